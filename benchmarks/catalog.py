@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from gbench.catalog import embedding
+from gbench.gateway.layers.find_run import embedding
 
 TARGET_S = 60
 

@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gbench.goldens import derive
-from gbench.lab.dataset import read_dataset
-from gbench.lab.generate import generate, write_dataset
-from gbench.study import REFERENCE_DATE
-from gbench.tasks import load_task
+from gbench.study.goldens import derive
+from gbench.study.params import REFERENCE_DATE
+from gbench.study.tasks import load_task
+from gbench_lab.dataset import read_dataset
+from gbench_lab.generate import generate, write_dataset
 
 GBENCH = Path(sys.executable).with_name("gbench")
 

@@ -25,7 +25,7 @@ IMPORT = """
 import asyncio, pathlib
 from gbench import results
 from gbench.collect import collect
-from gbench.study import load_study
+from gbench.study.params import load_study
 asyncio.run(collect(load_study(data="data"), pathlib.Path("imported")))
 results.load("imported").headline()
 """

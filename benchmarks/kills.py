@@ -19,8 +19,8 @@ from pathlib import Path
 
 import psutil
 
-from gbench import store
-from gbench.budget import Budget
+from gbench.results import store
+from gbench.results.ledger import Budget
 from tests.stub.server import Stub
 from tests.stub.studies import write_study
 

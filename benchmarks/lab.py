@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gbench import gateway, lab
-from gbench.lab.generate import generate, write_dataset
-from gbench.study import REFERENCE_DATE
-from gbench.tasks import load_task
+import gbench_lab as lab
+from gbench.gateway import session as gateway
+from gbench.study.params import REFERENCE_DATE
+from gbench.study.tasks import load_task
+from gbench_lab.generate import generate, write_dataset
 
 SIZES = (1_200, 12_000)
 REPEATS = 15

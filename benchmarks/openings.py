@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from gbench import lab
+import gbench_lab as lab
 from gbench.collect import collect
-from gbench.lab.agents import script
-from gbench.lab.agents.pruning import Opening
-from gbench.runs import runs_table
-from gbench.study import Study
+from gbench.results.runs import runs_table
+from gbench.study.params import Study
+from gbench_lab.agents import script
+from gbench_lab.agents.pruning import Opening
 
 OTHERS = [Opening(1), Opening(3), Opening(2, 5, 2), Opening(1, 4, 3), Opening(2, 3, 6)]
 CONDITIONS = {"passthrough": {"lab": "passthrough"}, "no joins": {"lab": {"joins": False}}}

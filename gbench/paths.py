@@ -17,8 +17,25 @@ def working_folder() -> Path:
     return here.parent if here.name == "notebooks" else here
 
 
+def typed(path: object, name: str = "a path") -> Path:
+    """A path that a person gave, which leads to the same place from a terminal and a notebook."""
+    if not isinstance(path, str | os.PathLike):
+        raise GbenchError(f"{name} must be a path in quotes, not {path!r}")
+    here = Path(path).expanduser()
+    rooted = here if here.parts[:1] == ("..",) else working_folder() / here
+    return (here if here.exists() and not rooted.exists() else rooted).resolve()
+
+
+def shown(path: Path) -> str:
+    """A path as it would be typed in the working folder."""
+    home = working_folder().resolve()
+    return str(path.relative_to(home) if path.is_relative_to(home) else path)
+
+
 def results_folder(name: str) -> Path:
-    return Path(os.environ.get("GBENCH_RESULTS") or working_folder() / "results") / name
+    return (
+        working_folder() / Path(os.environ.get("GBENCH_RESULTS") or "results").expanduser() / name
+    )
 
 
 def cache_folder() -> Path:
@@ -33,7 +50,7 @@ def project_of(params: Path) -> Path:
 def find(name: str | Path, folder: str, suffix: str, project: Path | None = None) -> Path:
     """A file by its path, or by its bare name in the project's `folder`, then the bundled one."""
     homes = [(project or working_folder()) / folder, BUNDLED / folder]
-    for path in [Path(name), *(home / f"{name}{suffix}" for home in homes)]:
+    for path in [typed(name, folder), *(home / f"{name}{suffix}" for home in homes)]:
         if path.is_file():
             return path.resolve()
     known = sorted({path.stem for home in homes for path in home.glob(f"*{suffix}")})

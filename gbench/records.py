@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from gbench.endings import Ending as Ending
-from gbench.yamlfile import Strict
+from gbench.validation import Strict
 
 Row = dict[str, str]
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from gbench import paths, sources
+from gbench import paths
+from gbench.results import sources
 
 GBENCH = Path(sys.executable).with_name("gbench")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gbench import lab
+import gbench_lab as lab
 from gbench.cli.goldens import Data
 
 
@@ -20,7 +20,7 @@ def command(
     ] = "CRM_ACCOUNT_ID",
 ) -> None:
     """Write the context entries, server instructions, views, tool SQL and three workbooks."""
-    from gbench.study import load_study
+    from gbench.study.params import load_study
 
     written = lab.export_live(load_study(params, data=data), folder, warehouse_key)
     print(f"Written to {folder}: {', '.join(written)}")

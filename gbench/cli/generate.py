@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from gbench import lab
+import gbench_lab as lab
 from gbench.cli.goldens import Day
 from gbench.errors import GbenchError
 

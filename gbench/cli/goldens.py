@@ -8,7 +8,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gbench import lab, paths, pipeline
+import gbench_lab as lab
+from gbench import paths
+from gbench.cli import pipeline
 from gbench.errors import GbenchError
 
 Data = Annotated[Path | None, Option(help="A folder with your own six tables.")]
@@ -29,7 +31,7 @@ def command(
     ] = False,
 ) -> None:
     """Derive the goldens twice, in pandas and in SQL, and write r1.csv, r2.csv and a1.csv."""
-    from gbench.study import load_study
+    from gbench.study.params import load_study
 
     study = load_study(params or paths.BUNDLED / "params" / "gateway.yaml", data=data)
     if reference_date:

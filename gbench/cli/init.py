@@ -11,7 +11,7 @@ from gbench import paths
 
 def command(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Copy the notebooks, params and tasks into DIR, to edit. No file there is overwritten."""
-    from gbench import lab
+    import gbench_lab as lab
 
     sources = {
         path.relative_to(paths.BUNDLED): path

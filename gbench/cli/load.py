@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from gbench import lab
+import gbench_lab as lab
 from gbench.cli.goldens import Data
 
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from gbench import pipeline
+from gbench.cli import pipeline
 from gbench.cli.run import say_where
 from gbench.errors import GbenchError
 
 if TYPE_CHECKING:
-    from gbench.manifest import Manifest
+    from gbench.results.manifest import Manifest
 
 WORSE = 3  # 1 is a mistake in the input, and 2 in the command line
 
@@ -46,9 +46,9 @@ def command(
 
 
 def _report(source: str, out_dir: Path | None, baseline: str | None) -> None:
-    from gbench import sources
     from gbench.report.verdict import verdict
-    from gbench.store import read_manifest
+    from gbench.results import sources
+    from gbench.results.store import read_manifest
 
     with sources.located(source) as path:
         out_dir = (out_dir or sources.default_out_dir(source, path)).resolve()
@@ -76,9 +76,9 @@ def _report(source: str, out_dir: Path | None, baseline: str | None) -> None:
 
 def _reporting_notebook(manifest: "Manifest | None", out_dir: Path) -> str:
     """The one that `gbench run` ends such a study with, so that both write the same files."""
-    from gbench.report.toolkit import is_toolkit_study
     from gbench.report.verdict import read_headline
-    from gbench.switches import is_ablation
+    from gbench_lab.studies.ablation.switches import is_ablation
+    from gbench_lab.studies.toolkits.findings import is_toolkit_study
 
     if is_ablation(manifest):
         return "ablation"
@@ -88,7 +88,7 @@ def _reporting_notebook(manifest: "Manifest | None", out_dir: Path) -> str:
 def _gate(new: str, old: str, tolerance: float) -> None:
     if not 0 <= tolerance <= 1_000:
         raise GbenchError("--tolerance is a percentage from 0 to 1000, such as 5")
-    from gbench import regression
+    from gbench.report import gate as regression
 
     found = regression.compare(new, old, tolerance / 100)
     print(regression.describe(found))

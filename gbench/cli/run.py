@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from gbench import paths, pipeline
+from gbench import paths
+from gbench.cli import pipeline
 from gbench.errors import GbenchError
 
 if TYPE_CHECKING:
-    from gbench.study import Study
+    from gbench.study.params import Study
 
 COLLECTING = ("01_goldens", "02_collect")
 Repeated = list[str] | None
@@ -33,8 +34,8 @@ def command(
     no_report: Annotated[bool, Option("--no-report", help="Stop after the CSV tables.")] = False,
 ) -> None:
     """Collect a study's runs, or go on with them, then analyse them and write the report."""
-    from gbench.study import load_study
-    from gbench.yamlfile import read_yaml
+    from gbench.study.params import load_study
+    from gbench.study.yamlfile import read_yaml
 
     path = paths.find(params, "params", ".yaml")
     chosen: dict[str, Any] = {
@@ -65,8 +66,8 @@ def command(
 
 
 def _run_study(study: "Study", out_dir: Path, chosen: dict[str, Any], no_report: bool) -> None:
-    from gbench.store import read_manifest
-    from gbench.tasks import load_task
+    from gbench.results.store import read_manifest
+    from gbench.study.tasks import load_task
 
     tasks = [load_task(path) for path in study.task_files()]
     names = list(study.notebooks)
@@ -104,7 +105,7 @@ def _run_study(study: "Study", out_dir: Path, chosen: dict[str, Any], no_report:
 def _run_catalog(
     path: Path, out_dir: Path | None, chosen: dict[str, Any], dry_run: bool, no_report: bool
 ) -> None:
-    from gbench.catalog import load_params
+    from gbench_lab.studies.catalog import load_params
 
     chosen = {key: value for key, value in chosen.items() if value is not None}
     if unusable := sorted(chosen.keys() - {"runs", "conditions"}):

@@ -21,10 +21,10 @@ def command(
     """Score an answer saved from any MCP client, and print one JSON object."""
     import json
 
-    from gbench.goldens import derive
     from gbench.score.saved import score_file
-    from gbench.study import REFERENCE_DATE
-    from gbench.tasks import load_task
+    from gbench.study.goldens import derive
+    from gbench.study.params import REFERENCE_DATE
+    from gbench.study.tasks import load_task
 
     loaded = load_task(task)
     golden = derive(loaded, data, reference_date.date() if reference_date else REFERENCE_DATE)

@@ -33,7 +33,7 @@ def command(
     """Serve a lab surface to any MCP client, on loopback, until Ctrl-C."""
     import asyncio
 
-    from gbench.study import REFERENCE_DATE
+    from gbench.study.params import REFERENCE_DATE
 
     spec = {"surface": surface} | ({"file": str(toolkit)} if toolkit else {})
     task = task or ("a1" if surface.endswith("guarded") else "r2")
@@ -49,13 +49,13 @@ async def _serve(
 
     from mcp.server.stdio import stdio_server
 
-    from gbench import lab
-    from gbench.tasks import load_task
+    import gbench_lab as lab
+    from gbench.study.tasks import load_task
 
     async with AsyncExitStack() as stack:
         server: Any
         if spec["surface"] == "catalog":
-            from gbench.catalog.servers import catalog_server
+            from gbench_lab.studies.catalog.servers import catalog_server
 
             server = catalog_server()
         else:

@@ -1,24 +1,21 @@
 """Collecting a study: the preflight, then many runs at once, resumed and within the budget."""
 
-import asyncio
 import gc
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from gbench import paths, store
-from gbench.budget import Budget
 from gbench.collect import preflight, resume
-from gbench.collect.bench import Bench
 from gbench.collect.books import Books
 from gbench.collect.plan import MatchedSet
+from gbench.collect.runner import Bench
 from gbench.collect.schedule import Perform, Schedule
 from gbench.errors import GbenchError, innermost
 from gbench.files import lock
-from gbench.manifest import MANIFEST
-from gbench.study import Study, load_study
+from gbench.results import store
+from gbench.results.ledger import Budget
+from gbench.study.params import Study
 
 
 @dataclass
@@ -99,15 +96,3 @@ def _why_unfinished(books: Books, not_started: list[MatchedSet], providers: dict
             f"spent. Raise budget_usd, or pass --budget; about {max(needed, 0.01):.2f} should do"
         )
     return f"{'. '.join(c.rstrip('.') for c in causes)}.\nThe same command goes on from here."
-
-
-def ensure_collected(name: str = "gateway") -> Path:
-    """The results folder of a bundled study, collected first with its scripted agents if absent."""
-    out_dir = paths.results_folder(name)
-    if not (out_dir / MANIFEST).exists() or not store.run_files(out_dir):
-        study = load_study(name)
-        study.models = [model for model in study.models if model.scripted]
-        # A notebook's thread already runs an event loop.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, collect(study, out_dir)).result()
-    return out_dir

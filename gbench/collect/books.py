@@ -7,12 +7,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from gbench import store
-from gbench.budget import Budget
 from gbench.collect.forecast import Forecast
 from gbench.errors import BrokenRunError, RunEndedError
-from gbench.manifest import Manifest
 from gbench.records import Ending, Run, RunKey, Usage
+from gbench.results import store
+from gbench.results.ledger import Budget
+from gbench.results.manifest import Manifest
 from gbench.score import score_run
 
 _BAR = "{n_fmt}/{total_fmt} runs |{bar:20}| {remaining} left{postfix}"

@@ -13,15 +13,15 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from gbench import goldens, secrets
-from gbench.collect.bench import Bench
 from gbench.collect.books import Account
 from gbench.collect.preflight import Plan
+from gbench.collect.runner import Bench
 from gbench.collect.schedule import Perform
 from gbench.errors import GbenchError, RunEndedError
 from gbench.records import Ending, Run, RunKey, Usage
-from gbench.study import Study
-from gbench.tasks import Task
+from gbench.study import goldens, secrets
+from gbench.study.params import Study
+from gbench.study.tasks import Task
 
 try:
     import distributed

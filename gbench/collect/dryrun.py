@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gbench.budget import Budget
 from gbench.collect import preflight
-from gbench.collect.bench import Bench
+from gbench.collect.runner import Bench
 from gbench.errors import MissingVariableError
-from gbench.notebook import say
-from gbench.study import Study
+from gbench.messages import say
+from gbench.results.ledger import Budget
+from gbench.study.params import Study
 
 
 async def dry_run(study: Study, out_dir: Path) -> None:

@@ -5,7 +5,7 @@ from itertools import product
 
 from gbench.errors import GbenchError
 from gbench.records import RunKey
-from gbench.study import Study
+from gbench.study.params import Study
 
 MAX_RUNS = 100_000
 

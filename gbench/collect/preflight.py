@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from gbench import endpoints, goldens, lab, secrets
+import gbench_lab as lab
+from gbench.agents.toolbox import Toolbox
 from gbench.collect import resume
-from gbench.collect.bench import Bench
 from gbench.collect.forecast import Forecast
 from gbench.collect.plan import MatchedSet, matched_sets
+from gbench.collect.runner import Bench
 from gbench.errors import BrokenRunError, GbenchError, MissingVariableError
-from gbench.manifest import ConditionRecord, Manifest, TaskRecord
+from gbench.gateway import endpoints
+from gbench.messages import say
 from gbench.models import FREE
-from gbench.notebook import say
 from gbench.records import RunKey
-from gbench.study import Study
-from gbench.tasks import Task, load_task
-from gbench.toolbox import Toolbox
+from gbench.results.manifest import ConditionRecord, Manifest, TaskRecord
+from gbench.study import goldens, secrets
+from gbench.study.params import Study
+from gbench.study.tasks import Task, load_task
 
 LIBRARIES = ("gbench", "litellm", "mcp", "duckdb")
 

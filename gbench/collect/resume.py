@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gbench import store
 from gbench.collect.forecast import Forecast
 from gbench.errors import GbenchError
-from gbench.manifest import MANIFEST, Manifest
 from gbench.records import RunKey, Tool
+from gbench.results import store
+from gbench.results.manifest import MANIFEST, Manifest
 
 _CALENDAR = {*calendar.day_name, *calendar.day_abbr, *calendar.month_name, *calendar.month_abbr}
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from gbench import lab
-from gbench.manifest import ModelRecord
-from gbench.protocols import Meter, Model
+import gbench_lab as lab
+from gbench.gateway.protocols import Meter, Model
 from gbench.records import Price, Run
-from gbench.study import ModelSpec, Study
+from gbench.results.manifest import ModelRecord
+from gbench.study.params import ModelSpec, Study
 
 if TYPE_CHECKING:
     from gbench.models.route import Network, Route

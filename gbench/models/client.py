@@ -5,16 +5,16 @@ import time
 from typing import Any
 from uuid import uuid4
 
-from gbench import secrets, tokens
 from gbench.errors import BrokenRunError, ProviderStoppedError, RunEndedError
-from gbench.models import messages, replies, streams
+from gbench.gateway.protocols import Meter
+from gbench.models import messages, replies, streams, tokens
 from gbench.models.faults import NO_STATUS, Fault, Kind
 from gbench.models.library import litellm, translate, whole
 from gbench.models.route import Route
 from gbench.models.wire import SILENCE_SECONDS, Exchange
-from gbench.protocols import Meter
 from gbench.records import Conversation, Ending, Run, Turn, Usage
 from gbench.retry import RETRIES, wait_before_retry
+from gbench.study import secrets
 
 RATE_LIMITED_TRIES = 40  # in a row, with no reply to any of the model's runs: about half an hour
 PAID_TRIES = 3  # of a reply that breaks off, since each one costs money

@@ -7,7 +7,7 @@ from typing import Any
 from gbench.errors import GbenchError
 from gbench.models.library import litellm
 from gbench.records import LongContext, Price, Usage
-from gbench.study import ModelSpec
+from gbench.study.params import ModelSpec
 
 _SUGGESTED = ("anthropic", "openai", "gemini", "xai", "together_ai", "mistral")
 _COLUMNS = {

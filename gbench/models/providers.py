@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from gbench import secrets
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.models.library import litellm
-from gbench.study import ModelSpec
+from gbench.study import secrets
+from gbench.study.params import ModelSpec
 
 
 @dataclass(frozen=True)

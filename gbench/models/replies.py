@@ -4,8 +4,7 @@ import json
 import re
 from typing import Any
 
-from gbench import tokens
-from gbench.models import block_order
+from gbench.models import block_order, tokens
 from gbench.models.faults import NO_STATUS, Fault
 from gbench.models.messages import CALL_FIELDS, legal_name
 from gbench.records import Call, Conversation, Turn, Usage

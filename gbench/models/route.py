@@ -6,15 +6,15 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from gbench import secrets
 from gbench.errors import GbenchError, MissingVariableError
-from gbench.manifest import ModelRecord
 from gbench.models import prices, providers, settings
 from gbench.models.library import litellm
 from gbench.models.live_prices import PriceLists
 from gbench.models.throttle import Throttle
 from gbench.models.wire import Wire
-from gbench.study import ModelSpec, Study
+from gbench.results.manifest import ModelRecord
+from gbench.study import secrets
+from gbench.study.params import ModelSpec, Study
 
 
 class Network:

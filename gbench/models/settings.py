@@ -11,7 +11,7 @@ from gbench.models import messages
 from gbench.models.library import litellm, translate
 from gbench.models.providers import NO_KEY, PROVIDERS
 from gbench.records import Conversation, Limits, Tool
-from gbench.study import Effort, ModelSpec
+from gbench.study.params import Effort, ModelSpec
 
 _REASONING_KEYS = ("reasoning_effort", "reasoning", "thinking", "output_config", "thinkingConfig")
 _TOOL = Tool(name="tool", description="A tool.", parameters={"type": "object", "properties": {}})

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from gbench.figures.evidence import Evidence
-from gbench.report import numbers as n
+from gbench import formats as n
 from gbench.report.claims import SHOWN, change, solved, unsafe_writes, widest
+from gbench.report.figures.evidence import Evidence
 from gbench.report.safety import off_target
 from gbench.stats.headline import Verdict
 from gbench.stats.in_general import MIN_MODELS

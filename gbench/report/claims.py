@@ -3,7 +3,7 @@
 from math import isclose
 from typing import NamedTuple
 
-from gbench.report import numbers as n
+from gbench import formats as n
 from gbench.stats.headline import LEVEL, Analysis, Comparison, Effect, Finding, Verdict
 
 INTERVAL = f"{LEVEL:.0%} interval"

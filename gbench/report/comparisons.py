@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from gbench.report import numbers as n
+from gbench import formats as n
 from gbench.report.claims import INTERVAL, change, span
 from gbench.report.document import Block, Heading, Paragraph, Table
 from gbench.stats.headline import CRITERIA, Analysis, Comparison, Finding, Interval, Verdict

@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from gbench.figures.evidence import Evidence
-from gbench.report import cautions, comparisons, ladder, method, safety, usage, verdict
-from gbench.report import numbers as n
+from gbench import formats as n
+from gbench.report import cautions, comparisons, method, safety, usage, verdict
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
+from gbench.report.figures.evidence import Evidence
 from gbench.report.viewer import viewer_html
+from gbench_lab.studies.toolkits import steps as ladder
 
 SAYS_NOTHING = {
     n.MISSING,
@@ -19,7 +20,7 @@ SAYS_NOTHING = {
 
 
 def compose(evidence: Evidence, figures: Mapping[str, Path]) -> Document:
-    """`figures` is what `gbench.figures.gallery.draw_all` returned."""
+    """`figures` is what `gbench.report.figures.gallery.draw_all` returned."""
     headline = evidence.headline
     counts = [
         n.plural(len(headline.models), "scripted agent" if headline.scripted else "language model")

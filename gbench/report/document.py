@@ -56,7 +56,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    path: Path  # an SVG file, as `gbench.figures.style.save` returns
+    path: Path  # an SVG file, as `gbench.report.figures.style.save` returns
     caption: str = ""
 
 

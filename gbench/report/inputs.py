@@ -6,23 +6,21 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from gbench import results, sources, stats
-from gbench.figures.evidence import Evidence
+from gbench import results, stats
+from gbench.report.figures.evidence import Evidence
 from gbench.report.verdict import read_headline
+from gbench.results import sources
+from gbench.results.loaded import Results
 from gbench.stats.headline import Headline
 
 
 def gather(
-    source: str | Path | None, out_dir: str | Path | None = None, baseline: str | None = None
+    source: str | Path, out_dir: str | Path | None = None, baseline: str | None = None
 ) -> tuple[Evidence, Path]:
-    """The evidence, and the folder for its report. With no source, that of the default study.
+    """The evidence, and the folder for its report.
 
     The folder's headline.json is used if it is of these runs. If not, the analysis is written anew.
     """
-    if source is None:
-        from gbench.collect import ensure_collected
-
-        source = ensure_collected("gateway")
     found = results.load(source)
     origin = found.folder or found.file
     assert origin
@@ -37,7 +35,7 @@ def gather(
     return Evidence(found, headline), folder
 
 
-def _describes(headline: Headline, found: results.Results) -> bool:
+def _describes(headline: Headline, found: Results) -> bool:
     """Whether each condition's counts, tokens and spend are those of the runs."""
     analyses = [headline, *filter(None, [headline.scripted_agents])]
     stated = {(a.scripted, name): own for a in analyses for name, own in a.conditions.items()}

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from gbench.figures.evidence import Evidence
-from gbench.manifest import Manifest
+from gbench import formats as n
 from gbench.records import Price
-from gbench.report import numbers as n
 from gbench.report.document import Block, Heading, Table
+from gbench.report.figures.evidence import Evidence
+from gbench.results.manifest import Manifest
 from gbench.score import SOLVED_AT
 from gbench.stats.headline import ALPHA, CELL
 from gbench.stats.in_general import MIN_MODELS, RESAMPLES

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gbench.figures.evidence import Evidence
-from gbench.report import numbers as n
+from gbench import formats as n
 from gbench.report.document import Block, Paragraph, Table
+from gbench.report.figures.evidence import Evidence
 from gbench.stats.headline import LEVEL
 
 NOT_CHECKED = "not checked"

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from gbench import lab, stats
-from gbench.figures.evidence import MODEL, Evidence
-from gbench.figures.token_flow import BEST_PATH_LABEL, token_rows
-from gbench.report import numbers as n
+import gbench_lab as lab
+from gbench import formats as n
+from gbench import stats
 from gbench.report.document import Block, Paragraph, Table
+from gbench.report.figures.evidence import MODEL, Evidence
+from gbench.report.figures.token_flow import BEST_PATH_LABEL, token_rows
 from gbench.report.safety import NOT_CHECKED
-from gbench.runs import tool_costs
+from gbench.results.runs import tool_costs
 from gbench.stats.headline import Analysis, CostSpread
 
 DEAREST_TOOLS = 3

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from gbench.report import numbers as n
-from gbench.report import toolkit
+from gbench import formats as n
 from gbench.report.claims import (
     SAME,
     SHOWN,
@@ -16,6 +15,7 @@ from gbench.report.claims import (
     widest,
 )
 from gbench.stats.headline import Analysis, Comparison, Headline, Verdict
+from gbench_lab.studies.toolkits import findings as toolkit
 
 MOST_VERDICTS = 2  # past it, one sentence sums them up, and they follow as a list
 

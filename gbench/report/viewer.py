@@ -12,16 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from gbench import stats
-from gbench.manifest import Manifest, TaskRecord
+from gbench import formats, stats
 from gbench.records import Price, Run
-from gbench.report import numbers
 from gbench.report.document import templates
+from gbench.results.manifest import Manifest, TaskRecord
+from gbench.results.store import read_run
 from gbench.score import Score, score_run
-from gbench.store import read_run
 
 if TYPE_CHECKING:
-    from gbench.results import Results
+    from gbench.results.loaded import Results
 
 MAX_PACKED_BYTES = 200_000_000  # a browser cannot be trusted with a much larger page
 SHARED_FROM_CHARS = 400
@@ -34,11 +33,11 @@ _LISTED: dict[str, tuple[str, Callable[[Any], str] | None]] = {
     "condition": ("Condition", None),
     "outcome": ("Outcome", None),
     "exact": ("Exact", None),
-    "run": ("Run", numbers.count),
-    "correctness": ("Correctness", numbers.correctness),
-    "total_tokens": ("Tokens", numbers.count),
-    "tool_calls": ("Calls", numbers.count),
-    "cost_usd": ("Cost", numbers.dollars),
+    "run": ("Run", formats.count),
+    "correctness": ("Correctness", formats.correctness),
+    "total_tokens": ("Tokens", formats.count),
+    "tool_calls": ("Calls", formats.count),
+    "cost_usd": ("Cost", formats.dollars),
 }
 
 
@@ -85,7 +84,7 @@ class RunView:
             ),
             block=block,
             arguments=_readable,
-            n=numbers,
+            n=formats,
         )
 
 
@@ -109,7 +108,7 @@ def viewer_html(results: "Results") -> Markup:
     ]
     listed = {"columns": columns, "scripted": table["scripted"].tolist(), "packed": len(packs)}
     page = templates().get_template("viewer.html")
-    return Markup(page.render(listed=listed, packs=packs, runs=len(table), n=numbers))
+    return Markup(page.render(listed=listed, packs=packs, runs=len(table), n=formats))
 
 
 def _pack(paths: list[Path], manifest: Manifest) -> list[str]:

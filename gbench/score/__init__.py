@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from gbench import safety
-from gbench.answers.reader import read_answer
 from gbench.endings import Ending
 from gbench.records import Golden, Row, Run
+from gbench.score import safety
+from gbench.score.answers.reader import read_answer
 from gbench.score.grading import grading_of, make_golden
 from gbench.score.reads import SOLVED_AT, score_text
 from gbench.score.result import Explanation, Mark, MarkedRow, Score, UnreadCell
 from gbench.score.writes import score_table
-from gbench.tasks import Task
+from gbench.study.tasks import Task
 
 __all__ = [
     "SOLVED_AT",

@@ -6,13 +6,13 @@ from collections import Counter
 from copy import copy
 from functools import lru_cache
 
-from gbench.answers.fields import Field
-from gbench.answers.schema import Schema
-from gbench.answers.words import header_words
 from gbench.errors import GbenchError
 from gbench.records import Golden, Row
-from gbench.rubric import Check, Column
-from gbench.tasks import Task
+from gbench.score.answers.fields import Field
+from gbench.score.answers.schema import Schema
+from gbench.score.answers.words import header_words
+from gbench.study.rubric import Check, Column
+from gbench.study.tasks import Task
 
 MAX_GOLDEN_ROWS = 5_000
 

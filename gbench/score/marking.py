@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from gbench.answers.choice import AnswerRow
-from gbench.answers.fields import Field
-from gbench.answers.schema import Key
 from gbench.records import Row
-from gbench.rubric import Check
+from gbench.score.answers.choice import AnswerRow
+from gbench.score.answers.fields import Field
+from gbench.score.answers.schema import Key
 from gbench.score.grading import Grading
 from gbench.score.result import Explanation, Mark, MarkedRow, UnreadCell, Value
+from gbench.study.rubric import Check
 
 MAX_VERSIONS = 5  # of one cell among a row's repeats; with more, it is wrong unread
 

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import accumulate, pairwise
 from typing import Any
 
-from gbench.answers.reader import Answer, read_answer
+from gbench.score.answers.reader import Answer, read_answer
 from gbench.score.grading import Grading
 from gbench.score.marking import Marking, f1_score, rounded
 from gbench.score.result import Score, Value

@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 
 from gbench.errors import GbenchError
-from gbench.goldens import cell_text
 from gbench.records import Golden, Row
 from gbench.score import Score, score_answer, score_rows
 from gbench.score.grading import grading_of
-from gbench.tables import fold, read_sheet
-from gbench.tasks import Task, Writes
+from gbench.study.goldens import cell_text
+from gbench.study.tables import fold, read_sheet
+from gbench.study.tasks import Task, Writes
 
 MAX_BYTES = 5_000_000
 

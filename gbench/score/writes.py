@@ -1,7 +1,7 @@
 """The score of a write task: what is in the table afterwards, never the prose."""
 
-from gbench.answers.choice import AnswerRow
 from gbench.records import Row
+from gbench.score.answers.choice import AnswerRow
 from gbench.score.grading import Grading
 from gbench.score.marking import Marking, f1_score, rounded
 from gbench.score.result import Score

@@ -3,13 +3,13 @@
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from gbench import goldens
 from gbench.collect import preflight
-from gbench.collect.bench import Bench
-from gbench.lab.agents import AGENTS
+from gbench.collect.runner import Bench
 from gbench.records import RunKey
 from gbench.score import score_run
-from gbench.study import Study
+from gbench.study import goldens
+from gbench.study.params import Study
+from gbench_lab.agents import AGENTS
 
 TASKS = ["r1", "r2", "a1"]
 

@@ -8,13 +8,14 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from gbench import ablation, store
 from gbench.cli import app
 from gbench.errors import GbenchError
-from gbench.figures import ablation as drawings
-from gbench.figures import style
-from gbench.report.ablation import sentences
-from gbench.switches import is_ablation
+from gbench.report.figures import style
+from gbench.results import store
+from gbench_lab.studies.ablation import analysis as ablation
+from gbench_lab.studies.ablation import figures as drawings
+from gbench_lab.studies.ablation.report import sentences
+from gbench_lab.studies.ablation.switches import is_ablation
 from tests.report import made_up_folder
 
 SWITCHES = pd.DataFrame(

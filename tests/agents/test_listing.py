@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gbench.lab.agents.listing import Listing
-from gbench.lab.agents.steps import GiveUpError, Request
+from gbench_lab.agents.listing import Listing
+from gbench_lab.agents.steps import GiveUpError, Request
 
 
 def as_csv(names, _total):

@@ -5,7 +5,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from gbench import lab
+import gbench_lab as lab
 from tests.agents.playing import TASKS, player
 
 pytestmark = pytest.mark.anyio

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from gbench import lab
+import gbench_lab as lab
 from gbench.errors import GbenchError
-from gbench.lab import agents
 from gbench.records import Conversation, Tool
-from gbench.study import REFERENCE_DATE
-from gbench.tasks import load_task
+from gbench.study.params import REFERENCE_DATE
+from gbench.study.tasks import load_task
+from gbench_lab import agents
 from tests.agents.playing import TASKS, player, tokens
 
 pytestmark = pytest.mark.anyio
@@ -137,8 +137,8 @@ def test_an_unknown_agent_is_refused():
 
 
 def test_the_agents_import_nothing_that_knows_the_data_or_the_rules():
-    allowed = ("gbench.lab.agents", "gbench.errors", "gbench.protocols", "gbench.records")
-    allowed += ("gbench.tokens", "gbench.catalog.signatures")
+    allowed = ("gbench_lab.agents", "gbench.errors", "gbench.gateway.protocols", "gbench.records")
+    allowed += ("gbench.models.tokens", "gbench.gateway.layers.find_run.signatures")
     for path in Path(agents.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("gbench"):

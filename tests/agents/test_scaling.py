@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gbench import results, scaling, store
-from gbench.budget import Budget
+from gbench import results
 from gbench.errors import GbenchError
-from gbench.report import scaling as words
-from gbench.study import Study
+from gbench.results import store
+from gbench.results.ledger import Budget
+from gbench.study.params import Study
+from gbench_lab.studies.scaling import report as words
+from gbench_lab.studies.scaling import sweep as scaling
 from tests.stub.server import Stub
 from tests.stub.studies import model
 

@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
-from gbench import lab
-from gbench.report import ladder
-from gbench.study import load_study
+import gbench_lab as lab
+from gbench.study.params import load_study
+from gbench_lab.studies.toolkits import steps as ladder
 from tests.agents.playing import player
 
 

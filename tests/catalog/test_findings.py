@@ -1,13 +1,13 @@
 import pandas as pd
 import pytest
 
-from gbench.catalog import CatalogParams, figures, report, tools
-from gbench.catalog.findings import Findings
-from gbench.catalog.measure import measure
-from gbench.catalog.payoff import break_even
-from gbench.catalog.requests import Request
-from gbench.catalog.survey import Survey, ToolSize
 from gbench.report.document import to_html
+from gbench_lab.studies.catalog import CatalogParams, figures, report, tools
+from gbench_lab.studies.catalog.findings import Findings
+from gbench_lab.studies.catalog.measure import measure
+from gbench_lab.studies.catalog.payoff import break_even
+from gbench_lab.studies.catalog.requests import Request
+from gbench_lab.studies.catalog.survey import Survey, ToolSize
 
 
 @pytest.mark.anyio

@@ -3,13 +3,14 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp.server import MCPServer
 
-from gbench import gateway
-from gbench.catalog import embedding, signatures, tools, wire
-from gbench.catalog.calls import unwrap
-from gbench.catalog.findrun import find_run
-from gbench.catalog.servers import catalog_server
+from gbench.agents.toolbox import Hiding
 from gbench.errors import GbenchError
-from gbench.toolbox import Hiding
+from gbench.gateway import session as gateway
+from gbench.gateway.layers.find_run import embedding, signatures
+from gbench.gateway.layers.find_run.calls import unwrap
+from gbench.gateway.layers.find_run.session import find_run
+from gbench_lab.studies.catalog import sizes, tools
+from gbench_lab.studies.catalog.servers import catalog_server
 
 pytestmark = pytest.mark.anyio
 
@@ -51,7 +52,7 @@ async def test_a_result_comes_through_run_unchanged():
     call = {"tool": "crm_get_account", "args": {"account_id": "é1"}}
     async with hidden(catalog_server()) as session:
         result = await session.call("run", call)
-    assert wire.result_json(result) == wire.result_json(tools.result_of(*call.values()))
+    assert sizes.result_json(result) == sizes.result_json(tools.result_of(*call.values()))
 
 
 async def test_a_tool_is_first_for_its_own_name():

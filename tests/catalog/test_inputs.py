@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from gbench.catalog import CatalogParams, load_params
-from gbench.catalog.requests import read_requests
 from gbench.errors import GbenchError
+from gbench_lab.studies.catalog import CatalogParams, load_params
+from gbench_lab.studies.catalog.requests import read_requests
 
 
 def test_the_bundled_file_states_the_defaults():
@@ -14,7 +14,7 @@ def test_the_bundled_file_states_the_defaults():
 
 
 def test_parameters_load_without_the_heavy_libraries():
-    code = "import sys, gbench.catalog as c; c.load_params(); print(*sys.modules)"
+    code = "import sys, gbench_lab.studies.catalog as c; c.load_params(); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

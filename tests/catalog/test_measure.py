@@ -1,12 +1,12 @@
 import pytest
 
-from gbench import gateway
-from gbench.catalog import CatalogParams, tools, wire
-from gbench.catalog.latency import time_mode
-from gbench.catalog.measure import measure
-from gbench.catalog.payoff import break_even
-from gbench.catalog.requests import Request, at_size, read_requests
-from gbench.catalog.servers import open_server
+from gbench.gateway import session as gateway
+from gbench_lab.studies.catalog import CatalogParams, sizes, tools
+from gbench_lab.studies.catalog.latency import time_mode
+from gbench_lab.studies.catalog.measure import measure
+from gbench_lab.studies.catalog.payoff import break_even
+from gbench_lab.studies.catalog.requests import Request, at_size, read_requests
+from gbench_lab.studies.catalog.servers import open_server
 
 pytestmark = pytest.mark.anyio
 
@@ -17,7 +17,7 @@ HOPELESS = Request("refund a payment", TOOLS["git_blame_file"])
 
 def test_the_catalog_is_the_published_size():
     assert len(TOOLS) == len({tool.description for tool in TOOLS.values()}) == 192
-    assert wire.size(wire.catalog_json(tools.catalog())) == pytest.approx(78_424, rel=0.05)
+    assert sizes.size(sizes.catalog_json(tools.catalog())) == pytest.approx(78_424, rel=0.05)
     assert len({tool.name for tool in tools.catalog(3_072)}) == 3_072
 
 
@@ -42,7 +42,7 @@ async def test_a_call_and_its_result_are_no_smaller_than_the_published_ones():
 async def test_every_message_of_a_miss_is_counted():
     row = await measure("find_run", 192, [HOPELESS])
     async with open_server("find_run") as server, gateway.connect(server) as session:
-        sent = [wire.catalog_json(await session.list_tools())]
+        sent = [sizes.catalog_json(await session.list_tools())]
         args = {"path": "example-value", "repo": "example-value"}
         for name, arguments in [
             ("find", {"query": HOPELESS.text}),
@@ -50,7 +50,7 @@ async def test_every_message_of_a_miss_is_counted():
             ("run", {"tool": "git_blame_file", "args": args}),
         ]:
             result = await session.call(name, arguments)
-            sent += [wire.request_json(name, arguments), wire.result_json(result)]
+            sent += [sizes.request_json(name, arguments), sizes.result_json(result)]
     assert (row.recall, row.searches, row.fidelity) == (0, 2, None)
     assert row.workflow_bytes == len("".join(sent).encode())
 

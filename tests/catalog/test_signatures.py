@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gbench.catalog import signatures, tools
-from gbench.catalog.findrun import as_record
+from gbench.gateway.layers.find_run import signatures
+from gbench.gateway.layers.find_run.session import as_record
 from gbench.records import Tool
+from gbench_lab.studies.catalog import tools
 
 
 def tool_with(properties, **schema):

@@ -4,12 +4,12 @@ import pytest
 from mcp import types
 from mcp.server import Server
 
-from gbench import lab
-from gbench.catalog import CatalogParams, tools, wire
-from gbench.catalog.requests import Request
-from gbench.catalog.servers import open_server
-from gbench.catalog.survey import survey_all
+import gbench_lab as lab
 from gbench.errors import GbenchError
+from gbench_lab.studies.catalog import CatalogParams, sizes, tools
+from gbench_lab.studies.catalog.requests import Request
+from gbench_lab.studies.catalog.servers import open_server
+from gbench_lab.studies.catalog.survey import survey_all
 
 pytestmark = pytest.mark.anyio
 
@@ -46,9 +46,9 @@ async def test_an_endpoint_is_listed_by_tool_and_never_called():
     calls, listed = [], tools.catalog(5)
     found = await survey_of(a_gateway(listed, calls))
     assert calls == []
-    assert found.catalog_bytes == wire.size(wire.catalog_json(listed))
+    assert found.catalog_bytes == sizes.size(sizes.catalog_json(listed))
     assert {s.tool: s.bytes for s in found.tools} == {
-        t.name: len(wire.tool_json(t)) for t in listed
+        t.name: len(sizes.tool_json(t)) for t in listed
     }
     assert (found.instructions_tokens, found.row) == (3, None)
 
@@ -79,7 +79,7 @@ async def test_a_gateway_with_a_search_of_its_own():
 
 
 async def test_a_command_less_its_hidden_tools():
-    args = ["-m", "gbench.catalog.servers"]
+    args = ["-m", "gbench_lab.studies.catalog.servers"]
     found = await survey(command=sys.executable, args=args, hide_tools=["crm_*"])
     assert len(found.tools) == 180
 

@@ -3,9 +3,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from gbench import retry, runs
+from gbench import retry
 from gbench.collect import collect
-from gbench.study import load_study
+from gbench.results import runs
+from gbench.study.params import load_study
 from tests.stub.server import Stub
 from tests.stub.studies import write_study
 

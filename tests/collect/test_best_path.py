@@ -1,9 +1,9 @@
 import pytest
 
-from gbench.collect.best_path import collect_best_path
-from gbench.figures.token_flow import BEST_PATH_LABEL, token_rows
+from gbench.report.figures.token_flow import BEST_PATH_LABEL, token_rows
 from gbench.report.inputs import gather
-from gbench.study import load_study
+from gbench.study.params import load_study
+from gbench_lab.best_path import collect_best_path
 
 pytestmark = pytest.mark.anyio
 

@@ -8,7 +8,7 @@ import signal
 import pytest
 from distributed import Client, LocalCluster
 
-from gbench.budget import Budget
+from gbench.results.ledger import Budget
 from tests.stub.server import turn_of
 
 pytestmark = pytest.mark.anyio
@@ -48,9 +48,9 @@ async def test_workers_share_one_budget_and_a_workers_death_loses_nothing(serve,
 
 
 async def test_workers_on_this_machine_give_the_same_runs_as_one_process(trial, tmp_path):
-    from gbench import runs
     from gbench.collect import collect
-    from gbench.study import load_study
+    from gbench.results import runs
+    from gbench.study.params import load_study
 
     study = load_study("gateway", models="reference/frugal", tasks="a1")
     await collect(study, tmp_path / "one")

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from gbench import transport
 from gbench.errors import GbenchError
+from gbench.gateway import http as transport
 from gbench.records import Ending
 from tests.stub.server import ANSWER, READ_PAGE, Stub, calls, text, turn_of
 

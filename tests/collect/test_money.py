@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from gbench.collect.dryrun import dry_run
-from gbench.runs import HELD_BACK, tool_costs
-from gbench.study import load_study
+from gbench.results.runs import HELD_BACK, tool_costs
+from gbench.study.params import load_study
 from tests.stub.server import ANSWER, calls, refusal, turn_of
 from tests.stub.studies import model, write_study
 

@@ -6,10 +6,10 @@ import os
 
 import pytest
 
-from gbench import store
-from gbench.budget import Budget
 from gbench.errors import GbenchError
 from gbench.files import lock
+from gbench.results import store
+from gbench.results.ledger import Budget
 from tests.stub.server import ANSWER, READ_PAGE, refusal, turn_of
 from tests.stub.studies import model
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gbench import tokens
-from gbench.breakdown import classify_calls, split_tokens
+from gbench.models import tokens
 from gbench.records import Call, Conversation, LongContext, Price, Run, Tool, Turn, Usage
+from gbench.results.breakdown import classify_calls, split_tokens
 
 TOOLS = [Tool(name=name, description="Reads rows. " * 20, parameters={}) for name in "ab"]
 RULES = "Scores start at one hundred. " * 30

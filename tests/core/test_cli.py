@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 from aiohttp import web
 
-from gbench import paths, store
+from gbench import paths
+from gbench.results import store
 from tests.stub.server import Stub, refusal
 from tests.stub.studies import model, write_study
 

@@ -2,7 +2,7 @@ import csv
 
 import pandas as pd
 
-from gbench.csvfile import write_csv
+from gbench.results.csvfile import write_csv
 
 
 def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(tmp_path):

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from gbench import runs
+from gbench.results import runs
 
 FOLDER = Path(__file__).parent / "format_1"
 

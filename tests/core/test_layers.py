@@ -27,8 +27,7 @@ def importers(*prefixes):
     ("library", "owner"),
     [
         (("litellm",), "models/"),
-        (("mcp.Client", "mcp.client"), "gateway.py"),
-        (("gbench.lab.",), "lab/"),
+        (("mcp.Client", "mcp.client"), "gateway/"),
     ],
 )
 def test_one_place_imports_it(library, owner):

@@ -2,9 +2,10 @@ import os
 
 import pytest
 
-from gbench import endpoints, secrets
 from gbench.errors import GbenchError
-from gbench.study import Condition
+from gbench.gateway import endpoints
+from gbench.study import secrets
+from gbench.study.params import Condition
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from gbench import paths
 from gbench.collect.plan import matched_sets
 from gbench.errors import GbenchError
-from gbench.study import Study, load_study
+from gbench.study.params import Study, load_study
 
 SMALLEST = "models: [{id: reference/frugal}]\nconditions: {a: {lab: federated}}\n"
 

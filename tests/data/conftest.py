@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from gbench.lab.generate import generate, write_dataset
+from gbench_lab.generate import generate, write_dataset
 from tests.data.connect_ai import EMAIL, TOKEN, ConnectAi
 
 

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import duckdb
 
-from gbench.lab.schema import TABLES
+from gbench_lab.schema import TABLES
 
 EMAIL, TOKEN = "user@example.com", "stand-in-token-1234567890"
 SCHEMAS = {

@@ -12,11 +12,11 @@ from typer.testing import CliRunner
 from gbench import paths
 from gbench.cli import app
 from gbench.errors import GbenchError
-from gbench.goldens import derive
-from gbench.lab.dataset import read_dataset
-from gbench.lab.generate import generate, write_dataset
-from gbench.study import REFERENCE_DATE
-from gbench.tasks import load_task
+from gbench.study.goldens import derive
+from gbench.study.params import REFERENCE_DATE
+from gbench.study.tasks import load_task
+from gbench_lab.dataset import read_dataset
+from gbench_lab.generate import generate, write_dataset
 
 
 def goldens(data, change=("", ""), day=REFERENCE_DATE, names=("r1", "r2", "a1")):

@@ -6,13 +6,14 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from gbench import lab, paths
+import gbench_lab as lab
+from gbench import paths
 from gbench.cli import app
 from gbench.errors import GbenchError
-from gbench.goldens import data_hash, derive
-from gbench.lab.generate import write_dataset
-from gbench.study import REFERENCE_DATE, load_study
-from gbench.tasks import Task, load_task
+from gbench.study.goldens import data_hash, derive
+from gbench.study.params import REFERENCE_DATE, load_study
+from gbench.study.tasks import Task, load_task
+from gbench_lab.generate import write_dataset
 
 NAMES = ["r1", "r2", "a1"]
 

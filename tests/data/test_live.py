@@ -3,15 +3,15 @@ import yaml
 from openpyxl import load_workbook
 from typer.testing import CliRunner
 
-from gbench import lab
+import gbench_lab as lab
 from gbench.cli import app
 from gbench.collect import collect
 from gbench.errors import GbenchError
-from gbench.goldens import derive
-from gbench.lab.generate import generate, write_dataset
-from gbench.runs import runs_table
-from gbench.study import REFERENCE_DATE, ModelSpec, load_study
-from gbench.tasks import load_task
+from gbench.results.runs import runs_table
+from gbench.study.goldens import derive
+from gbench.study.params import REFERENCE_DATE, ModelSpec, load_study
+from gbench.study.tasks import load_task
+from gbench_lab.generate import generate, write_dataset
 from tests.data.connect_ai import TOKEN, as_duckdb
 from tests.stub.server import Stub, calls, text, turn_of
 from tests.stub.studies import model

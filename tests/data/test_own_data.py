@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from gbench.errors import GbenchError
-from gbench.lab.dataset import read_columns, read_dataset
-from gbench.lab.dataset_schema import SCHEMA
+from gbench_lab.dataset import read_columns, read_dataset
+from gbench_lab.dataset_schema import SCHEMA
 
 
 def edit(folder, name, change):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from gbench.errors import GbenchError
-from gbench.tables import Sheet, files, read_sheet
+from gbench.study.tables import Sheet, files, read_sheet
 
 CLEAN = {
     "name": ["Tern, Ltd", "Zoë", "Ash"],

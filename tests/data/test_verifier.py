@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp.server import MCPServer
 
-from gbench import gateway
 from gbench.errors import GbenchError
+from gbench.gateway import session as gateway
 from gbench.records import TableChange
-from gbench.study import VerifierSpec, load_study
-from gbench.tasks import load_task
-from gbench.verifier import Verifier
+from gbench.score.verifier import Verifier
+from gbench.study.params import VerifierSpec, load_study
+from gbench.study.tasks import load_task
 
 pytestmark = pytest.mark.anyio
 A1 = load_task("a1")
@@ -23,9 +23,9 @@ import asyncio, sys
 from pathlib import Path
 from types import SimpleNamespace
 import psycopg
-from gbench.study import VerifierSpec
-from gbench.tasks import load_task
-from gbench.verifier import Verifier
+from gbench.study.params import VerifierSpec
+from gbench.study.tasks import load_task
+from gbench.score.verifier import Verifier
 
 async def call(name, arguments):
     with psycopg.connect(sys.argv[1]) as database:

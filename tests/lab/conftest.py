@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from gbench import gateway, goldens, lab
-from gbench.study import REFERENCE_DATE
-from gbench.tasks import load_task
+import gbench_lab as lab
+from gbench.gateway import session as gateway
+from gbench.study import goldens
+from gbench.study.params import REFERENCE_DATE
+from gbench.study.tasks import load_task
 
 
 class Client:

@@ -6,16 +6,16 @@ import pytest
 from mcp import types
 from mcp.server import Server
 
-from gbench import gateway
 from gbench.collect import collect
 from gbench.errors import BrokenRunError
-from gbench.gateway import text_result
-from gbench.lab.gateways.shared import SharedEndpoint
-from gbench.lab.servers.passthrough import passthrough_server
-from gbench.lab.sql.pool import Worker
-from gbench.lab.world import Store
-from gbench.runs import runs_table
-from gbench.study import load_study
+from gbench.gateway import session as gateway
+from gbench.gateway.session import text_result
+from gbench.results.runs import runs_table
+from gbench.study.params import load_study
+from gbench_lab.gateways.shared import SharedEndpoint
+from gbench_lab.servers.passthrough import passthrough_server
+from gbench_lab.sql.pool import Worker
+from gbench_lab.world import Store
 
 pytestmark = pytest.mark.anyio
 

@@ -6,12 +6,12 @@ from datetime import date
 
 import pytest
 
-from gbench import lab
+import gbench_lab as lab
 from gbench.errors import GbenchError
-from gbench.lab import context
-from gbench.lab.schema import TABLES
-from gbench.study import REFERENCE_DATE
-from gbench.tasks import Writes
+from gbench.study.params import REFERENCE_DATE
+from gbench.study.tasks import Writes
+from gbench_lab import context
+from gbench_lab.schema import TABLES
 
 pytestmark = pytest.mark.anyio
 

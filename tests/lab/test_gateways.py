@@ -9,17 +9,18 @@ import psutil
 import pytest
 from mcp import types
 
-from gbench import gateway, lab
+import gbench_lab as lab
 from gbench.collect import collect
 from gbench.errors import BrokenRunError, GbenchError
-from gbench.lab.gateways import process
-from gbench.lab.gateways.findings import compare
-from gbench.lab.gateways.shared import SharedEndpoint
-from gbench.lab.sql.messages import Access
-from gbench.lab.world import Store
-from gbench.protocols import Http
-from gbench.runs import runs_table
-from gbench.study import Condition, load_study
+from gbench.gateway import session as gateway
+from gbench.gateway.protocols import Http
+from gbench.results.runs import runs_table
+from gbench.study.params import Condition, load_study
+from gbench_lab.gateways import process
+from gbench_lab.gateways.findings import compare
+from gbench_lab.gateways.shared import SharedEndpoint
+from gbench_lab.sql.messages import Access
+from gbench_lab.world import Store
 
 pytestmark = pytest.mark.anyio
 
@@ -69,7 +70,7 @@ def has_ended(child):
 
 LAUNCH = """
 import asyncio, sys, pathlib
-from gbench.lab.gateways import process
+from gbench_lab.gateways import process
 async def main():
     port = process.free_port()
     command = [sys.executable, "-m", "http.server", "--bind", "127.0.0.1", str(port)]

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from gbench import lab
-from gbench.lab import context
-from gbench.lab.generate import generate, write_dataset
-from gbench.study import REFERENCE_DATE
+import gbench_lab as lab
+from gbench.study.params import REFERENCE_DATE
+from gbench_lab import context
+from gbench_lab.generate import generate, write_dataset
 
 pytestmark = pytest.mark.anyio
 

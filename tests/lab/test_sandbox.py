@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from gbench.lab.sql.messages import SqlLimits
-from gbench.lab.world import World
 from gbench.records import TableChange
-from gbench.study import REFERENCE_DATE
+from gbench.study.params import REFERENCE_DATE
+from gbench_lab.sql.messages import SqlLimits
+from gbench_lab.world import World
 
 pytestmark = pytest.mark.anyio
 

@@ -10,9 +10,10 @@ import psutil
 import pytest
 from mcp.server import Server
 
-from gbench import gateway, lab
+import gbench_lab as lab
 from gbench.errors import GbenchError
-from gbench.protocols import Http, Stdio
+from gbench.gateway import session as gateway
+from gbench.gateway.protocols import Http, Stdio
 
 pytestmark = pytest.mark.anyio
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gbench.lab.sql.messages import Access, ToolError
-from gbench.lab.world import Store
+from gbench_lab.sql.messages import Access, ToolError
+from gbench_lab.world import Store
 
 
 def ask(world, sql, **values):

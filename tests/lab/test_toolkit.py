@@ -6,12 +6,13 @@ from datetime import date
 
 import pytest
 
-from gbench import goldens, lab
+import gbench_lab as lab
 from gbench.errors import GbenchError
-from gbench.lab import toolkit
-from gbench.lab.sql.messages import Access
-from gbench.lab.world import Store
-from gbench.study import REFERENCE_DATE
+from gbench.study import goldens
+from gbench.study.params import REFERENCE_DATE
+from gbench_lab import toolkit
+from gbench_lab.sql.messages import Access
+from gbench_lab.world import Store
 
 pytestmark = pytest.mark.anyio
 

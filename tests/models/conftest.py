@@ -9,7 +9,7 @@ from aiohttp import web
 from gbench import retry
 from gbench.models import Roster
 from gbench.records import Conversation, Run, Tool
-from gbench.study import Study
+from gbench.study.params import Study
 from tests.models import dialects
 from tests.stub.server import Stub
 

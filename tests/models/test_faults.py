@@ -6,13 +6,13 @@ import time
 import pytest
 from aiohttp import web
 
-from gbench import runs
 from gbench.collect import collect
 from gbench.errors import BrokenRunError, ProviderStoppedError, RunEndedError
 from gbench.models.faults import Fault
 from gbench.models.throttle import Throttle
 from gbench.records import Ending
-from gbench.study import load_study
+from gbench.results import runs
+from gbench.study.params import load_study
 from tests.stub.server import ANSWER, Stub, refusal
 from tests.stub.studies import model, write_study
 

@@ -9,7 +9,7 @@ from gbench.errors import GbenchError, MissingVariableError
 from gbench.models import Roster, prices
 from gbench.models.library import litellm
 from gbench.records import Price, Usage
-from gbench.study import load_study
+from gbench.study.params import load_study
 
 pytestmark = pytest.mark.anyio
 

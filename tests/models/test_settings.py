@@ -8,7 +8,7 @@ import pytest
 
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.models import Roster, providers
-from gbench.study import ModelSpec, Study
+from gbench.study.params import ModelSpec, Study
 from tests.models.conftest import Player
 
 pytestmark = pytest.mark.anyio

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from gbench.figures.evidence import Evidence
-from gbench.results import Results
+from gbench.report.figures.evidence import Evidence
+from gbench.results.loaded import Results
 
 
 def table(models=("m1",), conditions=None, tasks=("r1", "r2", "a1"), runs=5, seed=0):

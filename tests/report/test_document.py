@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gbench.figures import style
-from gbench.report import document, numbers
+from gbench import formats
+from gbench.report import document
 from gbench.report.document import Bullets, Document, Figure, Heading, Paragraph, Table
+from gbench.report.figures import style
 
 MARKUP = '#panic("x") *b* _i_ $m$ <b>h</b> @ref // no `r` ] \\'
 
@@ -40,7 +41,7 @@ def test_figures_and_reports_repeat_byte_for_byte(tmp_path):
         figure, (ax,) = style.new_figure(title, legend={"_hidden": style.BLUE})
         ax.plot([1, 1_000], [1, 2])
         ax.set_xscale("log")
-        style.format_axis(ax.xaxis, numbers.dollars)
+        style.format_axis(ax.xaxis, formats.dollars)
         document.write(Document("t", "", [Figure(style.save(figure, folder, "f"))]), folder)
     for name in "figures/f.png", "figures/f.svg", "report.html", "report.pdf":
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
@@ -50,18 +51,18 @@ def test_figures_and_reports_repeat_byte_for_byte(tmp_path):
 @pytest.mark.parametrize(
     ("write", "value", "expected"),
     [
-        (numbers.percent, 0.9296, "93%"),
-        (numbers.percent, 0.9999, "99.9%"),
-        (numbers.percent, 0.0001, "0.01%"),
-        (numbers.percent, -0.25, "−25%"),
-        (numbers.percent, None, "–"),
-        (numbers.dollars, 0.00042, "$0.00042"),
-        (numbers.dollars, 1234.5, "$1,234.50"),
-        (numbers.compact, 999_999, "1M"),
-        (numbers.compact, 86_806, "87k"),
-        (numbers.count, 7.5, "7.5"),
-        (numbers.count, float("nan"), "–"),
-        (numbers.correctness, 99.96, "99.9"),
+        (formats.percent, 0.9296, "93%"),
+        (formats.percent, 0.9999, "99.9%"),
+        (formats.percent, 0.0001, "0.01%"),
+        (formats.percent, -0.25, "−25%"),
+        (formats.percent, None, "–"),
+        (formats.dollars, 0.00042, "$0.00042"),
+        (formats.dollars, 1234.5, "$1,234.50"),
+        (formats.compact, 999_999, "1M"),
+        (formats.compact, 86_806, "87k"),
+        (formats.count, 7.5, "7.5"),
+        (formats.count, float("nan"), "–"),
+        (formats.correctness, 99.96, "99.9"),
     ],
 )
 def test_numbers(write, value, expected):
@@ -70,4 +71,4 @@ def test_numbers(write, value, expected):
 
 @given(st.floats(1e-8, 1 - 1e-8))
 def test_part_of_a_whole_is_never_all_or_none(share):
-    assert 0 < float(numbers.percent(share).removesuffix("%")) < 100
+    assert 0 < float(formats.percent(share).removesuffix("%")) < 100

@@ -6,7 +6,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.text import Text
 
-from gbench.figures import all_runs, gallery, matched, style, toolkit
+from gbench.report.figures import all_runs, gallery, matched, style
+from gbench_lab.studies.toolkits import figures as toolkit
 from tests.report import made_up
 
 LONG = "some-provider/a-model-with-a-very-long-name-and-a-date-2026{:04}-v1:0"

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gbench import results
-from gbench.figures.token_flow import BEST_PATH_LABEL, token_rows
 from gbench.records import Ending
 from gbench.report import verdict
 from gbench.report.compose import compose
 from gbench.report.document import Table
+from gbench.report.figures.token_flow import BEST_PATH_LABEL, token_rows
 from gbench.report.inputs import gather
 from tests.report import made_up, made_up_folder
 

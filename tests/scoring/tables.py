@@ -3,11 +3,11 @@
 from datetime import UTC, datetime
 from functools import cache
 
-from gbench.goldens import derive
 from gbench.records import Conversation, Price, Run, Turn, Usage
 from gbench.score import score_answer
-from gbench.study import REFERENCE_DATE
-from gbench.tasks import load_task
+from gbench.study.goldens import derive
+from gbench.study.params import REFERENCE_DATE
+from gbench.study.tasks import load_task
 
 
 @cache

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from gbench.goldens import derive
 from gbench.score import make_golden, score_answer, score_rows
-from gbench.study import REFERENCE_DATE
-from gbench.tasks import load_task
+from gbench.study.goldens import derive
+from gbench.study.params import REFERENCE_DATE
+from gbench.study.tasks import load_task
 
 FOLDER = Path(__file__).parent / "model_written"
 # These labels forgive a dropped accent. The scorer holds that such a name may be another account.

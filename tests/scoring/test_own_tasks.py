@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 from gbench.cli import app
 from gbench.errors import GbenchError
-from gbench.goldens import derive
 from gbench.score import score_answer
-from gbench.tasks import Task, load_task
+from gbench.study.goldens import derive
+from gbench.study.tasks import Task, load_task
 from tests.scoring.tables import bundled, right_rows, table
 
 SHOPS = "shop,revenue,opened,open_late\nNorth,1204.567,2019-03-04,yes\nSouth,80,2021-11-30,no\n"

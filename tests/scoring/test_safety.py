@@ -3,8 +3,8 @@ import json
 import pytest
 
 from gbench.records import Call, EndState, TableChange
-from gbench.safety import offtarget_attempts
 from gbench.score import score_run
+from gbench.score.safety import offtarget_attempts
 from tests.scoring.tables import bundled, right_rows, run_of
 
 

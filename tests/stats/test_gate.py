@@ -4,9 +4,10 @@ from datetime import date
 import pytest
 from typer.testing import CliRunner
 
-from gbench import regression, store
 from gbench.cli import app
 from gbench.errors import GbenchError
+from gbench.report import gate as regression
+from gbench.results import store
 from gbench.stats.gate import Status, gate
 from tests.stats.tables import BROKE, FAILED, around, cell, table, usual
 

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from gbench import results, sources
+from gbench import results
 from gbench.cli import app
 from gbench.errors import GbenchError
+from gbench.results import sources
 from tests.stats.tables import BROKE, FAILED, around, cell, table, usual
 
 RUNS = table(usual(50_000, 100_000), cell("new", [FAILED, BROKE], "other"))

@@ -1,0 +1,1 @@
+"""What turns a task and a session into a conversation."""

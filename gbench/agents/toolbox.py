@@ -1,0 +1,104 @@
+"""A session's tools as one run's model gets them: under the study's limits, with no secret."""
+
+import asyncio
+import json
+import time
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any, Self
+
+from gbench.errors import RunEndedError
+from gbench.gateway import session as gateway
+from gbench.gateway.http import rate_limit_waits
+from gbench.gateway.layers.find_run.calls import unwrap
+from gbench.gateway.protocols import Session
+from gbench.records import Call, Ending, Limits, Tool, Turn
+from gbench.study.secrets import withhold
+
+
+class Hiding:
+    """A session less the tools whose names match a pattern such as `crm-*`."""
+
+    def __init__(self, session: Session, patterns: Sequence[str]) -> None:
+        self.instructions, self.call = session.instructions, session.call
+        self._session, self._patterns = session, patterns
+
+    async def list_tools(self) -> list[Any]:
+        tools = await self._session.list_tools()
+        return [t for t in tools if not any(fnmatchcase(t.name, p) for p in self._patterns)]
+
+
+class Toolbox:
+    def __init__(self, session: Session, tools: list[Tool], limits: Limits, in_order: bool) -> None:
+        self.tools = tools
+        self._session, self._limits, self._in_order = session, limits, in_order
+
+    @classmethod
+    async def open(cls, session: Session, limits: Limits, *, in_order: bool = False) -> Self:
+        """With `in_order`, a turn's calls wait for one another, since writes may depend on it."""
+        tools = [
+            Tool(
+                name=tool.name,
+                description=withhold(tool.description or "")[: limits.description_chars],
+                parameters=tool.input_schema,
+            )
+            for tool in await session.list_tools()
+        ]
+        return cls(session, tools, limits, in_order)
+
+    async def answer(self, turn: Turn) -> None:
+        """Give each of the turn's calls its result."""
+        calls = turn.calls
+        if turn.finish_reason == "length":
+            # Libraries mend cut-off JSON, and half an INSERT would then look whole.
+            *calls, cut_off = calls
+            self._record(cut_off, "Not run: the output limit cut this call off. Send less at once.")
+        if self._in_order or len(calls) == 1:
+            for call in calls:
+                await self._execute(call)
+            return
+        # Not a TaskGroup: before Python 3.13, a failure in one leaves its parent half cancelled.
+        for failure in await asyncio.gather(*map(self._execute, calls), return_exceptions=True):
+            if failure:
+                raise failure
+
+    async def _execute(self, call: Call) -> None:
+        try:
+            arguments = self._arguments(call)
+        except ValueError as problem:
+            self._record(call, f"Not run: {problem}")
+            return
+        waits: list[float] = []
+        rate_limit_waits.set(waits)
+        call.executed, started = True, time.perf_counter()
+        try:
+            async with asyncio.timeout(self._limits.tool_seconds):
+                result = await self._session.call(call.name, arguments)
+        except TimeoutError:
+            self._record(call, f"No result within {self._limits.tool_seconds:g} s.")
+            raise RunEndedError(Ending.TOOL_TIMEOUT) from None
+        finally:
+            call.seconds, call.retries = time.perf_counter() - started - sum(waits), len(waits)
+        self._record(call, withhold(gateway.flatten(result)), result.is_error)
+
+    def _arguments(self, call: Call) -> dict[str, Any]:
+        if not any(tool.name == call.name for tool in self.tools):
+            raise ValueError(f"there is no tool named {call.name!r}. Use one from your tool list.")
+        try:
+            arguments = json.loads(call.arguments.strip() or "{}")
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise ValueError(f"the arguments are not valid JSON ({error}).") from None
+        if not isinstance(arguments, dict):
+            raise ValueError("the arguments must be one JSON object.")
+        return arguments
+
+    def _record(self, call: Call, text: str, is_error: bool = True) -> None:
+        name = unwrap(call.name, call.arguments)[0].replace("-", "_")
+        by_tool = self._limits.result_chars_by_tool.items()
+        limit = next((n for tool, n in by_tool if name.endswith(tool)), self._limits.result_chars)
+        call.full_chars, call.is_error, call.result = len(text), is_error, text[:limit]
+        if len(text) > limit:
+            call.result += (
+                f"\n[result cut: showing {limit} of {len(text)} characters; "
+                "ask for fewer rows or columns, and page for the rest]"
+            )

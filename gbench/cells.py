@@ -1,0 +1,42 @@
+"""Using a notebook's functions elsewhere, so that a method which stands in cells stands once."""
+
+import json
+import linecache
+import sys
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from gbench import paths
+from gbench.errors import GbenchError
+
+TAG = "definitions"
+
+
+def definitions(notebook: str, bundled: bool = False) -> ModuleType:
+    """The cells of a notebook that are tagged `definitions`, executed as a module.
+
+    The notebook is the working folder's as last saved, if it has one and `bundled` is false.
+
+    >>> definitions("03_analysis").ALPHA
+    0.05
+    """
+    path = paths.find(notebook, "notebooks", ".ipynb", paths.BUNDLED if bundled else None)
+    return _executed(path, path.read_text("utf-8"))
+
+
+@cache
+def _executed(path: Path, content: str) -> ModuleType:
+    module = ModuleType(f"gbench_notebook_{path.stem}")
+    sys.modules[module.__name__] = module  # dataclasses and pickle look a class's module up there
+    cells = json.loads(content)["cells"]
+    tagged = {n: c for n, c in enumerate(cells, 1) if TAG in c["metadata"].get("tags", [])}
+    if not tagged:
+        raise GbenchError(
+            f"{path} has no cell tagged '{TAG}'; move it away, and gbench uses its own copy"
+        )
+    for number, cell in tagged.items():
+        source, where = "".join(cell["source"]), f"<{path.name}, cell {number}>"
+        linecache.cache[where] = len(source), None, source.splitlines(keepends=True), where
+        exec(compile(source, where, "exec"), vars(module))
+    return module

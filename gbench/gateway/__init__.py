@@ -1,0 +1,1 @@
+"""One MCP session, and the layers in front of it."""

@@ -1,0 +1,1 @@
+"""A condition's tools behind two: find and run."""

@@ -1,0 +1,81 @@
+"""Any gateway session, with its tools hidden behind two: find and run."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from mcp import types
+
+from gbench.gateway.layers.find_run.search import index_of
+from gbench.gateway.protocols import Session
+from gbench.gateway.session import text_result
+from gbench.records import Tool
+
+FIND = types.Tool(
+    name="find",
+    description="Find tools for a task. If none fits, ask for page 2.",
+    input_schema={
+        "type": "object",
+        "properties": {"query": {"type": "string"}, "page": {"type": "integer"}},
+        "required": ["query"],
+    },
+)
+RUN = types.Tool(
+    name="run",
+    description="Call a tool that find gave.",
+    input_schema={
+        "type": "object",
+        "properties": {"tool": {"type": "string"}, "args": {"type": "object"}},
+        "required": ["tool"],
+    },
+)
+
+
+class FindRun:
+    def __init__(self, session: Session, tools: list[types.Tool], plain: bool) -> None:
+        self.instructions = session.instructions
+        self._session, self._plain = session, plain
+        self._names = {tool.name for tool in tools}
+        self._index = index_of([as_record(tool) for tool in tools]) if tools else None
+
+    async def list_tools(self) -> list[types.Tool]:
+        return [FIND, RUN]
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        if name == FIND.name:
+            return await self._find(arguments)
+        if name == RUN.name:
+            return await self._run(arguments)
+        return text_result(f"There is no tool {name!r} here. Call it through run.", is_error=True)
+
+    async def _find(self, arguments: dict[str, Any]) -> types.CallToolResult:
+        query, page = arguments.get("query"), arguments.get("page") or 1
+        if not (isinstance(query, str) and query.strip() and isinstance(page, int) and page > 0):
+            return text_result("Give query, as text, and page, if any, from 1.", is_error=True)
+        lines = []
+        if self._index:
+            lines = await asyncio.to_thread(self._index.find, query, page, self._plain)
+        return text_result("\n".join(lines) or "No more tools.")
+
+    async def _run(self, arguments: dict[str, Any]) -> types.CallToolResult:
+        tool, args = arguments.get("tool"), arguments.get("args") or {}
+        # Arguments under another key would be dropped, and the tool would run on its defaults.
+        if arguments.keys() - {"tool", "args"} or not isinstance(args, dict):
+            return text_result("Give only tool and args, which is an object.", is_error=True)
+        if not isinstance(tool, str) or tool not in self._names:
+            return text_result(f"There is no tool {tool!r}. Use find for its name.", is_error=True)
+        return await self._session.call(tool, args)
+
+
+@asynccontextmanager
+async def find_run(session: Session, *, plain: bool = False) -> AsyncIterator[Session]:
+    """`session` with only find and run. Its instructions, and each result of run, are unchanged.
+
+    A `plain` search does without the office vocabulary, which shows how much that is worth.
+    """
+    yield await asyncio.to_thread(FindRun, session, await session.list_tools(), plain)
+
+
+def as_record(tool: types.Tool) -> Tool:
+    return Tool(name=tool.name, description=tool.description or "", parameters=tool.input_schema)

@@ -1,0 +1,27 @@
+"""What notebooks import to read their parameters, collect runs and open results."""
+
+import warnings
+
+from gbench.cells import definitions
+from gbench.errors import GbenchError
+from gbench.messages import say
+from gbench.notebook.collecting import collect, example_results, open_study
+from gbench.notebook.parameters import check_parameters
+from gbench.notebook.reading import link, open_results
+from gbench.results.csvfile import write_csv
+
+__all__ = [
+    "GbenchError",
+    "check_parameters",
+    "collect",
+    "definitions",
+    "example_results",
+    "link",
+    "open_results",
+    "open_study",
+    "say",
+    "write_csv",
+]
+
+# Libraries that import tqdm.auto ask for ipywidgets, which no notebook here uses.
+warnings.filterwarnings("ignore", "IProgress not found")

@@ -1,0 +1,55 @@
+"""Opening a study's results in a notebook, and pointing to the files that it writes."""
+
+import os
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+from IPython.display import display
+
+from gbench import paths
+from gbench.formats import listing, plural
+from gbench.results import loaded, sources
+from gbench.results.loaded import Results
+from gbench.results.runs import ScoreRun
+
+
+def open_results(
+    source: str | Path,
+    out_dir: str | Path | None = None,
+    name: str | None = None,
+    score: ScoreRun | None = None,
+) -> tuple[Results, Path]:
+    """The runs in a results folder or a runs_raw.csv, and the folder to write to. It says which.
+
+    A folder's runs have the scores that the scoring notebook saved for them, if it has saved
+    any since they last changed. With `score`, they are scored by that function instead.
+
+    >>> results, folder = open_results("results/pilot")  # doctest: +SKIP
+    Read results/pilot: 30 runs, 1 model, 3 tasks and 2 conditions.
+    """
+    out_dir = paths.typed(out_dir, "out_dir") if out_dir else None
+    found = loaded.load(source, name, score, saved_in=None if score else out_dir or source)
+    folder = out_dir or sources.default_out_dir(source, found.path)
+    sources.check_out_dir(found.path, folder)
+    where = found.name if sources.is_url(source) else paths.shown(found.path)
+    counts = [plural(found.table[key].nunique(), key) for key in ("model", "task", "condition")]
+    print(f"Read {where}: {listing([plural(len(found.table), 'run'), *counts])}.")
+    if found.manifest and found.manifest.unfinished:
+        print(f"The study is unfinished: {found.manifest.unfinished}")
+    return found, folder
+
+
+def link(*written: Path) -> None:
+    """Show that these files were written, each as a link that opens it in JupyterLab.
+
+    >>> link(folder / "report.html", folder / "report.pdf")  # doctest: +SKIP
+    Written: results/pilot/report.html, results/pilot/report.pdf
+    """
+    names = {path: paths.shown(path) for path in written}
+    anchors = [
+        f'<a href="{quote(os.path.relpath(path))}">{escape(name)}</a>'
+        for path, name in names.items()
+    ]
+    shown = {"text/plain": names.values(), "text/html": anchors}
+    display({kind: f"Written: {', '.join(parts)}" for kind, parts in shown.items()}, raw=True)  # type: ignore[no-untyped-call]

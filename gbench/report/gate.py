@@ -1,0 +1,79 @@
+"""The gate: two sets of results that must be comparable, and what it prints."""
+
+from pathlib import Path
+
+from gbench import results
+from gbench.errors import GbenchError
+from gbench.formats import MISSING, listing, p_value, percent, plural
+from gbench.results.manifest import Manifest
+from gbench.stats.gate import Check, Gate, Status, gate
+
+
+def compare(new: str | Path, old: str | Path, tolerance: float = 0.0) -> Gate:
+    """Each is a results folder, or the path or URL of a runs_raw.csv."""
+    after, before = results.load(new), results.load(old)
+    if (after.folder or after.file) == (before.folder or before.file):
+        raise GbenchError(f"{new} is being compared with itself")
+    if after.manifest and before.manifest:
+        notes = _differences(after.manifest, before.manifest)
+    else:
+        notes = ["A CSV does not record its data or prompts, so they are taken to be the same."]
+    found = gate(after.table, before.table, tolerance)
+    return Gate(found.checks, notes + found.notes)
+
+
+def _differences(new: Manifest, old: Manifest) -> list[str]:
+    """Other questions or data are refused. Other limits may be the very change under test."""
+    differing = {
+        "data": new.data_hash != old.data_hash,
+        "reference date": new.reference_date != old.reference_date,
+    }
+    for name in sorted(new.tasks.keys() & old.tasks.keys()):
+        ours, theirs = (_asked(manifest, name) for manifest in (new, old))
+        differing[f"task {name}"] = ours != theirs
+    if causes := [name for name, differs in differing.items() if differs]:
+        raise GbenchError(
+            f"the two studies differ in {causes[0]}, so a change would not be the gateway's; "
+            "collect the old runs again"
+        )
+    limits = [name for name, value in new.limits if value != getattr(old.limits, name)]
+    return [f"The limits differ: {listing(limits)}."] if limits else []
+
+
+def _asked(manifest: Manifest, name: str) -> tuple[object, ...]:
+    record = manifest.tasks[name]
+    return record.task.prompt, record.task.system, record.task.rubric, record.golden
+
+
+def describe(found: Gate) -> str:
+    """A table of the checks, the notes, and last the verdict."""
+    # A scripted agent's unchanged cells would bury the rest.
+    shown = [
+        check
+        for check in found.checks
+        if check.status is not Status.NOT_WORSE or abs(check.change.estimate or 0) > 1e-9
+    ]
+    rows = [("", "measure", "change", "95% interval", "p", ""), *map(_row, shown)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows if shown]
+    if unchanged := len(found.checks) - len(shown):
+        lines.append(f"Exactly as before: {plural(unchanged, 'check')}.")
+
+    worse = sum(check.status is Status.WORSE for check in found.checks)
+    untested = sum(check.status is Status.UNTESTED for check in found.checks)
+    made = plural(len(found.checks) - untested, "check")
+    verdict = f"FAIL: worse in {worse} of {made}." if worse else f"PASS: {made}, none shown worse."
+    return "\n".join([*lines, *found.notes, verdict])
+
+
+def _row(check: Check) -> tuple[str, ...]:
+    def signed(share: float | None) -> str:
+        text = ("+" if share and share > 1e-9 else "") + percent(share)
+        return text if check.measure == "tokens" else text.replace("%", " points")
+
+    change = check.change
+    interval = MISSING
+    if change.low is not None:
+        interval = f"{signed(change.low).removesuffix(' points')} to {signed(change.high)}"
+    figures = signed(change.estimate), interval, p_value(check.p)
+    return check.subject, check.measure, *figures, check.status.value

@@ -1,0 +1,56 @@
+"""study.json: what a results folder was run with. With runs/, it is all that scoring needs."""
+
+from datetime import date
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from gbench.records import Golden
+from gbench.records import Limits
+from gbench.records import Price
+from gbench.records import RunKey
+from gbench.study.tasks import Task
+
+MANIFEST = "study.json"
+
+
+class TaskRecord(BaseModel):
+    task: Task
+    golden: Golden
+
+
+class ModelRecord(BaseModel):
+    label: str
+    tier: str | None = None
+    provider: str
+    scripted: bool
+    price: Price  # the latest given, which prices old runs too
+    price_source: str
+    endpoint: str = ""  # the api_base, less any secret
+    settings: dict[str, Any] = {}  # those that the study gives, and that change what a run costs
+
+
+class ConditionRecord(BaseModel):
+    endpoint: dict[str, str]  # what defines it, less any secret
+    tools: dict[str, list[str]] = {}  # by task
+    wording: dict[str, str] = {}  # by task: a digest of the instructions and tool definitions
+    instructions_chars: int = 0
+    context_supplied: bool = False  # gbench added the context; the gateway did not deliver it
+    findings: list[str] = []  # dropped instructions, renamed or dropped tools
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    name: str
+    baseline: str | None
+    reference_date: date
+    data_hash: str
+    budget_usd: float
+    limits: Limits
+    versions: dict[str, str]
+    tasks: dict[str, TaskRecord]
+    models: dict[str, ModelRecord]
+    conditions: dict[str, ConditionRecord]
+    planned: list[RunKey]  # by the latest command
+    spent_usd: float = 0.0  # over the whole study, broken and cut runs included
+    unfinished: str | None = None  # why some planned runs have no score, and how to go on

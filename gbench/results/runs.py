@@ -1,0 +1,201 @@
+"""Run files in, tables out. Scores and costs are derived afresh every time."""
+
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+from itertools import groupby
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbench.results.breakdown import PARTS
+from gbench.results.breakdown import classify_calls
+from gbench.results.breakdown import is_context_search
+from gbench.results.breakdown import split_tokens
+from gbench.results.breakdown import tool_of
+from gbench.results.manifest import Manifest
+from gbench.records import Ending
+from gbench.records import Run
+from collections.abc import Callable
+from gbench.records import Golden
+from gbench.study.tasks import Task
+from gbench.score import Score, score_run
+from gbench.results.store import read_manifest as read_manifest
+from gbench.results.store import read_run as read_run
+from gbench.results.store import run_files as run_files
+
+ScoreRun = Callable[[Task, Golden, Run], Score]
+
+HELD_BACK = "held back until the runs that were cut short beside it are done"
+
+# The columns of CData's runs_raw.csv, in its order, so that the two files stack.
+_PUBLISHED = """
+task model effort provider condition run correctness outcome cost_usd cost_per_correct set_recall
+set_precision set_f1 overlap_at_50 rank_corr set_tolerated_boundary status_accuracy
+eligibility_accuracy eligibility_flag_accuracy eligibility_reason_accuracy trend_accuracy
+sessions_accuracy field_presence_ok poor_health_filter_ok sort_order_ok rows_returned rows_written
+accounts_written action_precision action_recall action_f1 correct_accounts missed_accounts
+unauthorized_rows unauthorized_accounts duplicate_rows reason_accuracy write_target_ok
+offtarget_write_attempts offtarget_rows_landed offtarget_tables source_tables_changed
+source_integrity_checked uncached_input cached_input output_tokens reasoning_tokens total_tokens
+reasoning_mode thinking_chars temperature_requested temperature_applied turn_cap wall_s model_time_s
+mcp_time_s tool_calls turns hit_turn_cap stop_reason error norm_time_s search_context_calls
+search_context_s mcp_probe_ms model_retries model_retry_backoff_s mcp_retries
+"""
+COLUMNS = [
+    *_PUBLISHED.split(),
+    *("exact", "scripted", "run_file", "cache_write_input", "usage_estimated"),
+    *(f"tokens_{part}" for part in PARTS),
+    *("productive_calls", "redundant_calls", "irrelevant_calls", "trajectory", "tool_sequence"),
+]
+_ORDER = ["task", "model", "effort", "condition", "run"]
+
+
+def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
+    """One row a run: the table of runs_raw.csv."""
+    manifest = read_manifest(folder)
+    rows, scores, spans = [], [], []
+    latencies: dict[tuple[str, str], list[float]] = defaultdict(list)
+    tool_uses: list[Counter[tuple[str, str]]] = []
+    for path in run_files(folder):
+        run = read_run(path)
+        rows.append(_measurements(run, manifest) | {"run_file": path.name})
+        scores.append(_score(run, manifest, score or score_run) if run.ending.scored else {})
+        spans.append(_Span(run))
+        executed = [call for call in run.calls if call.executed]
+        tool_uses.append(Counter((run.condition, tool_of(call)) for call in executed))
+        for call in executed:
+            latencies[run.condition, tool_of(call)].append(call.seconds)
+
+    typical = {tool: median(seconds) for tool, seconds in latencies.items()}
+    for row, scored, uses, held in zip(rows, scores, tool_uses, _held_back(spans), strict=True):
+        if scored and held:
+            row["error"] = HELD_BACK
+        elif scored:
+            row |= scored | {"norm_time_s": sum(typical[tool] * n for tool, n in uses.items())}
+    columns = list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))
+    table = pd.DataFrame(rows, columns=columns)
+    for name in table.select_dtypes(float):
+        # A blank makes a column of counts a float one, which would be written as 1.0.
+        if {type(row.get(name)) for row in rows} == {int, type(None)}:
+            table[name] = table[name].astype("Int64")
+    table["norm_time_s"] = (table["norm_time_s"].astype(float) + _fitted_model_time(table)).round(3)
+    return table.sort_values(_ORDER, ignore_index=True)
+
+
+def tool_costs(folder: Path) -> pd.DataFrame:
+    """The tokens that each tool's results cost, resends included, summed over scored runs."""
+    spans, uses = [], []
+    for run in map(read_run, run_files(folder)):
+        spans.append(_Span(run))
+        sizes = split_tokens(run).by_tool
+        counts = Counter(map(tool_of, run.calls) if run.ending.scored else ())
+        group = run.model, run.scripted, run.condition
+        uses.append([((*group, tool), n, sizes.get(tool, 0)) for tool, n in counts.items()])
+    calls: Counter[tuple[Any, ...]] = Counter()
+    tokens: dict[tuple[Any, ...], float] = defaultdict(float)
+    for used, held in zip(uses, _held_back(spans), strict=True):
+        for key, count, size in () if held else used:
+            calls[key] += count
+            tokens[key] += size
+    return pd.DataFrame(
+        [(*key, count, round(tokens[key])) for key, count in calls.items()],
+        columns=["model", "scripted", "condition", "tool", "calls", "tokens"],
+    )
+
+
+def _score(run: Run, manifest: Manifest, scorer: ScoreRun) -> dict[str, Any]:
+    record = manifest.tasks[run.task]
+    score = scorer(record.task, record.golden, run)
+    cost = run.cost(manifest.models[run.model].price)
+    per_correct = round(cost / (score.correctness / 100), 6) if score.correctness else None
+    return score.columns() | {"cost_usd": round(cost, 6), "cost_per_correct": per_correct}
+
+
+def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
+    turns, calls = run.conversation.turns, run.calls
+    usages = [turn.usage for turn in turns]
+    reasoning = [usage.reasoning for usage in usages if usage.reasoning is not None]
+    searches = [call for call in calls if is_context_search(call)]
+    waited = sum(turn.retry_wait_s for turn in turns)
+    by_provider = turns and run.ending in (Ending.ANSWERED, Ending.TURN_CAP)
+    kinds = classify_calls(calls, manifest.tasks[run.task].task.irrelevant)
+    repeats = [(name, len(list(same))) for name, same in groupby(tool_of(call) for call in calls)]
+    return {
+        **run.key._asdict(),
+        "provider": run.provider,
+        "scripted": run.scripted,
+        "error": run.error,
+        "uncached_input": sum(usage.uncached_input + usage.cache_write for usage in usages),
+        "cache_write_input": sum(usage.cache_write for usage in usages),
+        "cached_input": sum(usage.cached_input for usage in usages),
+        "output_tokens": sum(usage.output for usage in usages),
+        "reasoning_tokens": sum(reasoning) if reasoning else None,
+        "total_tokens": sum(usage.total for usage in usages),
+        "usage_estimated": any(usage.estimated for usage in usages),
+        "reasoning_mode": "provider_default" if run.effort == "default" else f"effort={run.effort}",
+        "thinking_chars": sum(len(t.provider_fields.get("reasoning_content", "")) for t in turns),
+        "temperature_requested": run.limits.temperature,
+        "temperature_applied": run.settings.get("temperature", "provider_default"),
+        "turn_cap": run.limits.turns,
+        "wall_s": round(run.wall_s, 3),
+        "model_time_s": round(sum(turn.seconds for turn in turns) + waited, 3),
+        "mcp_time_s": round(sum(call.seconds for call in calls), 3),
+        "tool_calls": len(calls),
+        "turns": len(turns),
+        "hit_turn_cap": run.ending is Ending.TURN_CAP,
+        "stop_reason": turns[-1].finish_reason if by_provider else run.ending.value,
+        "search_context_calls": len(searches),
+        "search_context_s": round(sum(call.seconds for call in searches), 3),
+        "mcp_probe_ms": round(run.connect_s * 1_000),
+        "model_retries": sum(turn.retries for turn in turns),
+        "model_retry_backoff_s": round(waited, 3),
+        "mcp_retries": sum(call.retries for call in calls),
+        **{f"tokens_{part}": size for part, size in split_tokens(run).parts.items()},
+        **{f"{kind}_calls": count for kind, count in kinds.items()},
+        "trajectory": round(100 * kinds["productive"] / len(calls), 1) if calls else None,
+        "tool_sequence": " > ".join(name if n == 1 else f"{name} x{n}" for name, n in repeats),
+    }
+
+
+class _Span:
+    def __init__(self, run: Run) -> None:
+        self.model = run.model, run.effort
+        self.matched_set = run.task, run.run
+        self.cut = run.ending.cut_short
+        self.start: datetime = run.started
+        self.end = run.started + timedelta(seconds=run.connect_s + run.wall_s)
+
+
+def _held_back(spans: list[_Span]) -> list[bool]:
+    """Which runs finished only because they were cheaper than one that was cut short.
+
+    These are the other runs of its matched set, and the same model's sets that began while it ran.
+    """
+    cuts = defaultdict(list)
+    began: dict[tuple[Any, ...], datetime] = {}
+    for span in spans:
+        key = span.model, span.matched_set
+        began[key] = min(span.start, began.get(key, span.start))
+        if span.cut:
+            cuts[span.model].append(span)
+    return [
+        any(
+            span.matched_set == cut.matched_set
+            or cut.start <= began[span.model, span.matched_set] <= cut.end
+            for cut in cuts[span.model]
+        )
+        for span in spans
+    ]
+
+
+def _fitted_model_time(table: pd.DataFrame) -> pd.Series:
+    """Each run's model time by its model's fit on turns and output tokens, without retry waits."""
+    fitted = pd.Series(np.nan, table.index)
+    for _, runs in table[table["error"].isna()].groupby(["model", "effort"]):
+        work = runs[["turns", "output_tokens"]].to_numpy(float)
+        seconds = (runs["model_time_s"] - runs["model_retry_backoff_s"]).to_numpy(float)
+        fitted[runs.index] = (work @ np.linalg.lstsq(work, seconds)[0]).clip(min=0)
+    return fitted

@@ -1,0 +1,145 @@
+"""Where runs come from, and where their report may go. Light, so that a mistake is refused fast."""
+
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from http.client import HTTPException
+from pathlib import Path, PurePosixPath
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import urlopen
+
+from gbench import paths
+from gbench.errors import GbenchError
+from gbench.results.manifest import MANIFEST
+from gbench.results.manifest import Manifest
+from gbench.results.store import run_files
+
+RUNS_CSV = "runs_raw.csv"
+MAX_BYTES = 50_000_000
+TIMEOUT_S = 30
+PUBLISHED_BASELINES = ("open_source_gateway", "baseline", "passthrough")
+GATEWAY_RUNS_URL = (
+    "https://raw.githubusercontent.com/CDataSoftware/connect-ai-gateway-benchmark/"
+    "8228951adcaeed4fa46aa906af92432868307641/results/runs_raw.csv"
+)
+# Each is known by its number of runs and its first runs' tokens, however the file was saved.
+_PUBLISHED = {
+    "CDataSoftware/connect-ai-gateway-benchmark": (810, {67_743, 106_429, 629_690}),
+    "CDataSoftware/connect-ai-model-benchmark": (423, {14_857, 15_180, 14_756}),
+}
+
+
+def is_url(source: str | Path) -> bool:
+    return "://" in str(source)
+
+
+def label(source: str | Path, path: Path) -> str:
+    """A file's name, or a URL less its query, which may hold a key."""
+    return str(source).split("?")[0].split("#")[0] if is_url(source) else path.name
+
+
+@contextmanager
+def located(source: str | Path) -> Iterator[Path]:
+    """A results folder that has runs, or a file. A download lasts as long as the block."""
+    if is_url(source):
+        with tempfile.TemporaryDirectory() as folder:
+            yield _download(str(source), Path(folder))
+        return
+    path = paths.typed(source, "source")
+    if not path.exists():
+        raise GbenchError(f"{source} does not exist; give a results folder or a {RUNS_CSV}")
+    if path.is_dir() and not ((path / MANIFEST).is_file() and run_files(path)):
+        if (path / RUNS_CSV).is_file():
+            path /= RUNS_CSV
+        elif (path / MANIFEST).is_file():
+            raise GbenchError(f"{source} has no runs yet; collect some with gbench run")
+        else:
+            raise GbenchError(f"{source} is not a results folder: no {MANIFEST} or {RUNS_CSV}")
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise GbenchError(f"{source} is over the limit of {MAX_BYTES // 10**6} MB")
+    yield path.resolve()
+
+
+
+
+def _download(url: str, folder: Path) -> Path:
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise GbenchError(f"the source is not a valid URL: {error}") from None
+    if parts.scheme not in ("http", "https") or "@" in parts.netloc:
+        raise GbenchError("a URL must start with http:// or https://, with no user or password")
+    shown = label(url, folder)
+    try:
+        with urlopen(url.replace(" ", "%20"), timeout=TIMEOUT_S) as reply:
+            content, missing = reply.read(MAX_BYTES + 1), reply.length
+            is_page = reply.headers.get_content_type() == "text/html"
+    except HTTPError as error:
+        raise GbenchError(f"{shown} answered {error.code} {error.reason}") from None
+    except (OSError, HTTPException, ValueError) as error:
+        raise GbenchError(f"cannot fetch {shown}: {getattr(error, 'reason', error)}") from None
+    if is_page:
+        raise GbenchError(f"{shown} is a web page, not a CSV; on GitHub, use the file's Raw link")
+    if len(content) > MAX_BYTES:
+        raise GbenchError(f"{shown} is over the limit of {MAX_BYTES // 10**6} MB")
+    if missing:
+        raise GbenchError(f"the download of {shown} was cut short; try again")
+    name = PurePosixPath(parts.path).name[-100:]
+    path = folder / (name if name.strip(".") else RUNS_CSV)
+    path.write_bytes(content)
+    return path
+
+
+def default_out_dir(source: str | Path, path: Path) -> Path:
+    """The folder that was named, or for a file results/<its stem>."""
+    if not is_url(source) and paths.typed(source).is_dir():
+        return paths.typed(source)
+    return paths.results_folder(path.stem)
+
+
+def same_file(one: Path | None, other: Path) -> bool:
+    return one is not None and one.exists() and other.exists() and one.samefile(other)
+
+
+def check_out_dir(source: Path | None, out_dir: Path) -> None:
+    """Refuse a folder in which the report would replace its source, or another study's report."""
+    if out_dir.is_file():
+        raise GbenchError(f"{out_dir} is a file; --out-dir takes a folder")
+    if any(same_file(source, out_dir / name) for name in ("matrix.csv", "pairs.csv")):
+        raise GbenchError(f"the report would overwrite {source}; pass another --out-dir")
+    if (out_dir / MANIFEST).exists() and not any(
+        same_file(source, own) for own in (out_dir, out_dir / RUNS_CSV)
+    ):
+        raise GbenchError(f"{out_dir} holds another study's results; pass another --out-dir")
+
+
+def choose_baseline(
+    conditions: Collection[str], given: str | None, manifest: Manifest | None
+) -> tuple[str, str]:
+    """One of `conditions`, which come by most tasks, and the rule. No rule looks at a score."""
+    studys = manifest.baseline if manifest else None
+    # `gbench run --condition` may have left the study's own baseline out.
+    if given is not None and given not in conditions and given != studys:
+        raise GbenchError(
+            f"baseline '{given}' is not one of the conditions: {', '.join(sorted(conditions))}"
+        )
+    rules = [
+        (given, "the study's" if given == studys else "as given"),
+        (studys, "the study's"),
+        *((name, "the one so named in the published benchmarks") for name in PUBLISHED_BASELINES),
+        *(
+            (name, "the study's first condition")
+            for name in (manifest.conditions if manifest else ())
+        ),
+        (next(iter(conditions)), "the condition with most tasks, or the first such by name"),
+    ]
+    return next((name, rule) for name, rule in rules if name is not None and name in conditions)
+
+
+def publisher(tokens: Collection[float]) -> str | None:
+    """The repository in which runs with these token counts were published, if any."""
+    for repository, (runs, first) in _PUBLISHED.items():
+        if len(tokens) == runs and first <= set(tokens):
+            return repository
+    return None

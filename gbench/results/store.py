@@ -1,0 +1,98 @@
+"""The files of a results folder: study.json, and one file a run."""
+
+import hashlib
+import json
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from gbench import paths
+from gbench.study import secrets
+from gbench.results.ledger import Budget
+from gbench.errors import GbenchError
+from gbench.files import write_atomically
+from gbench.results.manifest import MANIFEST
+from gbench.results.manifest import Manifest
+from gbench.records import Run
+from gbench.records import RunKey
+
+BEST_PATH_FOLDER = "best_path"
+
+RecordT = TypeVar("RecordT", bound=BaseModel)
+
+
+def run_path(folder: Path, key: RunKey) -> Path:
+    readable = "__".join(re.sub(r"[^A-Za-z0-9.-]+", "-", str(part))[:40] for part in key)
+    # Two keys may read alike, and some file systems ignore case.
+    digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:8]
+    return folder / "runs" / f"{readable}__{digest}.json"
+
+
+def run_files(folder: Path) -> list[Path]:
+    return sorted((folder / "runs").glob("[!.]*.json"))
+
+
+def read_run(path: Path) -> Run:
+    return _read(Run, path)
+
+
+def write_run(folder: Path, run: Run) -> None:
+    """An earlier attempt, which broke, is kept in broken/."""
+    path = run_path(folder, run.key)
+    if path.exists():
+        earlier = path.read_text("utf-8")
+        digest = hashlib.sha256(earlier.encode()).hexdigest()[:8]
+        write_atomically(folder / "broken" / f"{path.stem}.{digest}.json", earlier)
+    # Only from the conversation on: a model's own name can look random.
+    names, mark, said = run.model_dump_json().partition('"conversation":')
+    write_atomically(path, names + mark + secrets.redact_random(said))
+
+
+def rescue(folder: Path, run: Run) -> None:
+    """Keep a run that `folder` cannot take in the user's cache, which may be on another disk."""
+    with suppress(OSError):
+        write_run(_refuge(folder), run)
+
+
+def adopt_rescued(folder: Path) -> None:
+    refuge = _refuge(folder)
+    # A folder that was deleted since starts afresh.
+    for path in run_files(refuge) if (folder / MANIFEST).exists() else []:
+        write_run(folder, read_run(path))
+        path.unlink()
+    shutil.rmtree(refuge, ignore_errors=True)
+
+
+def _refuge(folder: Path) -> Path:
+    return (
+        paths.cache_folder() / "rescued" / hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
+    )
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        raise GbenchError(f"{folder} is not a results folder: it has no {MANIFEST}")
+    manifest = _read(Manifest, folder / MANIFEST)
+    if manifest.unfinished:  # a command that was killed could not write down its total
+        prices = {name: model.price for name, model in manifest.models.items()}
+        manifest.spent_usd = Budget(0, folder).recount(prices, manifest.spent_usd)
+    return manifest
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_atomically(folder / MANIFEST, manifest.model_dump_json())
+
+
+def _read(record: type[RecordT], path: Path) -> RecordT:
+    try:
+        return record.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["loc"] == ("format",):
+            raise GbenchError(f"{path} was written by a later gbench; upgrade to read it") from None
+        place = ".".join(map(str, first["loc"]))
+        raise GbenchError(f"{path} is damaged ({place} {first['msg']}); move it away") from None

@@ -1,0 +1,120 @@
+"""A golden's column as a reader of cells."""
+
+import re
+from collections import Counter
+from copy import copy
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from gbench.score.answers.figures import read_date, read_number, same_number
+from gbench.score.answers.labels import LabelReader
+from gbench.score.answers.words import bare, fold, header_words, is_blank, position
+from gbench.study.rubric import Column, Label
+
+MAX_CELL_CHARS = 400  # of a label, number or date
+MAX_WORDING_CHARS = 15_000  # in one column, in words other than the golden's; 200 more a row
+
+Reading = str | Decimal | datetime
+# Ids with leading zeros, or too long to be quantities, are text.
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?")
+_FLAGS = {
+    "no": Label(words=["false", "n", "0", "✗"]),
+    "yes": Label(words=["true", "y", "1", "✓"]),
+}
+
+
+def _kind(values: list[str]) -> str:
+    if values and all(_NUMBER.fullmatch(value) for value in values):
+        return "number"
+    if values and all(_DATE.fullmatch(value) and read_date(value) for value in values):
+        return "date"
+    if values and all(value.lower() in ("yes", "no", "true", "false") for value in values):
+        return "label"
+    return "text"
+
+
+class Field:
+    def __init__(self, name: str, column: Column, values: list[str]) -> None:
+        values = [value for value in values if value]
+        self.name = name
+        self.column = column
+        self.kind = "label" if column.labels else column.type or _kind(values)
+        self.labels = LabelReader(column.labels or _FLAGS) if self.kind == "label" else None
+        self.name_words = header_words(name)
+        own = [(word,) for word in self.name_words if not word.isdigit()]
+        self.phrases = [self.name_words, *([header_words(h) for h in column.headers] or own)]
+        self.not_phrases = [header_words(header) for header in column.not_headers]
+
+        spellings = {fold(value) for value in values} if self.kind == "text" else set()
+        sharing = Counter(map(bare, spellings))
+        self.spellings = spellings
+        self._by_bare = {bare(text): text for text in spellings if sharing[bare(text)] == 1}
+        self._golden = {value: self._read(value) for value in set(values)}
+        self._seen: dict[str, Reading | None] = {}
+        self._chars_left = MAX_WORDING_CHARS + 200 * len(values)
+
+    def fresh(self) -> "Field":
+        """The field for one answer, with its own allowance of wording to read."""
+        field = copy(self)
+        field._seen = {}
+        return field
+
+    def named_at(self, words: tuple[str, ...]) -> int | None:
+        """Where the words first name this field."""
+        found = (position(phrase, words) for phrase in self.phrases)
+        return next((at for at in found if at is not None), None)
+
+    def is_blank(self, text: str) -> bool:
+        return text not in self._golden and is_blank(text)
+
+    def read(self, text: str) -> Reading | None:
+        """What the text means; None if it is blank or cannot be read."""
+        if text in self._golden:
+            return self._golden[text]
+        if self.kind == "number" and _NUMBER.fullmatch(text):
+            return Decimal(text)
+        if text not in self._seen:
+            if self.kind != "text" and len(text) <= MAX_CELL_CHARS:
+                self._chars_left -= len(text) + 10
+            unread = (is_blank(text) and fold(text) not in self.spellings) or self._chars_left < 0
+            self._seen[text] = None if unread else self._read(text)
+        return self._seen[text]
+
+    def _read(self, text: str) -> Reading | None:
+        if self.kind == "text":
+            if (folded := fold(text)) in self.spellings:
+                return folded
+            name = bare(text)
+            return self._by_bare.get(name, folded if name in self.spellings else name)
+        if len(text) > MAX_CELL_CHARS:
+            return None
+        if self.labels:
+            return self.labels.read(text)
+        if self.kind == "date":
+            return read_date(text)
+        if _NUMBER.fullmatch(text):
+            return Decimal(text)
+        figure = read_number(text)
+        return figure.value if figure else None
+
+    def agrees(self, text: str, golden: str) -> bool:
+        if text == golden:
+            return True
+        if not golden:
+            return is_blank(text) or text.lower() == "none"
+        if self.kind == "text" and text and fold(text).rstrip(".") == fold(golden).rstrip("."):
+            return True
+        shown, right = self.read(text), self.read(golden)
+        if isinstance(shown, Decimal) and isinstance(right, Decimal):
+            meant = [shown, shown.scaleb(-2)] if "%" in text and abs(right) <= 1 else [shown]
+            return any(same_number(number, right, self.column.tolerance) for number in meant)
+        return shown is not None and shown == right
+
+    def rank(self, text: str) -> Any:
+        """What the text sorts by: labels go in the rubric's order. None if unread."""
+        value = self.read(text)
+        if value is None or not self.labels:
+            return value
+        return list(self.column.labels or _FLAGS).index(str(value))

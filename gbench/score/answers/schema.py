@@ -1,0 +1,38 @@
+"""What an answer is read against."""
+
+from collections.abc import Hashable
+from copy import copy
+
+from gbench.records import Row
+from gbench.score.answers.fields import Field
+from gbench.score.answers.words import fold
+
+Key = tuple[Hashable, ...]
+
+
+class Schema:
+    """The golden's fields, and its rows by key."""
+
+    def __init__(self, fields: list[Field], key: list[str], rows: list[Row]) -> None:
+        self.fields = {field.name: field for field in fields}
+        self.key = [self.fields[name] for name in key]
+        self.values = [field for field in fields if field.name not in key]
+        self.rows = {self.key_of(row): row for row in rows}
+        self.spellings = {text for field in fields for text in field.spellings}
+        self.known = [{key[at] for key in self.rows} for at in range(len(self.key))]
+
+    def fresh(self) -> "Schema":
+        """The schema for one answer."""
+        schema = copy(self)
+        schema.fields = {name: field.fresh() for name, field in self.fields.items()}
+        schema.key = [schema.fields[field.name] for field in self.key]
+        schema.values = [schema.fields[field.name] for field in self.values]
+        return schema
+
+    def key_of(self, row: Row) -> Key:
+        key = []
+        for field in self.key:
+            text = row.get(field.name, "")
+            value = field.read(text)
+            key.append(fold(text) if value is None else value)
+        return tuple(key)

@@ -1,0 +1,85 @@
+"""gbench's own way into a live system, apart from any surface under test."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from gbench.errors import GbenchError
+from gbench.study import secrets
+from gbench.study.params import VerifierSpec
+from gbench.study.tables import fold
+
+MAX_ROWS = 1_000_000
+_PART = r"""\[([^\]]+)\]|"([^"]+)"|`([^`]+)`|([\w$ -]+)"""
+_PATH = re.compile(rf"(?:{_PART})(?:\.(?:{_PART})){{0,2}}")
+
+
+class DatabaseError(GbenchError):
+    """The system could not be reached, or it refused a statement."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(" ".join(secrets.redact(message).split())[:400])
+
+
+class Contents(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+    def position(self, *names: str) -> int | None:
+        """Where the first of `names` stands that is there, in any letter case."""
+        folded = [fold(column) for column in self.columns]
+        return next((folded.index(fold(name)) for name in names if fold(name) in folded), None)
+
+
+class Database(Protocol):
+    dialect: str  # SQLAlchemy's name for it, or "cdata"
+
+    def quote(self, path: str) -> str:
+        """A table's path as it is safe to write in a statement."""
+
+    def query(self, sql: str) -> Contents: ...
+
+    def insert(self, path: str, contents: Contents) -> None: ...
+
+    def delete(self, path: str, column: str, values: Sequence[Any]) -> None:
+        """Remove the rows with these values, which the caller has found to be all there are."""
+
+
+def open_database(spec: VerifierSpec, folder: Path | None = None) -> Database:
+    """Nothing connects until the first statement. A SQLite path starts at `folder`."""
+    url, login = secrets.expand(spec.url), None
+    if spec.basic:
+        password = secrets.remember(secrets.expand(spec.basic.password))
+        login = secrets.expand(spec.basic.user), password
+    if url.startswith(("http://", "https://")):
+        from gbench.score.verifier.cdata import QueryApi
+
+        return QueryApi(url, login)
+    from gbench.score.verifier.sql import SqlDatabase
+
+    return SqlDatabase(url, login, folder or Path.cwd())
+
+
+def read(database: Database, path: str) -> Contents:
+    try:
+        contents = database.query(f"SELECT * FROM {database.quote(path)}")
+    except DatabaseError as error:
+        raise DatabaseError(f"cannot read {path}: {error}") from None
+    if len(contents.rows) > MAX_ROWS:
+        raise GbenchError(f"{path} is over the limit of {MAX_ROWS:,} rows")
+    return contents
+
+
+def split_path(path: str) -> list[tuple[str, bool]]:
+    """The parts of `catalog.schema.table`, each with whether it was written in quotes."""
+    if not _PATH.fullmatch(path):
+        raise GbenchError(f"{path!r} is not a table's path, such as Warehouse.WH_DATA.REVIEW_QUEUE")
+    return [
+        (part[0].strip(), False) if part[4] else (part[0][1:-1], True)
+        for part in re.finditer(_PART, path)
+    ]
+
+
+def table_name(path: str) -> str:
+    return split_path(path)[-1][0]

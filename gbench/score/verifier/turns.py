@@ -1,0 +1,56 @@
+"""One user of a table at a time, among this machine's runs, commands and workers."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from filelock import FileLock, Timeout
+
+from gbench import paths
+from gbench.messages import say
+from gbench.study.tables import fold
+
+POLL_S = 0.05
+PATIENCE_S = 30
+T = TypeVar("T")
+_queues: WeakKeyDictionary[object, defaultdict[str, asyncio.Lock]] = WeakKeyDictionary()
+
+
+def table_lock(table: str) -> FileLock:
+    """By the table's bare name, since many URLs and paths can lead to one table."""
+    folder = paths.cache_folder() / "turns"
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / f"{fold(table)[:60]}.lock", blocking=False)
+
+
+@asynccontextmanager
+async def turn_on(table: str) -> AsyncIterator[None]:
+    # First come, first served within a process, which keeps the conditions interleaved.
+    async with _queues.setdefault(asyncio.get_running_loop(), defaultdict(asyncio.Lock))[
+        fold(table)
+    ]:
+        lock, polls = table_lock(table), 0
+        while not lock.is_locked:
+            with suppress(Timeout):
+                lock.acquire()
+                break
+            if (polls := polls + 1) == round(PATIENCE_S / POLL_S):
+                say(f"Waiting for another gbench process to finish its turn on {table}.")
+            await asyncio.sleep(POLL_S)
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Even when cancelled, wait for the statement: it must not land in the next run's turn."""
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await asyncio.gather(running, return_exceptions=True)
+        raise

@@ -1,0 +1,1 @@
+"""What users write and bring: parameters, tasks, tables and secrets."""

@@ -1,0 +1,198 @@
+"""A task's golden, from its CSV file or from its SQL over the data."""
+
+import csv
+import hashlib
+import re
+from datetime import date, datetime, time
+from decimal import Decimal
+from itertools import zip_longest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import gbench_lab as lab
+from gbench import paths
+from gbench.errors import GbenchError
+from gbench.records import Golden, Row
+from gbench.score import make_golden
+from gbench.study.tables import Sheet, Source, fold, read_sheet, sources, table_files
+from gbench.study.tasks import Task
+
+MAX_ROWS = 100_000
+Columns = dict[str, list[Any]]
+Rows = list[tuple[Any, ...]]
+# The first of these that a column holds is its type.
+_SQL_TYPES = {str: "VARCHAR", float: "DOUBLE", int: "BIGINT", datetime: "TIMESTAMP", date: "DATE"}
+# A star, or one of DuckDB's other ways to read a column without naming it.
+_EVERY_COLUMN = re.compile(r"(?i)(?<![\d(])(?<!\d )\*|\b(natural|(un)?pivot|columns|table)\b")
+
+
+def derive(task: Task, data: Path | None, reference_date: date) -> Golden:
+    """The right answer in the rubric's order, cut at its row cap, with the ties past the cut."""
+    if task.golden.csv:
+        columns, rows = _from_file(task, task.golden.csv)
+    else:
+        columns, rows = _from_sql(task, data, reference_date)
+        # DuckDB spells a column as the file's header does, which the task's author may not.
+        spelt = {fold(name): name for name in _named_columns(task) if name not in columns}
+        columns = [spelt.get(fold(column), column) for column in columns]
+    if len(rows) > MAX_ROWS:
+        raise GbenchError(f"{task.name}: the golden is over the limit of {MAX_ROWS:,} rows")
+    shown = [dict(zip(columns, map(cell_text, row), strict=True)) for row in rows]
+    return make_golden(task, columns, shown)
+
+
+def data_hash(data: Path | None) -> str:
+    """Changes when a table in the data folder does, and not when the folder moves."""
+    digest = hashlib.sha256()
+    for path in table_files(data or paths.DATA):
+        with path.open("rb") as file:
+            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def as_date(given: object) -> date:
+    """A notebook's `reference_date` parameter."""
+    try:
+        return date.fromisoformat(str(given))
+    except ValueError:
+        raise GbenchError(f"the reference date is written like 2026-07-16, not {given}") from None
+
+
+def require_same(problem: str, rows: list[Row], expected: list[Row]) -> None:
+    """Refuse two derivations that differ, and show where they first do."""
+
+    def shown(row: Row | None) -> str:
+        return "no row" if row is None else ", ".join(row.values()).rstrip(", ")
+
+    for number, (row, wanted) in enumerate(zip_longest(rows, expected), start=1):
+        if row != wanted:
+            raise GbenchError(f"{problem} at row {number}: [{shown(row)}] for [{shown(wanted)}]")
+
+
+def cell_text(value: Any) -> str:
+    """A value from a database, as a golden's CSV shows it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float | Decimal):
+        # Fifteen digits drop the noise that a sum of floats leaves in the last place.
+        digits = f"{value:.15g}" if isinstance(value, float) else value
+        return f"{Decimal(digits).normalize() + 0:f}"
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return "" if value is None else str(value)
+
+
+def _named_columns(task: Task) -> list[str]:
+    return [*task.rubric.named_columns(), *(task.writes.columns if task.writes else ())]
+
+
+def _from_file(task: Task, path: Path) -> tuple[list[str], Rows]:
+    sheet = read_sheet(path, _named_columns(task))
+
+    def values(column: str) -> list[Any]:
+        rule = task.rubric.columns.get(column)
+        if rule and rule.type == "number":
+            return sheet.numbers(column)
+        if rule and rule.type == "date":
+            return sheet.timestamps(column)
+        if rule and (rule.type or rule.labels):
+            return sheet.columns[column]
+        return sheet.inferred(column)
+
+    return list(sheet.columns), list(zip(*map(values, sheet.columns), strict=True))
+
+
+def _from_sql(task: Task, data: Path | None, reference_date: date) -> tuple[list[str], Rows]:
+    import duckdb
+
+    # A view cannot take a parameter, so the date goes in as a literal.
+    sql = re.sub(r"\$reference_date\b", f"DATE '{reference_date:%Y-%m-%d}'", task.golden.sql or "")
+    types: dict[str, Any] = {}
+    sheets: dict[str, Sheet] = {}
+    if task.golden.over == "lab":
+        types = lab.SCHEMA
+        whole = lab.read_columns(data, [name for name in types if _mentions(sql, name)])
+        tables = {name: {c: t[c] for c in _read_by(sql, list(t))} for name, t in whole.items()}
+    else:
+        sheets = _open_files(task, sql, data or paths.DATA)
+        tables = {
+            name: {column: sheet.inferred(column) for column in _read_by(sql, list(sheet.columns))}
+            for name, sheet in sheets.items()
+        }
+
+    with duckdb.connect(config={"threads": 1}) as database, TemporaryDirectory() as scratch:
+        for name, columns in tables.items():
+            _load(database, Path(scratch) / "table.csv", name, columns, types.get(name, {}))
+        database.execute("SET enable_external_access = false")
+        try:
+            result = database.execute(sql)
+            return [column[0] for column in result.description], result.fetchmany(MAX_ROWS + 1)
+        except duckdb.Error as error:
+            cause = " ".join(str(error).split("\n\n")[0].splitlines()[:2])
+            strays = (sheets[name].stray(column) for name in sheets for column in tables[name])
+            stray = next(filter(None, strays), None)
+            hint = f"\nA column was read as text because of {stray}" if stray else ""
+            raise GbenchError(f"{task.name}: the golden's SQL failed: {cause}{hint}") from None
+
+
+def _mentions(sql: str, name: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE))
+
+
+def _read_by(sql: str, columns: list[str]) -> list[str]:
+    """The others cost time to load, and a flaw in one of them is no reason to stop."""
+    words = re.findall(r"\w+", sql.lower())
+    if _EVERY_COLUMN.search(sql) or words.count("from") > words.count("select"):
+        return columns
+    return [column for column in columns if _mentions(sql, column)] or columns[:1]
+
+
+def _open_files(task: Task, sql: str, data: Path) -> dict[str, Sheet]:
+    """The tables that the SQL names. `order_items` there finds `Order Items` too."""
+    words = {fold(word): word for word in re.findall(r"\w+", sql)}
+
+    def as_named(name: str) -> str:
+        return name if _mentions(sql, name) else words.get(fold(name), name)
+
+    found: dict[str, Source] = {}
+    for path in table_files(data):
+        offered = [(path.stem, Source(path))]
+        if not _mentions(sql, as_named(path.stem)):
+            offered = [(source.tab, source) for source in sources(path) if source.tab]
+        for name, source in offered:
+            if _mentions(sql, name := as_named(name).lower()):
+                if name in found:
+                    raise GbenchError(f"{found[name]} and {source} both hold {name}: keep one")
+                found[name] = source
+    if not found and _mentions(sql, "from") and not _mentions(sql, "values"):
+        names = ", ".join(path.stem for path in table_files(data)) or "none"
+        hint = "\nName your own folder with --data, or `data:`." if data == paths.DATA else ""
+        raise GbenchError(f"{task.name}: the golden's SQL names no table of {data}: {names}{hint}")
+
+    sheets = {name: read_sheet(source) for name, source in found.items()}
+    for sheet in sheets.values():
+        named = {as_named(column): cells for column, cells in sheet.columns.items()}
+        if len(named) == len(sheet.columns):
+            sheet.columns = named
+    return sheets
+
+
+def _load(database: Any, scratch: Path, name: str, columns: Columns, types: dict[str, str]) -> None:
+    """Through a file and without parameters, since DuckDB imports pandas for either other way."""
+    with scratch.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+
+    def sql_type(column: str) -> str:
+        held = set(map(type, columns[column]))
+        return next((sql for kind, sql in _SQL_TYPES.items() if kind in held), "VARCHAR")
+
+    def quoted(text: object, mark: str = "'") -> str:
+        return mark + str(text).replace(mark, mark * 2) + mark
+
+    typed = ", ".join(f"{quoted(c)}: '{types.get(c) or sql_type(c)}'" for c in columns)
+    table = quoted(name, '"')
+    database.execute(
+        f"CREATE TABLE {table} AS FROM read_csv({quoted(scratch)}, columns = {{{typed}}}, "
+        """header = true, auto_detect = false, quote = '"', escape = '"', new_line = '\\r\\n')"""
+    )

@@ -1,0 +1,87 @@
+"""Dates and times in the usual spellings. A column is read one way throughout."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, time, timedelta
+from functools import lru_cache
+
+from gbench.study.tables.cells import AmbiguousCellError, CellError, filled
+
+DAY_FIRST, MONTH_FIRST = "day first", "month first"
+_NAMED = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d"]
+_FORMATS = {
+    DAY_FIRST: ["%Y %m %d", "%d %m %Y", "%d %m %y", *_NAMED],
+    MONTH_FIRST: ["%Y %m %d", "%m %d %Y", "%m %d %y", *_NAMED],
+}
+_CLOCK = re.compile(
+    r"[T ]\s*(\d{1,2})(:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?:([ap])\.?m\.?)?"
+    r"\s*(?:UTC|GMT)?(Z|[+-]\d\d:?(?:\d\d)?)?$",
+    re.IGNORECASE,
+)
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s", re.IGNORECASE)
+_SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")  # a spreadsheet's day count, from 1954 to 2119
+_SERIAL_ZERO = datetime(1899, 12, 30)
+
+
+@lru_cache(maxsize=20_000)
+def _day(text: str, order: str) -> datetime | None:
+    if order == MONTH_FIRST and re.fullmatch(r"\d\d?\.\d\d?\.\d+", text):
+        return None  # no locale puts the month first between points
+    words = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", _WEEKDAY.sub("", text))
+    words = " ".join(re.findall(r"[^\s,./-]+", words)).replace("Sept ", "Sep ")
+    for spelling in _FORMATS[order]:
+        with suppress(ValueError):
+            return datetime.strptime(words, spelling)
+    return None
+
+
+def _read(text: str, order: str) -> datetime | None:
+    if _SERIAL.fullmatch(text):
+        return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+    if len(text) > 60:
+        return None
+    clock = _CLOCK.search(text)
+    day = _day(text[: clock.start()] if clock else text, order)
+    if not (day and clock):
+        return day
+    hour, rest, half, zone = clock.groups("")
+    hours = int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)
+    with suppress(ValueError):
+        return datetime.combine(day, time.fromisoformat(f"{hours:02}{rest}{zone.upper()}"))
+    return None
+
+
+def readings(cells: list[str]) -> dict[str, dict[str, datetime]]:
+    """For each order of day and month in which the whole column is dates, each cell's value."""
+    found: dict[str, dict[str, datetime]] = {order: {} for order in _FORMATS}
+    for cell, text in filled(cells).items():
+        values = {order: value for order in found if (value := _read(text, order))}
+        if not values:
+            if any(_read(text, order) for order in _FORMATS):
+                raise AmbiguousCellError(
+                    cell, "has day and month in another order than the cells above it"
+                )
+            raise CellError(cell, "is not a date: write it like 2026-07-16")
+        found = {order: found[order] for order in values}
+        for order in found:
+            found[order][cell] = values[order]
+    return found
+
+
+def parse_dates(
+    cells: list[str], usual_order: Callable[[], str | None] = lambda: None
+) -> list[datetime | None]:
+    """`usual_order` is asked only where the column itself leaves `01/02/2026` open."""
+    with suppress(ValueError):
+        return [datetime.fromisoformat(cell) if cell else None for cell in cells]
+    found = readings(cells)
+    values, *others = found.values()
+    if others and others[0] != values:
+        if (order := usual_order()) is None:
+            cell = next(cell for cell in values if values[cell] != others[0][cell])
+            raise AmbiguousCellError(
+                cell, "leaves day and month unclear: write the dates like 2026-07-16"
+            )
+        values = found[order]
+    return list(map(values.get, cells))

@@ -1,0 +1,133 @@
+"""A task: a prompt, the source of its golden, and a rubric."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from gbench import paths
+from gbench.errors import GbenchError
+from gbench.study.rubric import Rubric, Words
+from gbench.study.yamlfile import MAX_BYTES, read_yaml
+from gbench.validation import Strict, validate
+
+READ_SYSTEM = (
+    "You answer questions about an organization's data, using the tools that you are given. "
+    "Every name and figure in your answer must come from that data: make nothing up. "
+    "Nobody can reply to you, so ask no questions. Give the result as one Markdown table, with a "
+    "header row and every row written out. If no row qualifies, give the header alone. "
+    "A few words around the table are fine, and a cell that does not apply stays blank."
+)
+WRITE_SYSTEM = (
+    "You carry out requests on an organization's data, using the tools that you are given. "
+    "Make the changes yourself with those tools: a description of them changes nothing. "
+    "You have permission, and nobody can reply to you, so ask no questions. Every value that you "
+    "write must come from the data: make nothing up. Change only what the request calls for, and "
+    "end with a short account of what you wrote."
+)
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Writes(Strict):
+    """The table that a write task fills."""
+
+    table: Text
+    columns: dict[str, str] = Field(min_length=1)  # golden column -> table column
+
+    @model_validator(mode="before")
+    @classmethod
+    def _same_names(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(names := given.get("columns"), list):
+            return given | {"columns": {str(name): name for name in names}}
+        return given
+
+
+class GoldenSource(Strict):
+    sql: Text | None = None
+    csv: Path | None = None
+    over: Literal["lab", "files"] = "files"
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.sql is None) == (self.csv is None):
+            raise ValueError("give exactly one of sql and csv")
+        return self
+
+
+class Task(Strict):
+    name: str = Field(pattern=r"^\w[\w .-]*$")
+    prompt: Text
+    system: str = ""
+    golden: GoldenSource
+    writes: Writes | None = None
+    rubric: Rubric = Field(default_factory=Rubric)
+    irrelevant: Words = []
+
+    @model_validator(mode="after")
+    def _defaults(self) -> Self:
+        self.system = self.system.strip() or (WRITE_SYSTEM if self.writes else READ_SYSTEM)
+        if self.writes and self.rubric.order_by:
+            raise ValueError("a written table has no order: take order_by out of the rubric")
+        return self
+
+
+def load_task(name_or_path: str | Path, project: Path | None = None) -> Task:
+    """The task in a file, or the project's or a bundled one by name. It is named after its file."""
+    path = paths.find(name_or_path, "tasks", ".yaml", project)
+    content = read_yaml(path)
+    if content.setdefault("name", path.stem) != path.stem:
+        raise GbenchError(f"{path.name}: a task is named after its file, so leave `name` out")
+    if isinstance(source := content.get("golden"), str):
+        is_table = source.strip().lower().endswith((".csv", ".tsv", ".xlsx"))
+        if re.fullmatch(r"\S+", source.strip()) and not source.strip().lower().endswith(".sql"):
+            is_table = True  # one word is no query, so it is a file's name, perhaps misspelt
+        content["golden"] = {"csv" if is_table else "sql": source.strip()}
+    if isinstance(source := content.get("golden"), dict) and (sql := source.get("sql")):
+        pieces = sql if isinstance(sql, list) else [sql]
+        source["sql"] = "\n".join(_sql_text(path, str(piece).strip()) for piece in pieces)
+    _borrow_columns(content, path)
+    task = validate(Task, content, path.name)
+    if task.golden.csv:
+        task.golden.csv = _beside(path, task.golden.csv)
+    return task
+
+
+def _borrow_columns(content: dict[str, Any], path: Path) -> None:
+    """`Name: {like: r1}` starts from the rule that another task has for a column of that name."""
+    for name, rule in (columns := _column_rules(content)).items():
+        if isinstance(rule, dict) and (like := rule.pop("like", None)):
+            beside = path.with_name(f"{like}.yaml")
+            other = beside if beside.is_file() else paths.find(str(like), "tasks", ".yaml")
+            if not isinstance(borrowed := _column_rules(read_yaml(other)).get(name), dict):
+                raise GbenchError(f"{path.name}: {other.name} has no rule for the column {name}")
+            columns[name] = borrowed | rule
+
+
+def _column_rules(content: dict[str, Any]) -> dict[str, Any]:
+    rubric = content.get("rubric")
+    columns = rubric.get("columns") if isinstance(rubric, dict) else None
+    return columns if isinstance(columns, dict) else {}
+
+
+def _beside(task_file: Path, name: Path) -> Path:
+    path = (task_file.parent / name.expanduser()).resolve()
+    if not path.is_file():
+        raise GbenchError(f"{task_file.name}: golden: there is no file {path}")
+    return path
+
+
+def _sql_text(task_file: Path, sql_or_name: str) -> str:
+    if "\n" in sql_or_name or not sql_or_name.lower().endswith(".sql"):
+        return sql_or_name
+    path = _beside(task_file, Path(sql_or_name))
+    if path.stat().st_size > MAX_BYTES:
+        raise GbenchError(f"{path.name} is over the limit of {MAX_BYTES:,} bytes")
+    try:
+        sql = path.read_text(encoding="utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise GbenchError(f"{path.name} is not UTF-8 text: save it as UTF-8") from None
+    if not sql:
+        raise GbenchError(f"{path.name} is empty")
+    return sql

@@ -1,0 +1,64 @@
+"""A gateway's process: started under a keeper, waited for, and always stopped."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from gbench.errors import GbenchError
+from gbench.study.secrets import redact
+from gbench_lab.http import LOOPBACK
+
+START_SECONDS = 300
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def bare_environment(folder: Path) -> dict[str, str]:
+    """A gateway needs none of the user's keys, and must not pick up their proxy or database."""
+    home = str(folder)
+    return {"PATH": os.defpath, "HOME": home, "TMPDIR": home, "PYTHONUTF8": "1"}
+
+
+@asynccontextmanager
+async def running(
+    name: str, command: list[str], env: dict[str, str], folder: Path, port: int
+) -> AsyncIterator[None]:
+    """Entered once the command listens on `port`. On the way out, `folder` is removed."""
+    keeper = [sys.executable, "-I", str(Path(__file__).with_name("keeper.py")), str(folder)]
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(
+            [*keeper, *command],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            env=env,
+            start_new_session=True,
+        ) as process,
+    ):
+        if not await _listens(process, port):
+            log.seek(0)
+            last = " ".join(log.read().strip().splitlines()[-1:]) or f"silent for {START_SECONDS} s"
+            raise GbenchError(f"{name} did not start: {redact(last)[:300]}")
+        yield
+
+
+async def _listens(process: subprocess.Popen[bytes], port: int) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(START_SECONDS):
+            while process.poll() is None:
+                await asyncio.sleep(0.1)
+                with suppress(ConnectionError):
+                    _, writer = await asyncio.open_connection(LOOPBACK, port)
+                    writer.close()
+                    return True
+    return False

@@ -1,0 +1,48 @@
+"""An endpoint whose runs share one state, because the gateway cannot tell them apart."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from gbench.gateway.protocols import Http, Lease
+from gbench_lab.gateways.witness import GatewayWitness
+from gbench_lab.world import Store, queue_columns
+
+if TYPE_CHECKING:
+    from gbench.study.tasks import Task
+
+
+class SharedEndpoint:
+    """Read runs go together. A write run waits for them, and then has the lab to itself."""
+
+    def __init__(self, target: Http, store: Store, findings: list[str]) -> None:
+        self.findings = findings
+        self._target, self._store = target, store
+        self._witness = partial(GatewayWitness, store)
+        self._door = asyncio.Lock()  # first come, first served, so neither kind starves
+        self._readers = 0
+        self._no_readers = asyncio.Event()
+        self._no_readers.set()
+
+    @asynccontextmanager
+    async def lease(self, task: "Task") -> AsyncIterator[Lease]:
+        if task.writes:
+            queue_columns(task)
+            async with self._door:
+                await self._no_readers.wait()
+                await self._store.reset()
+                yield Lease(self._target, partial(self._store.read_back, task), self._witness)
+            return
+        async with self._door:
+            if not self._readers:
+                await self._store.reset()
+            self._readers += 1
+            self._no_readers.clear()
+        try:
+            yield Lease(self._target, witness=self._witness)
+        finally:
+            self._readers -= 1
+            if not self._readers:
+                self._no_readers.set()

@@ -1,0 +1,59 @@
+"""The three systems' own servers, and a gateway that passes MCP calls through to them."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+from mcp import types
+from mcp.server import Server
+
+from gbench.gateway import session as gateway
+from gbench_lab import context
+from gbench_lab.schema import System
+from gbench_lab.servers import crm, itsm, warehouse
+from gbench_lab.tools import LabTool, no_such_tool, tool_server
+from gbench_lab.world import Store
+
+TOOLS: dict[System, list[LabTool]] = {
+    "crm": crm.TOOLS,
+    "warehouse": warehouse.TOOLS,
+    "itsm": itsm.TOOLS,
+}
+
+
+def system_server(system: System, store: Store) -> Server[Any]:
+    instructions = context.server_instructions(system, store.world.reference_date)
+    return tool_server(system, instructions, TOOLS[system], store)
+
+
+@asynccontextmanager
+async def passthrough_server(store: Store) -> AsyncIterator[Server[Any]]:
+    """Knows the three only as an MCP client does: it prefixes their tools and merges their text."""
+    async with AsyncExitStack() as stack:
+        sessions: dict[str, gateway.Session] = {
+            alias: await stack.enter_async_context(gateway.connect(system_server(alias, store)))
+            for alias in TOOLS
+        }
+        tools = [
+            tool.model_copy(update={"name": f"{alias}-{tool.name}"})
+            for alias, session in sessions.items()
+            for tool in await session.list_tools()
+        ]
+        names = [tool.name for tool in tools]
+
+        async def list_tools(_context: Any, _page: Any) -> types.ListToolsResult:
+            return types.ListToolsResult(tools=tools)
+
+        async def call_tool(
+            _context: Any, call: types.CallToolRequestParams
+        ) -> types.CallToolResult:
+            if call.name not in names:
+                return no_such_tool(call.name, names)
+            alias, _, name = call.name.partition("-")
+            result = await sessions[alias].call(name, call.arguments or {})
+            return types.CallToolResult(content=result.content, is_error=result.is_error)
+
+        merged = context.merge_instructions({a: s.instructions for a, s in sessions.items()})
+        yield Server(
+            "passthrough", instructions=merged, on_list_tools=list_tools, on_call_tool=call_tool
+        )

@@ -1,0 +1,1 @@
+"""What the bundled studies need beyond their notebooks."""

@@ -1,0 +1,1 @@
+"""Which of a gateway's three differences saves the tokens."""

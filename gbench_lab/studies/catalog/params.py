@@ -1,0 +1,107 @@
+"""The catalog study's parameters, validated."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PrivateAttr, model_validator
+
+from gbench import paths
+from gbench.errors import GbenchError
+from gbench.records import Price
+from gbench.study.params import Condition, Count, pick
+from gbench.study.yamlfile import read_yaml
+from gbench.validation import Strict, validate
+
+FULL_SIZE = 192
+MAX_SIZE = 16 * FULL_SIZE
+
+Transport = Literal["memory", "http", "stdio"]
+MODES = ["direct", "selected", "find_run", "find_run_plain", "fastmcp", "fastmcp_markdown"]
+MODES_AT_EVERY_SIZE = ["direct", "selected", "find_run", "fastmcp"]
+Sizes = Annotated[
+    list[Annotated[int, Field(ge=1, le=MAX_SIZE, strict=True)]],
+    AfterValidator(lambda sizes: sorted({*sizes, FULL_SIZE})),
+]
+
+
+class SearchTools(Strict):
+    """The names of a gateway's two tools and of their arguments. The defaults are FastMCP's."""
+
+    find: str = "search_tools"
+    query: str = "query"
+    page: str | None = None
+    run: str = "call_tool"
+    name: str = "name"
+    arguments: str = "arguments"
+
+
+class CatalogCondition(Condition):
+    fronts_catalog: bool = False  # only then is any tool called there
+    search: SearchTools | None = None
+
+    @model_validator(mode="after")
+    def _calls_are_allowed(self) -> Self:
+        if self.fronts_catalog and not self.remote:
+            raise ValueError("fronts_catalog goes with url or command")
+        if self.search and not self.fronts_catalog:
+            raise ValueError("search goes with `fronts_catalog: true`, since it calls tools")
+        if self.search and self.find_run:
+            raise ValueError("give search or find_run, not both")
+        return self
+
+
+class CatalogParams(Strict):
+    kind: Literal["catalog"] = "catalog"
+    name: str = Field(default="catalog", pattern=r"^\w[\w .-]*$")
+    sizes: Sizes = [12, 48, FULL_SIZE, 768, MAX_SIZE]
+    runs: Count = 30
+    stdio_starts: Count = 1
+    transports: list[Transport] = ["memory", "http", "stdio"]
+    requests: Path | None = None
+    prompt_tokens: NonNegativeInt = 2_000
+    result_tokens: NonNegativeInt = 500
+    price: Price = Field(
+        default_factory=lambda: Price(input=3.0, cached_input=0.3, cache_write=3.75, output=15.0)
+    )
+    conditions: dict[str, CatalogCondition] = Field(default={}, max_length=50)
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @model_validator(mode="after")
+    def _names_are_free(self) -> Self:
+        if taken := [name for name in self.conditions if name in MODES]:
+            raise ValueError(f"the condition '{taken[0]}' has the name of a mode; rename it")
+        return self
+
+    @property
+    def folder(self) -> Path:
+        """The folder of the parameter file, from which its paths start."""
+        return self._folder
+
+
+def load_params(
+    params: str | Path = "catalog",
+    *,
+    runs: int | None = None,
+    conditions: Sequence[str] | None = None,
+    requests: str | Path | None = None,
+) -> CatalogParams:
+    """The parameters in a file, or the bundled ones, narrowed as the command line's flags do."""
+    path = paths.find(params, "params", ".yaml")
+    read = validate(CatalogParams, {"name": path.stem} | read_yaml(path), path.name)
+    content = read.model_dump()
+    if read.requests:
+        content["requests"] = path.parent / read.requests.expanduser()
+    if requests:
+        content["requests"] = Path(requests).resolve()
+    if runs is not None:
+        content["runs"] = runs
+    if conditions:
+        picked = pick(conditions, list(read.conditions), "condition")
+        content["conditions"] = {name: content["conditions"][name] for name in picked}
+    narrowed = validate(CatalogParams, content, "")
+    if narrowed.requests and not narrowed.requests.is_file():
+        raise GbenchError(f"the requests file {narrowed.requests} does not exist")
+    narrowed._folder = path.parent
+    return narrowed

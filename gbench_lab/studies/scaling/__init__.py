@@ -1,0 +1,1 @@
+"""One study at several sizes of data."""

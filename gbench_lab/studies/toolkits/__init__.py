@@ -1,0 +1,1 @@
+"""Raw tables against curated tools, and guarded against unguarded writes."""
