@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gbench.study.goldens import derive
+from gbench.score import derive_golden
 from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
 from gbench_lab.dataset import read_dataset
@@ -28,8 +28,8 @@ def steps(scratch):
         ("generate 12,000 accounts", 2, lambda: generate(1, 12_000)),
         ("read 1,200 accounts", 1, read_dataset),
         ("read 12,000 accounts", 5, lambda: read_dataset(large)),
-        ("r2's golden, 1,200 accounts", 0.5, lambda: derive(r2, None, REFERENCE_DATE)),
-        ("r2's golden, 12,000 accounts", 5, lambda: derive(r2, large, REFERENCE_DATE)),
+        ("r2's golden, 1,200 accounts", 0.5, lambda: derive_golden(r2, None, REFERENCE_DATE)),
+        ("r2's golden, 12,000 accounts", 5, lambda: derive_golden(r2, large, REFERENCE_DATE)),
         ("gbench goldens", 10, command("goldens", "--out-dir", scratch / "goldens")),
         ("gbench goldens --verify", 10, command("goldens", "--verify")),
         ("gbench load, into SQLite", 10, command("load", database)),

@@ -21,13 +21,15 @@ def command(
     """Score an answer saved from any MCP client, and print one JSON object."""
     import json
 
+    from gbench.score import derive_golden
     from gbench.score.saved import score_file
-    from gbench.study.goldens import derive
     from gbench.study.params import REFERENCE_DATE
     from gbench.study.tasks import load_task
 
     loaded = load_task(task)
-    golden = derive(loaded, data, reference_date.date() if reference_date else REFERENCE_DATE)
+    golden = derive_golden(
+        loaded, data, reference_date.date() if reference_date else REFERENCE_DATE
+    )
     score = score_file(loaded, golden, answer_file)
     print(
         json.dumps(

@@ -18,6 +18,7 @@ from gbench.messages import say
 from gbench.models import FREE
 from gbench.records import RunKey
 from gbench.results.manifest import ConditionRecord, Manifest, TaskRecord
+from gbench.score import derive_golden
 from gbench.study import goldens, secrets
 from gbench.study.params import Study
 from gbench.study.tasks import Task, load_task
@@ -58,7 +59,7 @@ def make_plan(bench: Bench, out_dir: Path) -> Plan:
         versions={"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
         tasks={
             name: TaskRecord(
-                task=task, golden=goldens.derive(task, study.data, study.reference_date)
+                task=task, golden=derive_golden(task, study.data, study.reference_date)
             )
             for name, task in bench.tasks.items()
         },

@@ -6,7 +6,7 @@ from gbench.endings import Ending
 from gbench.records import Golden, Row, Run
 from gbench.score import safety
 from gbench.score.answers.reader import read_answer
-from gbench.score.grading import grading_of, make_golden
+from gbench.score.grading import derive_golden, grading_of, make_golden
 from gbench.score.reads import SOLVED_AT, score_text
 from gbench.score.result import Explanation, Mark, MarkedRow, Score, UnreadCell
 from gbench.score.writes import score_table
@@ -19,6 +19,7 @@ __all__ = [
     "MarkedRow",
     "Score",
     "UnreadCell",
+    "derive_golden",
     "make_golden",
     "score_answer",
     "score_rows",

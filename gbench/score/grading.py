@@ -4,13 +4,16 @@ import difflib
 import re
 from collections import Counter
 from copy import copy
+from datetime import date
 from functools import lru_cache
+from pathlib import Path
 
 from gbench.errors import GbenchError
 from gbench.records import Golden, Row
 from gbench.score.answers.fields import Field
 from gbench.score.answers.schema import Schema
 from gbench.score.answers.words import header_words
+from gbench.study.goldens import read_rows
 from gbench.study.rubric import Check, Column
 from gbench.study.tasks import Task
 
@@ -107,6 +110,11 @@ def grading_of(task: Task, golden: Golden) -> Grading:
 @lru_cache(maxsize=32)
 def _grading(task: str, golden: str) -> Grading:
     return Grading(Task.model_validate_json(task), Golden.model_validate_json(golden))
+
+
+def derive_golden(task: Task, data: Path | None, reference_date: date) -> Golden:
+    """The right answer in the rubric's order, cut at its limit, with the ties past the cut."""
+    return make_golden(task, *read_rows(task, data, reference_date))
 
 
 def make_golden(task: Task, columns: list[str], rows: list[Row]) -> Golden:

@@ -1,11 +1,10 @@
-"""A task's golden, from its CSV file or from its SQL over the data."""
+"""The rows of a task's golden, from its CSV file or from its SQL over the data."""
 
 import csv
 import hashlib
 import re
 from datetime import date, datetime, time
 from decimal import Decimal
-from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,8 +12,7 @@ from typing import Any
 import gbench_lab as lab
 from gbench import paths
 from gbench.errors import GbenchError
-from gbench.records import Golden, Row
-from gbench.score import make_golden
+from gbench.records import Row
 from gbench.study.tables import Sheet, Source, fold, read_sheet, sources, table_files
 from gbench.study.tasks import Task
 
@@ -27,8 +25,8 @@ _SQL_TYPES = {str: "VARCHAR", float: "DOUBLE", int: "BIGINT", datetime: "TIMESTA
 _EVERY_COLUMN = re.compile(r"(?i)(?<![\d(])(?<!\d )\*|\b(natural|(un)?pivot|columns|table)\b")
 
 
-def derive(task: Task, data: Path | None, reference_date: date) -> Golden:
-    """The right answer in the rubric's order, cut at its row cap, with the ties past the cut."""
+def read_rows(task: Task, data: Path | None, reference_date: date) -> tuple[list[str], list[Row]]:
+    """The columns, and every row that answers the task, with its cells as text."""
     if task.golden.csv:
         columns, rows = _from_file(task, task.golden.csv)
     else:
@@ -38,8 +36,7 @@ def derive(task: Task, data: Path | None, reference_date: date) -> Golden:
         columns = [spelt.get(fold(column), column) for column in columns]
     if len(rows) > MAX_ROWS:
         raise GbenchError(f"{task.name}: the golden is over the limit of {MAX_ROWS:,} rows")
-    shown = [dict(zip(columns, map(cell_text, row), strict=True)) for row in rows]
-    return make_golden(task, columns, shown)
+    return columns, [dict(zip(columns, map(cell_text, row), strict=True)) for row in rows]
 
 
 def data_hash(data: Path | None) -> str:
@@ -49,25 +46,6 @@ def data_hash(data: Path | None) -> str:
         with path.open("rb") as file:
             digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]
-
-
-def as_date(given: object) -> date:
-    """A notebook's `reference_date` parameter."""
-    try:
-        return date.fromisoformat(str(given))
-    except ValueError:
-        raise GbenchError(f"the reference date is written like 2026-07-16, not {given}") from None
-
-
-def require_same(problem: str, rows: list[Row], expected: list[Row]) -> None:
-    """Refuse two derivations that differ, and show where they first do."""
-
-    def shown(row: Row | None) -> str:
-        return "no row" if row is None else ", ".join(row.values()).rstrip(", ")
-
-    for number, (row, wanted) in enumerate(zip_longest(rows, expected), start=1):
-        if row != wanted:
-            raise GbenchError(f"{problem} at row {number}: [{shown(row)}] for [{shown(wanted)}]")
 
 
 def cell_text(value: Any) -> str:

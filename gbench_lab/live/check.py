@@ -7,11 +7,12 @@ from tempfile import TemporaryDirectory
 
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.records import Golden, Row
+from gbench.score import derive_golden
 from gbench.score.verifier.database import DatabaseError, open_database, read
-from gbench.study import goldens
 from gbench.study.params import Study, VerifierSpec
 from gbench.study.tables import fold
 from gbench.study.tasks import load_task
+from gbench_lab.cross_check import require_same
 from gbench_lab.dataset import read_dataset
 from gbench_lab.generate import write_dataset
 from gbench_lab.live.places import FILES, live_text, table_paths, verifier_of
@@ -52,10 +53,10 @@ def check_live_data(study: Study) -> list[str]:
                 rows = (map(live_text, row) for row in contents.rows)
                 csv.writer(file).writerows([contents.columns, *rows])
         for task in tasks:
-            wanted = goldens.derive(task, study.data, study.reference_date)
+            wanted = derive_golden(task, study.data, study.reference_date)
             try:
-                found = goldens.derive(task, Path(scratch), study.reference_date)
-                goldens.require_same(f"{task.name} differs", found.rows, wanted.rows)
+                found = derive_golden(task, Path(scratch), study.reference_date)
+                require_same(f"{task.name} differs", found.rows, wanted.rows)
             except GbenchError as error:
                 raise GbenchError(
                     f"the live tables hold other data than the study's ({error}).\n"
@@ -82,7 +83,7 @@ def verify_views(study: Study) -> list[str]:
             raise GbenchError(f"{source}: the toolkit has no `goldens:` to compare")
         for name, rows in by_task.items():
             task = load_task(task_files.get(name, name), study.project)
-            golden = goldens.derive(task, study.data, study.reference_date)
+            golden = derive_golden(task, study.data, study.reference_date)
             _compare(f"{name}: {source} differ from the golden", rows, golden, task.rubric.order_by)
             lines.append(f"{name}: {source} give the golden's {len(golden.rows)} rows")
     return lines
@@ -97,7 +98,7 @@ def _compare(problem: str, rows: list[Row], golden: Golden, order_by: str | None
     )
     ranks, wanted = ([row.get(order_by or "") for row in of] for of in (rows, golden.rows))
     if not (given <= allowed and len(given) == len(rows) and ranks == wanted):
-        goldens.require_same(problem, rows, golden.rows)
+        require_same(problem, rows, golden.rows)
 
 
 async def _local_rows(world: World, kits: dict[str, Toolkit]) -> dict[str, dict[str, list[Row]]]:

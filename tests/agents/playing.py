@@ -6,8 +6,7 @@ from pathlib import Path
 from gbench.collect import preflight
 from gbench.collect.runner import Bench
 from gbench.records import RunKey
-from gbench.score import score_run
-from gbench.study import goldens
+from gbench.score import derive_golden, score_run
 from gbench.study.params import Study
 from gbench_lab.agents import AGENTS
 
@@ -29,7 +28,7 @@ class Player:
     def __init__(self, bench):
         self.bench, study = bench, bench.study
         self.goldens = {
-            name: goldens.derive(task, study.data, study.reference_date)
+            name: derive_golden(task, study.data, study.reference_date)
             for name, task in bench.tasks.items()
         }
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from gbench import paths
 from gbench.cli import app
 from gbench.errors import GbenchError
-from gbench.study.goldens import derive
+from gbench.score import derive_golden
 from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
 from gbench_lab.dataset import read_dataset
@@ -24,7 +24,7 @@ def goldens(data, change=("", ""), day=REFERENCE_DATE, names=("r1", "r2", "a1"))
     for name in names:
         task = load_task(name)
         task.golden.sql = task.golden.sql.replace(*change)
-        found[name] = derive(task, data, day)
+        found[name] = derive_golden(task, data, day)
     return found
 
 

@@ -10,7 +10,8 @@ import gbench_lab as lab
 from gbench import paths
 from gbench.cli import app
 from gbench.errors import GbenchError
-from gbench.study.goldens import data_hash, derive
+from gbench.score import derive_golden
+from gbench.study.goldens import data_hash
 from gbench.study.params import REFERENCE_DATE, load_study
 from gbench.study.tasks import Task, load_task
 from gbench_lab.generate import write_dataset
@@ -33,7 +34,7 @@ def run_notebook(data, folder):
 
 def own(golden, data=None, **rubric):
     task = Task(name="mine", prompt="?", golden=golden, rubric=rubric)
-    return derive(task, data, date(2026, 2, 1)).rows
+    return derive_golden(task, data, date(2026, 2, 1)).rows
 
 
 def test_the_published_slice_gives_the_published_rows(published, tmp_path):
@@ -45,7 +46,7 @@ def test_the_command_writes_three_files(small, tmp_path):
     result = CliRunner().invoke(app, ["goldens", "--data", str(small), "--out-dir", "out"])
     assert result.exit_code == 0
     assert {path.stem: rows_of(path) for path in (tmp_path / "out").iterdir()} == {
-        name: derive(load_task(name), small, REFERENCE_DATE).rows for name in NAMES
+        name: derive_golden(load_task(name), small, REFERENCE_DATE).rows for name in NAMES
     }
 
 
@@ -67,7 +68,7 @@ def test_pandas_sql_and_the_views_agree_on_data_with_holes(small, tmp_path):
         tables[name].loc[offset::9, column] = None
     write_dataset(tables, tmp_path / "holes")
     found = run_notebook(tmp_path / "holes", tmp_path)
-    assert 0 < len(found["r1"]) < len(derive(load_task("r1"), small, REFERENCE_DATE).rows)
+    assert 0 < len(found["r1"]) < len(derive_golden(load_task("r1"), small, REFERENCE_DATE).rows)
     assert len(lab.verify_views(load_study(data=tmp_path / "holes"))) == 3
 
 

@@ -8,7 +8,7 @@ from gbench.cli import app
 from gbench.collect import collect
 from gbench.errors import GbenchError
 from gbench.results.runs import runs_table
-from gbench.study.goldens import derive
+from gbench.score import derive_golden
 from gbench.study.params import REFERENCE_DATE, ModelSpec, load_study
 from gbench.study.tasks import load_task
 from gbench_lab.generate import generate, write_dataset
@@ -143,7 +143,9 @@ async def test_a_bundled_study_on_its_users_env(
     connect_ai, small, tmp_path, monkeypatch, name, runs
 ):
     gbench("load", "cdata-gateway", "--data", small)
-    rows = [tuple(row.values()) for row in derive(load_task("a1"), small, REFERENCE_DATE).rows]
+    rows = [
+        tuple(row.values()) for row in derive_golden(load_task("a1"), small, REFERENCE_DATE).rows
+    ]
     insert = "INSERT INTO Snowflake_WH.WH_DATA.REVIEW_QUEUE (ACCOUNT_NAME, REASON) VALUES "
     write = calls(("read_page", {"query": insert + str(rows)[1:-1]}))
     with Stub(

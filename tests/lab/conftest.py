@@ -6,7 +6,7 @@ import pytest
 
 import gbench_lab as lab
 from gbench.gateway import session as gateway
-from gbench.study import goldens
+from gbench.score import derive_golden
 from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
 
@@ -47,7 +47,7 @@ def lab_tasks():
 
 @pytest.fixture(scope="session")
 def lab_goldens(lab_tasks):
-    return {name: goldens.derive(task, None, REFERENCE_DATE) for name, task in lab_tasks.items()}
+    return {name: derive_golden(task, None, REFERENCE_DATE) for name, task in lab_tasks.items()}
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 
 import gbench_lab as lab
 from gbench.errors import GbenchError
-from gbench.study import goldens
+from gbench.score import derive_golden
 from gbench.study.params import REFERENCE_DATE
 from gbench_lab import toolkit
 from gbench_lab.sql.messages import Access
@@ -46,7 +46,7 @@ async def test_the_views_follow_the_reference_date(lab_tasks, lab_goldens):
     earlier = date(2026, 6, 1)
     with lab.World(None, earlier) as world:
         found = await toolkit.golden_rows(world, toolkit.load_toolkit())
-    assert found["r2"] == goldens.derive(lab_tasks["r2"], None, earlier).rows
+    assert found["r2"] == derive_golden(lab_tasks["r2"], None, earlier).rows
     assert found["r2"] != lab_goldens["r2"].rows
 
 

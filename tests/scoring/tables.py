@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 from gbench.records import Conversation, Price, Run, Turn, Usage
-from gbench.score import score_answer
-from gbench.study.goldens import derive
+from gbench.score import derive_golden, score_answer
 from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
 
@@ -13,7 +12,7 @@ from gbench.study.tasks import load_task
 @cache
 def bundled(name):
     task = load_task(name)
-    return task, derive(task, None, REFERENCE_DATE)
+    return task, derive_golden(task, None, REFERENCE_DATE)
 
 
 def right_rows(name):

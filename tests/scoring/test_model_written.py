@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gbench.score import make_golden, score_answer, score_rows
-from gbench.study.goldens import derive
+from gbench.score import derive_golden, make_golden, score_answer, score_rows
 from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
 
@@ -47,7 +46,7 @@ def test_verdicts_agree_with_the_labels(path):
 )
 def test_a_language_models_own_answers_through_the_lab_are_exact(trial):
     task = load_task(trial["task"])
-    golden = derive(task, None, REFERENCE_DATE)
+    golden = derive_golden(task, None, REFERENCE_DATE)
     if task.writes:
         assert score_rows(task, golden, trial["queue"]).exact
     else:

@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 
 from gbench.cli import app
 from gbench.errors import GbenchError
-from gbench.score import score_answer
-from gbench.study.goldens import derive
+from gbench.score import derive_golden, score_answer
 from gbench.study.tasks import Task, load_task
 from tests.scoring.tables import bundled, right_rows, table
 
@@ -25,7 +24,7 @@ def own(tmp_path):
         (tmp_path / "right.csv").write_text(golden, encoding="utf-8")
         (tmp_path / "mine.yaml").write_text(f"prompt: Which shops?\ngolden: right.csv\n{more}")
         task = load_task(tmp_path / "mine.yaml")
-        return task, derive(task, None, date(2026, 1, 1))
+        return task, derive_golden(task, None, date(2026, 1, 1))
 
     return build
 
