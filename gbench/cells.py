@@ -25,8 +25,18 @@ def definitions(notebook: str, bundled: bool = False) -> ModuleType:
     return _executed(path, path.read_text("utf-8"))
 
 
+def refuse_outdated(source: str, name: str) -> None:
+    """Raise for the source of a notebook that `gbench init` 0.1.0 copied: its imports are gone."""
+    if "check_parameters(globals())" in source:
+        raise GbenchError(
+            f"{name} is from gbench 0.1.0; rename its notebooks/ folder, and run `gbench init .` "
+            "beside that for today's"
+        )
+
+
 @cache
 def _executed(path: Path, content: str) -> ModuleType:
+    refuse_outdated(content, str(path))
     module = ModuleType(f"gbench_notebook_{path.stem}")
     sys.modules[module.__name__] = module  # dataclasses and pickle look a class's module up there
     cells = json.loads(content)["cells"]

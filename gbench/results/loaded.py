@@ -17,8 +17,8 @@ from gbench.results import scores, sources
 from gbench.results.breakdown import tool_of
 from gbench.results.csvfile import write_csv
 from gbench.results.manifest import Manifest
-from gbench.results.runs import ScoreRun, runs_table
 from gbench.results.runs_csv import read_runs_csv
+from gbench.results.scores import Revise
 from gbench.results.store import read_manifest, read_run
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ class Results:
 def load(
     source: str | Path,
     name: str | None = None,
-    score: ScoreRun | None = None,
+    revise: Revise | None = None,
     saved_in: str | Path | None = None,
 ) -> Results:
     """A folder's runs are scored afresh, unless `saved_in` holds the scores of these very runs."""
@@ -179,5 +179,5 @@ def load(
             return Results(read_runs_csv(path), name or sources.label(source, path), file=path)
     manifest, state = read_manifest(path), scores.fingerprint(path)
     saved = scores.read(state, paths.typed(saved_in, "source")) if saved_in else None
-    table, rule = saved or (runs_table(path, score), None)
+    table, rule = saved or scores.derive(path, revise)
     return Results(table, name or manifest.name, manifest, path, None, state, rule)
