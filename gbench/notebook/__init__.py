@@ -5,7 +5,7 @@ import warnings
 from gbench.cells import definitions
 from gbench.errors import GbenchError
 from gbench.messages import say
-from gbench.notebook.collecting import collect, example_results, open_study
+from gbench.notebook.collecting import collect, example_results, open_study, planned_runs
 from gbench.notebook.parameters import check_parameters
 from gbench.notebook.reading import link, open_results
 from gbench.results.csvfile import write_csv
@@ -19,6 +19,7 @@ __all__ = [
     "link",
     "open_results",
     "open_study",
+    "planned_runs",
     "say",
     "write_csv",
 ]

@@ -5,6 +5,8 @@ from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from gbench import paths
 from gbench.errors import GbenchError
 from gbench.formats import plural
@@ -39,6 +41,16 @@ def open_study(*own: str) -> tuple[Study, Path]:
     folder = paths.typed(given["out_dir"] or paths.results_folder(study.name), "out_dir")
     _accepted.update(deepcopy(given))
     return study, folder
+
+
+def planned_runs(study: Study) -> pd.DataFrame:
+    """One row for each run that a study asks for, in the order in which they start.
+
+    >>> planned_runs(study).groupby("condition").size()  # doctest: +SKIP
+    """
+    from gbench.collect.plan import matched_sets
+
+    return pd.DataFrame([key for keys in matched_sets(study, study.conditions) for key in keys])
 
 
 async def collect(study: Study, folder: Path, **options: Any) -> "Summary":

@@ -11,25 +11,25 @@ from gbench import paths
 from gbench.formats import listing, plural
 from gbench.results import loaded, sources
 from gbench.results.loaded import Results
-from gbench.results.runs import ScoreRun
+from gbench.results.scores import Revise
 
 
 def open_results(
     source: str | Path,
     out_dir: str | Path | None = None,
     name: str | None = None,
-    score: ScoreRun | None = None,
+    revise: Revise | None = None,
 ) -> tuple[Results, Path]:
     """The runs in a results folder or a runs_raw.csv, and the folder to write to. It says which.
 
     A folder's runs have the scores that the scoring notebook saved for them, if it has saved
-    any since they last changed. With `score`, they are scored by that function instead.
+    any since they last changed. With `revise`, each is scored again and passed through that.
 
     >>> results, folder = open_results("results/pilot")  # doctest: +SKIP
     Read results/pilot: 30 runs, 1 model, 3 tasks and 2 conditions.
     """
     out_dir = paths.typed(out_dir, "out_dir") if out_dir else None
-    found = loaded.load(source, name, score, saved_in=None if score else out_dir or source)
+    found = loaded.load(source, name, revise, saved_in=None if revise else out_dir or source)
     folder = out_dir or sources.default_out_dir(source, found.path)
     sources.check_out_dir(found.path, folder)
     where = found.name if sources.is_url(source) else paths.shown(found.path)
@@ -37,6 +37,8 @@ def open_results(
     print(f"Read {where}: {listing([plural(len(found.table), 'run'), *counts])}.")
     if found.manifest and found.manifest.unfinished:
         print(f"The study is unfinished: {found.manifest.unfinished}")
+    if found.own_rule:
+        print(found.own_rule)
     return found, folder
 
 

@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gbench.models import tokens
 from gbench.gateway.layers.find_run.calls import unwrap
-from gbench.records import Call
-from gbench.records import Run
-from gbench.records import Turn
+from gbench.models import tokens
+from gbench.records import Call, Run, Turn
 
 PARTS = ("prompt", "instructions", "tool_definitions", "tool_results", "own_output")
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from gbench.records import Price
-from gbench.records import Usage
+from gbench.records import Price, Usage
 
 LEDGER = "spend.jsonl"
 

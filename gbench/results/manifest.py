@@ -5,10 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from gbench.records import Golden
-from gbench.records import Limits
-from gbench.records import Price
-from gbench.records import RunKey
+from gbench.records import Golden, Limits, Price, RunKey
 from gbench.study.tasks import Task
 
 MANIFEST = "study.json"

@@ -1,6 +1,7 @@
 """Run files in, tables out. Scores and costs are derived afresh every time."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
@@ -10,21 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbench.results.breakdown import PARTS
-from gbench.results.breakdown import classify_calls
-from gbench.results.breakdown import is_context_search
-from gbench.results.breakdown import split_tokens
-from gbench.results.breakdown import tool_of
+from gbench.records import Ending, Golden, Run
+from gbench.results.breakdown import PARTS, classify_calls, is_context_search, split_tokens, tool_of
 from gbench.results.manifest import Manifest
-from gbench.records import Ending
-from gbench.records import Run
-from collections.abc import Callable
-from gbench.records import Golden
-from gbench.study.tasks import Task
-from gbench.score import Score, score_run
 from gbench.results.store import read_manifest as read_manifest
 from gbench.results.store import read_run as read_run
 from gbench.results.store import run_files as run_files
+from gbench.score import Score, score_run
+from gbench.study.tasks import Task
 
 ScoreRun = Callable[[Task, Golden, Run], Score]
 

@@ -11,9 +11,7 @@ from gbench.errors import GbenchError
 from gbench.results.runs import COLUMNS
 from gbench.stats.headline import CELL
 from gbench.study.params import Effort
-from gbench.study.tables import Sheet
-from gbench.study.tables import fold
-from gbench.study.tables import read_sheet
+from gbench.study.tables import Sheet, fold, read_sheet
 from gbench.study.tables.cells import BLANKS
 
 MAX_RUNS = 100_000

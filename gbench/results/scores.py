@@ -2,17 +2,47 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
+from gbench.errors import GbenchError
 from gbench.files import write_atomically
+from gbench.formats import plural
+from gbench.records import Golden, Run
 from gbench.results.manifest import MANIFEST
+from gbench.results.runs import runs_table
 from gbench.results.store import run_files
+from gbench.score import Score, score_run
+from gbench.study.tasks import Task
+
+Revise = Callable[[Score, Task, Golden, Run], Score]
 
 SAVED = Path(".derived", "scores.json")
+
+
+def derive(folder: Path, revise: Revise | None) -> tuple[pd.DataFrame, str | None]:
+    """The table of runs, and a sentence for the report if `revise` changed any score in it."""
+    changed = []
+
+    def score(task: Task, golden: Golden, run: Run) -> Score:
+        standard = score_run(task, golden, run)
+        before = standard.columns()
+        final = revise(standard, task, golden, run) if revise else standard
+        if not isinstance(final, Score):
+            raise GbenchError(f"`revise` must return a score, and gave {type(final).__name__}")
+        changed.append(final.columns() != before)
+        return final
+
+    table = runs_table(folder, score)
+    rule = (
+        "These are not gbench's standard scores: an edited scoring notebook changed those of "
+        f"{sum(changed):,} of {plural(len(changed), 'run')}."
+    )
+    return table, rule if any(changed) else None
 
 
 def fingerprint(folder: Path) -> str:

@@ -11,8 +11,7 @@ from urllib.request import urlopen
 
 from gbench import paths
 from gbench.errors import GbenchError
-from gbench.results.manifest import MANIFEST
-from gbench.results.manifest import Manifest
+from gbench.results.manifest import MANIFEST, Manifest
 from gbench.results.store import run_files
 
 RUNS_CSV = "runs_raw.csv"
@@ -59,8 +58,6 @@ def located(source: str | Path) -> Iterator[Path]:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise GbenchError(f"{source} is over the limit of {MAX_BYTES // 10**6} MB")
     yield path.resolve()
-
-
 
 
 def _download(url: str, folder: Path) -> Path:

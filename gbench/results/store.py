@@ -11,14 +11,12 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from gbench import paths
-from gbench.study import secrets
-from gbench.results.ledger import Budget
 from gbench.errors import GbenchError
 from gbench.files import write_atomically
-from gbench.results.manifest import MANIFEST
-from gbench.results.manifest import Manifest
-from gbench.records import Run
-from gbench.records import RunKey
+from gbench.records import Run, RunKey
+from gbench.results.ledger import Budget
+from gbench.results.manifest import MANIFEST, Manifest
+from gbench.study import secrets
 
 BEST_PATH_FOLDER = "best_path"
 
