@@ -8,6 +8,7 @@ from gbench.messages import say
 from gbench.notebook.collecting import collect, example_results, open_study, planned_runs
 from gbench.notebook.parameters import check_parameters
 from gbench.notebook.reading import link, open_results
+from gbench.results.analysis import open_analysis
 from gbench.results.csvfile import write_csv
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "definitions",
     "example_results",
     "link",
+    "open_analysis",
     "open_results",
     "open_study",
     "planned_runs",

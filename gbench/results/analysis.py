@@ -1,0 +1,117 @@
+"""What the analysis notebook saves, and the report notebooks read."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gbench import stats
+from gbench.files import write_atomically
+from gbench.messages import say
+from gbench.results.csvfile import write_csv
+from gbench.results.loaded import Results
+from gbench.stats.headline import CELL, Headline, Record
+
+SAVED = Path(".derived", "analysis.json")
+_FLAGS = ["scripted", "errored", "solved", "exact", "outcome"]
+_NUMBERS = ["correctness", "total_tokens", "cost_usd", "tool_calls", "turns", "unauthorized_rows"]
+
+
+class Method(Record):
+    """What a report may say of the statistics, as the notebook that ran them put it."""
+
+    sentences: list[str]  # the Method section's paragraphs, from the baseline on
+    min_models: int  # to speak of models in general
+    over_pairs: str  # how that scope sums up the pairs, such as "median"
+
+
+@dataclass(frozen=True, repr=False)
+class StudyAnalysis:
+    results: Results  # its table holds the runs that were analysed, and no others
+    headline: Headline
+    pairs: pd.DataFrame  # as pairs.csv
+    by_model: pd.DataFrame  # tokens and their reduction, for each model, condition and criterion
+    by_task: pd.DataFrame  # the same for each task
+    method: Method
+
+
+def open_analysis(results: Results, folder: Path, baseline: str | None = None) -> StudyAnalysis:
+    """The analysis that 03_analysis saved in `folder`, if it is of these runs and that baseline.
+
+    If not, the functions of the working folder's 03_analysis make and save one, and it says so.
+
+    >>> analysis = open_analysis(*open_results("results/pilot"))  # doctest: +SKIP
+    >>> analysis.headline.baseline  # doctest: +SKIP
+    'direct'
+    """
+    saved = _read(results, folder)
+    if saved and baseline in (None, saved.headline.baseline):
+        return saved
+    analysis = analyse(results, baseline)
+    cause = "There was no saved analysis"
+    if (folder / "headline.json").exists():
+        cause = f"The saved analysis was not of {'this baseline' if saved else 'these very runs'}"
+    _write(analysis, results, folder)
+    say(f"{cause}, so one was made of all the runs, by the functions in 03_analysis as last saved.")
+    return analysis
+
+
+def analyse(results: Results, baseline: str | None = None) -> StudyAnalysis:
+    """An analysis of all the runs, which is not saved."""
+    from gbench.stats.words import method
+
+    headline, table = results.headline(baseline), results.table
+    name = headline.baseline
+    tasks = [stats.by_model(own, name).assign(task=task) for task, own in table.groupby("task")]
+    by_task = pd.concat(tasks, ignore_index=True).drop(columns=["model", "effort"])
+    tables = stats.pairs(table, name), stats.by_model(table, name), by_task
+    return StudyAnalysis(results, headline, *tables, Method(**method(headline)))
+
+
+def _write(analysis: StudyAnalysis, read: Results, folder: Path) -> None:
+    read.save_scores(folder)
+    (folder / SAVED).unlink(missing_ok=True)  # so that a kill leaves no mix of old and new
+    write_csv(analysis.pairs, folder / "pairs.csv")
+    write_atomically(folder / "headline.json", analysis.headline.model_dump_json(indent=1) + "\n")
+    tables = {name: getattr(analysis, name) for name in ("pairs", "by_model", "by_task")}
+    if not analysis.results.table.equals(read.table):
+        tables["runs"] = analysis.results.table
+    content = {
+        "of": _fingerprint(read.table),
+        "method": analysis.method.model_dump(),
+        "tables": {name: _as_json(table) for name, table in tables.items()},
+    }
+    write_atomically(folder / SAVED, json.dumps(content))
+
+
+def _read(results: Results, folder: Path) -> StudyAnalysis | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        saved = json.loads((folder / SAVED).read_bytes())
+        if saved["of"] == _fingerprint(results.table):
+            tables = {name: _from_json(table) for name, table in saved["tables"].items()}
+            return StudyAnalysis(
+                replace(results, table=tables.pop("runs", results.table)),
+                Headline.model_validate_json((folder / "headline.json").read_bytes()),
+                method=Method(**saved["method"]),
+                **tables,
+            )
+    return None
+
+
+def _fingerprint(table: pd.DataFrame) -> str:
+    """Of what the statistics read, so it is the same for a table and for its runs_raw.csv."""
+    runs = stats.marked(table).reindex(columns=[*CELL, *_FLAGS, *_NUMBERS])
+    text = runs.astype(dict.fromkeys(_NUMBERS, float)).to_csv(index=False, float_format="%.10g")
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _as_json(table: pd.DataFrame) -> dict[str, Any]:
+    return {"types": table.dtypes.astype(str).to_dict(), "table": table.to_dict("list")}
+
+
+def _from_json(saved: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(saved["table"]).astype(saved["types"])
