@@ -16,6 +16,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from gbench.files import write_atomically
+from gbench.report.verdict import RECORDED
+
 TEMPLATES = Path(__file__).parent / "templates"
 _NUMBER = re.compile(r"[<>+−-]?\s?\$?\d.{0,28}|–|not checked|")
 
@@ -35,6 +38,7 @@ class Paragraph:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+    style: str = "body"  # or "verdict", for the details of one
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    path: Path  # an SVG file, as `gbench.report.figures.style.save` returns
+    path: Path  # an SVG file, as `save_figure` returns
     caption: str = ""
 
 
@@ -70,15 +74,29 @@ class Document:
     blocks: Sequence[Block] = field(default_factory=list)
     viewer: Markup | None = None  # the HTML page ends with it; the PDF has none
 
+    def write(self, out_dir: Path) -> tuple[Path, Path]:
+        """Write report.html and report.pdf into `out_dir`, and return their paths.
+
+        The verdict's paragraphs and details are also kept for the command line to print.
+        """
+        html, pdf = out_dir / "report.html", out_dir / "report.pdf"
+        contents = {html: to_html(self).encode(errors="replace"), pdf: to_pdf(self)}
+        out_dir.mkdir(parents=True, exist_ok=True)
+        for path, content in contents.items():
+            path.write_bytes(content)
+        said = [line for block in self.blocks for line in _verdict_lines(block)]
+        write_atomically(out_dir / RECORDED, "\n".join(said))
+        return html, pdf
+
+
+def _verdict_lines(block: Block) -> Sequence[str]:
+    if isinstance(block, Paragraph) and block.style == "verdict":
+        return [block.text]
+    return block.items if isinstance(block, Bullets) and block.style == "verdict" else []
+
 
 def write(document: Document, out_dir: Path) -> tuple[Path, Path]:
-    """Write report.html and report.pdf into `out_dir`, and return their paths."""
-    html, pdf = out_dir / "report.html", out_dir / "report.pdf"
-    contents = {html: to_html(document).encode(errors="replace"), pdf: to_pdf(document)}
-    out_dir.mkdir(parents=True, exist_ok=True)
-    for path, content in contents.items():
-        path.write_bytes(content)
-    return html, pdf
+    return document.write(out_dir)
 
 
 @cache

@@ -17,6 +17,7 @@ from gbench.report.claims import (
 from gbench.stats.headline import Analysis, Comparison, Headline, Verdict
 from gbench_lab.studies.toolkits import findings as toolkit
 
+RECORDED = Path(".derived", "verdict.txt")  # by the latest report
 MOST_VERDICTS = 2  # past it, one sentence sums them up, and they follow as a list
 
 
@@ -121,6 +122,20 @@ def read_headline(out_dir: Path) -> Headline:
     return Headline.model_validate_json((out_dir / "headline.json").read_bytes())
 
 
+def verdict_of(headline: Headline) -> str:
+    """The finding in words, a line for each comparison.
+
+    >>> print(verdict_of(analysis.headline))  # doctest: +SKIP
+    lean used 91% fewer tokens than direct for the same correct answer (95% interval ...
+    """
+    return str(opening(headline))
+
+
 def verdict(out_dir: Path) -> str:
-    """The verdict of the analysis in `out_dir`."""
-    return str(opening(read_headline(out_dir)))
+    """The verdict of the report in `out_dir`, or of a later analysis; with neither, nothing."""
+    recorded, analysed = out_dir / RECORDED, out_dir / "headline.json"
+    written = [path for path in (recorded, analysed) if path.exists()]
+    latest = max(written, key=lambda path: path.stat().st_mtime_ns, default=None)
+    if latest == analysed:
+        return verdict_of(read_headline(out_dir))
+    return recorded.read_text("utf-8") if latest else ""

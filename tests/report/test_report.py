@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from gbench import results
 from gbench.records import Ending
 from gbench.report import verdict
-from gbench.report.compose import compose
 from gbench.report.document import Table
 from gbench.report.figures.token_flow import BEST_PATH_LABEL, token_rows
 from gbench.report.inputs import gather
+from gbench.report.sections import compose
 from tests.report import made_up, made_up_folder
 
 EQUAL = {"lean": (50_000, 0.9), "baseline": (50_000, 0.9)}

@@ -9,8 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from gbench import results
 from gbench.records import Ending
 from gbench.report import document, viewer
-from gbench.report.compose import compose
 from gbench.report.inputs import gather
+from gbench.report.sections import compose
 from tests.report import made_up_folder
 from tests.report.made_up_folder import answer, run
 

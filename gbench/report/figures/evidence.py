@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -138,3 +139,10 @@ class Evidence:
         labels = {m: known[m].label if m in known else m for m in runs["model"].unique()}
         names = {m: m.split("/")[-1] if label == m else label for m, label in labels.items()}
         return names if len(set(names.values())) == len(names) else {m: m for m in names}
+
+
+class ReportData(Evidence):
+    """What figures and reports are drawn from: `ReportData(open_analysis(...))`."""
+
+    def __init__(self, analysis: Any) -> None:
+        super().__init__(analysis.results, analysis.headline)

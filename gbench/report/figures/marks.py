@@ -1,6 +1,6 @@
 """The parts that figures share: labelled rows, dots with intervals, stacked bars and scales."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,54 +13,14 @@ from matplotlib.colors import to_rgb
 from gbench import formats as n
 from gbench.report.figures import style
 from gbench.report.figures.evidence import Evidence
+from gbench.report.style import beside as beside
+from gbench.report.style import height as height
+from gbench.report.style import label_rows as label_rows
+from gbench.report.style import place_rows as place_rows
+from gbench.report.style import scale_x as scale_x
+from gbench.report.style import tag as tag
 
 Writer = Callable[[float], str]
-
-
-def place_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """Give each row its `y`, with a line for the heading above each `group`, if it has groups."""
-    rows = rows.reset_index(drop=True)
-    if "group" not in rows:
-        return rows.assign(y=rows.index.astype(float))
-    return rows.assign(y=rows.index + 1.2 * rows["group"].ne(rows["group"].shift()).cumsum() - 0.2)
-
-
-def height(rows: pd.DataFrame, roomy: float = 0.36, tight: float = 0.2) -> float:
-    """Inches for placed rows and their axis: rows close up as there are more of them."""
-    lines = float(rows["y"].max()) + 1
-    return lines * float(np.interp(lines, [4, 16], [roomy, tight])) + 0.55
-
-
-def label_rows(axes: Sequence[Axes], rows: pd.DataFrame) -> None:
-    """Name placed rows at the left of the first panel. Call it after the marks are drawn."""
-    for ax in axes:
-        ax.set(ylim=(rows["y"].max() + 0.6, -0.6), yticks=[], ylabel="")
-    for row in rows.itertuples():
-        beside(axes[0], row.y, row.label, side=0, weight=getattr(row, "weight", "normal"))
-    if "group" in rows:
-        for name, y in rows.groupby("group", sort=False)["y"].min().items():
-            beside(axes[0], y - 0.95, name, side=0, weight="bold")
-
-
-def beside(ax: Axes, y: float, text: str, side: int = 1, gap: float = 6, **look: Any) -> None:
-    """Text on a row, outside the panel: to the left (side 0) or the right (side 1)."""
-    look = {"ha": "left" if side else "right", "va": "center", "size": 8.5, **look}
-    ax.annotate(
-        text,
-        (side, y),
-        (gap if side else -gap, 0),
-        xycoords=("axes fraction", "data"),
-        textcoords="offset points",
-        annotation_clip=False,
-        **look,
-    )
-
-
-def tag(ax: Axes, x: float, y: float, text: str, shift: tuple[float, float], **look: Any) -> None:
-    """Text by a point, `shift` points away."""
-    across = "center" if not shift[0] else "left" if shift[0] > 0 else "right"
-    look = {"ha": across, "va": "center", "size": 8, **look}
-    ax.annotate(text, (x, y), shift, textcoords="offset points", **look).set_in_layout(False)
 
 
 def dots(
@@ -104,24 +64,6 @@ def stack(ax: Axes, rows: pd.DataFrame, colors: Mapping[str, str], least: float 
 def bare(ax: Axes) -> None:
     ax.grid(False)
     ax.spines["bottom"].set_visible(False)
-
-
-def scale_x(
-    ax: Axes, values: Iterable[float], write: Writer, ticks: int = 7, pad: float = 0.05
-) -> str:
-    """A log scale for positive values far apart, else a linear one from zero. Returns its note."""
-    known = [value for value in values if n.known(value)] or [1.0]
-    low, high = min(known), max(known) or 1
-    logarithmic = low > 0 and high / low > 6
-    if logarithmic:
-        ax.set_xscale("log")
-        room = (high / low) ** pad
-        ax.set_xlim(low / room, high * room)
-    else:
-        ax.set_xlim(min(0, low - high * (pad - 0.05)), high * (1 + pad))
-        ax.locator_params(axis="x", nbins=ticks - 1, steps=[1, 2, 5, 10], integer=high >= 3)
-    style.format_axis(ax.xaxis, write, ticks)
-    return " (log scale)" if logarithmic else ""
 
 
 def scale_share(axis: Axis, whole: float = 1, ticks: int = 5) -> None:

@@ -105,7 +105,7 @@ def _opening(evidence: Evidence) -> Iterator[Block]:
     verdicts, details = verdict.opening(headline)
     yield from (Paragraph(sentence, "verdict") for sentence in verdicts)
     if details:
-        yield Bullets(details)
+        yield Bullets(details, "verdict")
     yield usage.at_a_glance(headline)
     if notes := list(cautions.with_the_verdict(evidence)):
         yield Bullets(notes)
