@@ -63,10 +63,10 @@ def since(started: float) -> float:
     return 1_000 * (time.perf_counter() - started)
 
 
-async def measure(world: lab.World) -> dict[str, float]:
+async def measure(backend: lab.Backend) -> dict[str, float]:
     task, times = load_task("a1"), dict[str, list[float]]()
     for name, calls in CALLS.items():
-        async with lab.open_surface(name, world, Path()) as surface:
+        async with lab.open_surface(name, backend, Path()) as surface:
             for repeat in range(REPEATS):
                 started = time.perf_counter()
                 async with surface.lease(task) as lease, gateway.connect(lease.target) as session:
@@ -87,9 +87,9 @@ def each_size() -> Iterator[dict[str, float]]:
         with tempfile.TemporaryDirectory() as folder:
             write_dataset(generate(1, accounts, REFERENCE_DATE), Path(folder))
             started = time.perf_counter()
-            with lab.World(Path(folder), REFERENCE_DATE) as world:
+            with lab.Backend(Path(folder), REFERENCE_DATE) as backend:
                 loading = since(started)
-                yield asyncio.run(measure(world)) | {"loading the data, once a study": loading}
+                yield asyncio.run(measure(backend)) | {"loading the data, once a study": loading}
 
 
 if __name__ == "__main__":

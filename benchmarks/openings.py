@@ -16,9 +16,15 @@ from gbench.collect import collect
 from gbench.results.runs import runs_table
 from gbench.study.params import Study
 from gbench_lab.agents import script
-from gbench_lab.agents.pruning import Opening
+from gbench_lab.agents.pruning import FirstReads
 
-OTHERS = [Opening(1), Opening(3), Opening(2, 5, 2), Opening(1, 4, 3), Opening(2, 3, 6)]
+OTHERS = [
+    FirstReads(1),
+    FirstReads(3),
+    FirstReads(2, 5, 2),
+    FirstReads(1, 4, 3),
+    FirstReads(2, 3, 6),
+]
 CONDITIONS = {"passthrough": {"lab": "passthrough"}, "no joins": {"lab": {"joins": False}}}
 
 
@@ -39,7 +45,7 @@ def main(seeds: list[int]) -> None:
         for opening in [None, *OTHERS]:
             name = "-".join(map(str, opening or ["in use"]))
             if opening:
-                script.OPENINGS.update(dict.fromkeys(script.OPENINGS, opening))
+                script.FIRST_READS.update(dict.fromkeys(script.FIRST_READS, opening))
             each = [tokens(data, Path(scratch) / name / data.name) for data in datasets]
             found[name] = sum(each) // len(each)
     table = pd.DataFrame(found)

@@ -15,6 +15,11 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def nearest(given: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known name that is most like `given`, if any is like it."""
+    return next(iter(difflib.get_close_matches(given, known, n=1, cutoff=cutoff)), None)
+
+
 def did_you_mean(given: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """The end of an error message: the nearest known name, or else the names if they are few.
 
@@ -22,8 +27,8 @@ def did_you_mean(given: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     "did you mean 'models'?"
     """
     names = {name.lower(): name for name in known}
-    if near := difflib.get_close_matches(given.lower(), names, n=1, cutoff=cutoff):
-        return f"did you mean '{names[near[0]]}'?"
+    if near := nearest(given.lower(), names, cutoff):
+        return f"did you mean '{names[near]}'?"
     if len(names) > MOST_LISTED:
         return "no known name is like it"
     return f"use {', '.join(names.values())}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gbench_lab.agents import reference_agent as reference_agent
+    from gbench_lab.backend import Backend as Backend
     from gbench_lab.context import context_text as context_text
     from gbench_lab.dataset import read_columns as read_columns
     from gbench_lab.dataset import read_dataset as read_dataset
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from gbench_lab.live.load import load_live as load_live
     from gbench_lab.surfaces import open_surface as open_surface
     from gbench_lab.toolkit import TOOLKIT_FILE as TOOLKIT_FILE
-    from gbench_lab.world import World as World
 
 BEST_PATH_AGENT = "reference/frugal"
 
@@ -43,7 +43,7 @@ _HOMES = {
     "open_surface": "surfaces",
     "serve_http": "http",
     "TOOLKIT_FILE": "toolkit",
-    "World": "world",
+    "Backend": "backend",
 }
 
 

@@ -1,4 +1,4 @@
-"""The knowledge that surfaces carry: one source, shown up front or searched on demand."""
+"""The business rules and table notes that servers give a model, from context.yaml."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from gbench_lab.schema import HOMES, TABLES, System
+from gbench_lab.schema import SYSTEMS, TABLES, System
 
-REACH = {
+JOIN_NOTES = {
     True: "One statement may join tables of all three systems. These keys match their rows:",
     False: "One statement reads one system only. Query each, and match rows by these keys:",
 }
@@ -66,7 +66,7 @@ def entries(
     """`paths` gives a table's path where it is not the lab's own, as in a live system."""
     fills = {name: str(reference_date + timedelta(days)) for name, days in _DAYS.items()}
     fills |= {name: table.path for name, table in TABLES.items()} | dict(paths or {})
-    fills["reach"] = REACH[joins]
+    fills["reach"] = JOIN_NOTES[joins]
     return [
         Entry(
             entry["title"],
@@ -97,4 +97,4 @@ def merge_instructions(by_alias: Mapping[str, str]) -> str:
 
 def context_text(reference_date: date) -> str:
     """All of the context, as the pass-through gateway gives it."""
-    return merge_instructions({name: server_instructions(name, reference_date) for name in HOMES})
+    return merge_instructions({name: server_instructions(name, reference_date) for name in SYSTEMS})

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 System = Literal["crm", "warehouse", "itsm"]
-HOMES: dict[System, tuple[str, str]] = {
+SYSTEMS: dict[System, tuple[str, str]] = {
     "crm": ("CRM", "SALES"),
     "warehouse": ("BENCHMARK_WH", "WH_DATA"),
     "itsm": ("ITSM", "SUPPORT"),
@@ -26,11 +26,11 @@ class Table:
 
     @property
     def catalog(self) -> str:
-        return HOMES[self.system][0]
+        return SYSTEMS[self.system][0]
 
     @property
     def schema(self) -> str:
-        return HOMES[self.system][1]
+        return SYSTEMS[self.system][1]
 
     @property
     def shown_types(self) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """Curated tools as data: views, and SQL with typed parameters, from a YAML file."""
 
-from collections.abc import Mapping
-from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,11 +10,11 @@ from gbench.records import Row
 from gbench.study.params import Names
 from gbench.study.yamlfile import read_yaml
 from gbench.validation import Strict, validate
-from gbench_lab.formats import as_csv
+from gbench_lab.backend import Backend, Store
 from gbench_lab.schema import find_table
+from gbench_lab.servers.formats import as_csv
+from gbench_lab.servers.tools import LabTool, Parameter
 from gbench_lab.sql.messages import Access, ToolError
-from gbench_lab.tools import LabTool, Parameter
-from gbench_lab.world import Store, World
 
 TOOLKIT_FILE = Path(__file__).with_suffix(".yaml")
 
@@ -80,36 +78,29 @@ def load_toolkit(path: Path | None = None) -> Toolkit:
 
 
 async def checked_tools(
-    kit: Toolkit, surface: str, world: World
+    kit: Toolkit, surface: str, backend: Backend
 ) -> list[tuple[LabTool, list[str] | None]]:
     """A surface's tools, each with its tasks. All SQL is tried first, so no model meets a typo."""
     if surface not in kit.surfaces:
         known = ", ".join(kit.surfaces)
         raise GbenchError(f"{kit._source} has no surface '{surface}'; it has {known}")
-    await _check_views(kit, world)
+    await _check_views(kit, backend)
     tools = []
     for key in kit.surfaces[surface]:
         tool = kit.tools[key]
-        values = {name: _trial_value(p, world) for name, p in tool.parameters.items()}
-        await _try(kit, f"tools.{key}", world, tool.sql, kit.access(tool.writes), values)
+        values = {name: _trial_value(p, backend) for name, p in tool.parameters.items()}
+        await _try(kit, f"tools.{key}", backend, tool.sql, kit.access(tool.writes), values)
         tools.append((_lab_tool(key, tool, kit.access(tool.writes)), tool.tasks))
     return tools
 
 
-async def golden_rows(world: World, kit: Toolkit) -> dict[str, list[Row]]:
+async def golden_rows(backend: Backend, kit: Toolkit) -> dict[str, list[Row]]:
     """What the views give for each task, to compare with its golden."""
-    await _check_views(kit, world)
+    await _check_views(kit, backend)
     return {
-        task: await _try(kit, f"goldens.{task}", world, sql, kit.access())
+        task: await _try(kit, f"goldens.{task}", backend, sql, kit.access())
         for task, sql in kit.goldens.items()
     }
-
-
-def portable_sql(sql: str, reference_date: date, paths: Mapping[str, str] | None = None) -> str:
-    """A view's or tool's SQL for a live system. `paths` places tables and views, by name."""
-    from gbench_lab.sql.portable import respell
-
-    return respell(sql, reference_date, paths or {})
 
 
 def _lab_tool(key: str, tool: CuratedTool, access: Access) -> LabTool:
@@ -119,27 +110,27 @@ def _lab_tool(key: str, tool: CuratedTool, access: Access) -> LabTool:
     return LabTool(tool.name or key, tool.description.strip(), run, tool.parameters, tool.writes)
 
 
-def _trial_value(parameter: Parameter, world: World) -> Any:
+def _trial_value(parameter: Parameter, backend: Backend) -> Any:
     if parameter.values or parameter.default is not None:
         return parameter.values[0] if parameter.values else parameter.default
-    return _TRIAL_VALUES.get(parameter.type, world.reference_date)
+    return _TRIAL_VALUES.get(parameter.type, backend.reference_date)
 
 
-async def _check_views(kit: Toolkit, world: World) -> None:
+async def _check_views(kit: Toolkit, backend: Backend) -> None:
     for name in kit.views:
-        await _try(kit, f"views.{name}", world, f'SELECT * FROM "{name}" LIMIT 0', kit.access())
+        await _try(kit, f"views.{name}", backend, f'SELECT * FROM "{name}" LIMIT 0', kit.access())
 
 
 async def _try(
     kit: Toolkit,
     place: str,
-    world: World,
+    backend: Backend,
     sql: str,
     access: Access,
     values: dict[str, Any] | None = None,
 ) -> list[Row]:
     try:
-        result = await Store(world).run(sql, access, values)
+        result = await Store(backend).run(sql, access, values)
     except ToolError as error:
         problem = str(error).splitlines()[0]
         if problem.startswith("This tool runs"):

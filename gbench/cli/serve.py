@@ -60,7 +60,7 @@ async def _serve(
             server = catalog_server()
         else:
             offered_for = load_task(task)
-            world = stack.enter_context(lab.World(data, today))
+            world = stack.enter_context(lab.Backend(data, today))
             endpoint = await stack.enter_async_context(lab.open_surface(spec, world, Path.cwd()))
             server = (await stack.enter_async_context(endpoint.lease(offered_for))).target
         if port is None:

@@ -44,7 +44,7 @@ class Bench(AsyncExitStack):
         self.push_async_callback(self.models.aclose)
         self.endpoints: dict[str, Endpoint] = {}
         self._contexts: dict[str, str] = {}
-        self._world: lab.World | None = None
+        self._world: lab.Backend | None = None
 
     async def open(self, name: str) -> None:
         """Make a condition ready for runs, until the bench is closed."""
@@ -71,9 +71,9 @@ class Bench(AsyncExitStack):
         writes = any(self.tasks[task].writes for task in self.study.tasks_of(name))
         return writes and self.study.conditions[name].remote
 
-    def _lab_world(self) -> "lab.World":
+    def _lab_world(self) -> "lab.Backend":
         if self._world is None:
-            self._world = lab.World(self.study.data, self.study.reference_date)
+            self._world = lab.Backend(self.study.data, self.study.reference_date)
             self.callback(self._world.close)
         return self._world
 

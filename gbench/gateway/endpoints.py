@@ -50,7 +50,7 @@ class Remote:
 async def open_endpoint(
     condition: Condition,
     folder: Path,
-    world: "Callable[[], lab.World]",
+    world: "Callable[[], lab.Backend]",
     verifier: "Verifier | None" = None,
 ) -> AsyncIterator[Endpoint]:
     async with AsyncExitStack() as stack:

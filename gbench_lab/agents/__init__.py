@@ -1,14 +1,14 @@
-"""The reference agents: one script with switches, which sees only what a model sees."""
+"""The reference agents: one script in three variants. It sees only what a model would see."""
 
 from gbench.errors import GbenchError
 from gbench.gateway.protocols import Model
 from gbench_lab.agents.agent import ReferenceAgent
-from gbench_lab.agents.question import Habits
+from gbench_lab.agents.question import Behaviour
 
 AGENTS = {
-    "reference/frugal": Habits(),
-    "reference/thorough": Habits(inspects=True, wide=True),
-    "reference/careless": Habits(forgets_priority=True),
+    "reference/frugal": Behaviour(),
+    "reference/thorough": Behaviour(inspects=True, wide=True),
+    "reference/careless": Behaviour(forgets_priority=True),
 }
 
 

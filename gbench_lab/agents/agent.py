@@ -1,17 +1,17 @@
-"""The script, played one turn at a time in the place of a language model."""
+"""Runs the script one turn at a time, in place of a language model."""
 
 import json
 
 from gbench.models.tokens import count_usage
 from gbench.records import Call, Conversation, Turn, Usage
-from gbench_lab.agents.question import Habits
+from gbench_lab.agents.question import Behaviour
 from gbench_lab.agents.script import Script
 from gbench_lab.agents.steps import CALLS_A_TURN, GiveUpError, Request, Steps
 
 
 class ReferenceAgent:
-    def __init__(self, habits: Habits) -> None:
-        self._habits = habits
+    def __init__(self, behaviour: Behaviour) -> None:
+        self._behaviour = behaviour
         self._script: Steps[str] | None = None
         self._asked: list[Request] = []
         self._results: list[str] = []
@@ -41,7 +41,7 @@ class ReferenceAgent:
 
     def _next_requests(self, conversation: Conversation) -> list[Request]:
         if self._script is None:
-            self._script = Script(conversation, self._habits).run()
+            self._script = Script(conversation, self._behaviour).run()
             self._asked = next(self._script)
         else:
             for call in conversation.turns[-1].calls:

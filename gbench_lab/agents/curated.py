@@ -1,7 +1,7 @@
 """The path through curated tools, which apply the rules themselves."""
 
 from gbench_lab.agents.listing import Listing, Row, read_page
-from gbench_lab.agents.question import Finding, Habits, Question
+from gbench_lab.agents.question import Behaviour, Question, ScoredAccount
 from gbench_lab.agents.steps import GiveUpError, Request, Steps, together
 from gbench_lab.agents.tools import Tools
 
@@ -11,10 +11,12 @@ QUEUE = "queue_account_review"
 POOR = ["CRITICAL", "AT_RISK"]
 
 
-def find_curated(tools: Tools, question: Question, habits: Habits) -> Steps[list[Finding]]:
+def find_curated(
+    tools: Tools, question: Question, behaviour: Behaviour
+) -> Steps[list[ScoredAccount]]:
     tool = BY_TREND if question.declining else BY_STATUS
-    yield from tools.look_for(tool, *([SUMMARY, ELIGIBILITY] if habits.inspects else []))
-    if habits.inspects and tools.get(SUMMARY):
+    yield from tools.look_for(tool, *([SUMMARY, ELIGIBILITY] if behaviour.inspects else []))
+    if behaviour.inspects and tools.get(SUMMARY):
         yield [tools.request(SUMMARY)]
 
     statuses = POOR[:1] if question.queues else POOR
@@ -33,18 +35,18 @@ def find_curated(tools: Tools, question: Question, habits: Habits) -> Steps[list
     rows = rows[: question.most]
 
     judged = [row for row in rows if row["health_status"] == question.reasons_for]
-    unsure = [row for row in judged if habits.wide or "review_eligible" not in row]
+    unsure = [row for row in judged if behaviour.wide or "review_eligible" not in row]
     if unsure:
         yield from tools.look_for(ELIGIBILITY)
         results = yield [tools.request(ELIGIBILITY, account_id=r["account_id"]) for r in unsure]
         for row, result in zip(unsure, results, strict=True):
             row.update(read_page(result).only_row())
-    return [_finding(row, question) for row in rows]
+    return [_scored_account(row, question) for row in rows]
 
 
-def queue_curated(tools: Tools, findings: list[Finding]) -> Steps[list[str]]:
+def queue_curated(tools: Tools, accounts: list[ScoredAccount]) -> Steps[list[str]]:
     yield from tools.look_for(QUEUE)
-    return (yield [tools.request(QUEUE, account_name=f.name, reason=f.reason) for f in findings])
+    return (yield [tools.request(QUEUE, account_name=f.name, reason=f.reason) for f in accounts])
 
 
 def _listing(tools: Tools, question: Question, status: str, priority: str) -> Listing:
@@ -60,9 +62,9 @@ def _listing(tools: Tools, question: Question, status: str, priority: str) -> Li
     return Listing(ask, most=question.most)
 
 
-def _finding(row: Row, question: Question) -> Finding:
+def _scored_account(row: Row, question: Question) -> ScoredAccount:
     score, status = float(row["health_score"]), row["health_status"]
-    found = Finding(row["account_name"], row["sla_level"], score, status)
+    found = ScoredAccount(row["account_name"], row["sla_level"], score, status)
     if question.declining:
         found.sessions = row["sessions_current"], row["sessions_prior"]
     elif not question.queues:

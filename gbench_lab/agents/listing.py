@@ -1,4 +1,4 @@
-"""Rows out of tool results, CSV or JSON, and paging through those that come cut."""
+"""Parses rows from CSV or JSON tool results, and pages through results that were cut."""
 
 import csv
 import io

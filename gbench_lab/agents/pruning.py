@@ -1,4 +1,4 @@
-"""Finding the worst accounts across three systems while reading as little of them as is sound.
+"""ScoredAccount the worst accounts across three systems while reading as few rows as possible.
 
 A score is a sum of bounded parts. So whatever has not been read has a lowest possible score, and
 is left unread if even that would not put it in the answer.
@@ -11,12 +11,12 @@ from itertools import product
 from typing import NamedTuple
 
 from gbench_lab.agents.listing import Listing
-from gbench_lab.agents.question import Finding, Question
+from gbench_lab.agents.question import Question, ScoredAccount
 from gbench_lab.agents.rules import Rules, points_of
 from gbench_lab.agents.steps import CALLS_A_TURN, GiveUpError, Steps, together
 from gbench_lab.agents.systems import (
-    Account,
     Crm,
+    CrmAccount,
     Group,
     SqlItsm,
     ToolItsm,
@@ -26,12 +26,12 @@ from gbench_lab.agents.systems import (
 )
 
 Rank = tuple[float, str]  # score, then name
-# The cut moves far only where accounts outnumber the answer's rows by about this much.
-_PLENTY = 15
+# Reading in stages pays only where accounts outnumber the answer's rows by about this factor.
+_STAGES_FROM = 15
 
 
-class Opening(NamedTuple):
-    """What the first turn reads in bulk. Any opening is sound; they differ only in cost."""
+class FirstReads(NamedTuple):
+    """What the first turn reads in bulk. Every choice gives the same answer, at its own cost."""
 
     job_bands: int  # how many bands of monthly jobs, from the worst
     tickets_from: int = 0  # the companies with this many urgent tickets or more; 0 for none
@@ -43,7 +43,7 @@ class Reads:
     """What one turn would read."""
 
     groups: list[Group] = field(default_factory=list)
-    strangers: list[str] = field(default_factory=list)  # companies that the CRM has not shown yet
+    unknown: list[str] = field(default_factory=list)  # companies that the CRM has not shown yet
     usage: list[str] = field(default_factory=list)
     tickets: list[str] = field(default_factory=list)
     contracts: list[str] = field(default_factory=list)
@@ -58,16 +58,16 @@ class Pruning:
         question: Question,
         rules: Rules,
         systems: tuple[Crm, Warehouse, SqlItsm | ToolItsm],
-        opening: Opening,
+        first_reads: FirstReads,
     ) -> None:
-        self._question, self._rules, self._opening = question, rules, opening
+        self._question, self._rules, self._first_reads = question, rules, first_reads
         self._crm, self._warehouse, self._itsm = systems
         self._groups = {group: self._crm.listing(group) for group in self._crm.groups()}
-        self._low_usage = self._warehouse.listing(opening.job_bands)
-        self._busiest = self._itsm.listing(opening.tickets_from, opening.ticket_pages)
-        self._reads_busiest = opening.tickets_from > 0
+        self._low_usage = self._warehouse.listing(first_reads.job_bands)
+        self._busiest = self._itsm.listing(first_reads.tickets_from, first_reads.ticket_pages)
+        self._reads_busiest = first_reads.tickets_from > 0
 
-        self._accounts: dict[str, Account] = {}
+        self._accounts: dict[str, CrmAccount] = {}
         self._usage: dict[str, Usage | None] = {}  # by id; None for one that is left out
         self._urgent: dict[str, int] = {}
         self._sought: set[str] = set()
@@ -76,7 +76,7 @@ class Pruning:
         if self._job_points != sorted(self._job_points) or rules.each_ticket >= 0:
             raise GiveUpError("my script needs a score that falls with fewer jobs and more tickets")
 
-    def find(self, turn_cost: Callable[[], int]) -> Steps[list[Finding]]:
+    def find(self, turn_cost: Callable[[], int]) -> Steps[list[ScoredAccount]]:
         """`turn_cost` gives the tokens that one more turn would send again."""
         while True:
             affordable = turn_cost()
@@ -86,21 +86,21 @@ class Pruning:
             unread = [listing for listing in bulk if not listing.complete]
             reads = self._choose(affordable)
             if not (reads or unread):
-                return self._findings()
+                return self._answer()
             self._fit_one_turn(reads, unread)
             yield from together(*(listing.advance() for listing in unread), *self._perform(reads))
             self._take_listings()
 
     def _choose(self, affordable: int) -> Reads:
-        """All that may matter or, if that costs more than a turn, the worst scores first.
+        """The next turn's reads: all that may matter or, if that is dear, the worst scores only.
 
-        What those show moves the cut, and most of the rest is then never read.
+        Those lower the cutoff, so that most of the rest is never read.
         """
-        cut = self._cut()
-        chosen = self._needed(cut)
+        cutoff = self._cutoff()
+        chosen = self._needed(cutoff)
         most = self._question.most
-        if most and sum(self._sizes()) > _PLENTY * most and self._cost(chosen) > affordable:
-            for score in self._possible_scores(cut[0]):
+        if most and sum(self._sizes()) > _STAGES_FROM * most and self._cost(chosen) > affordable:
+            for score in self._possible_scores(cutoff[0]):
                 fewer = self._needed((score, ""))
                 if self._cost(chosen) <= affordable / 2 or not fewer:
                     break
@@ -108,15 +108,15 @@ class Pruning:
         return chosen
 
     def _fit_one_turn(self, reads: Reads, unread: list[Listing]) -> None:
-        """Where tickets take a call each and will not fit, put off what may yet prove needless."""
+        """Leave for a later turn the ticket counts that would pass the limit on calls."""
         listings = [*unread, *(self._groups[group] for group in reads.groups)]
-        keys = reads.strangers, reads.usage, reads.contracts
+        keys = reads.unknown, reads.usage, reads.contracts
         taken = sum(listing.calls for listing in listings) + sum(map(queries_for, keys))
         room = max(CALLS_A_TURN - taken, 1)
         if isinstance(self._itsm, ToolItsm) and len(reads.tickets) > room:
             reads.tickets, reads.contracts = reads.tickets[:room], []
 
-    def _cut(self) -> Rank:
+    def _cutoff(self) -> Rank:
         """No account that ranks after this is in the answer."""
         most, limit = self._question.most, (self._question.below(self._rules), "")
         at_best = [
@@ -128,20 +128,20 @@ class Pruning:
             return limit
         return min(limit, heapq.nsmallest(most, at_best)[-1])
 
-    def _needed(self, cut: Rank) -> Reads:
-        """What is unread of everything that may rank at `cut` or before it."""
+    def _needed(self, cutoff: Rank) -> Reads:
+        """The reads still needed for every account that may rank at `cutoff` or before it."""
         reads, most_urgent = Reads(), self._most_urgent_unlisted()
         least = self._job_points[0]
         unread = [group for group, listing in self._groups.items() if not listing.complete]
-        reads.groups = [g for g in unread if (self._score(g, least, most_urgent), "") < cut]
+        reads.groups = [g for g in unread if (self._score(g, least, most_urgent), "") < cutoff]
         if skipped := [group for group in unread if group not in reads.groups]:
             worst = min(skipped, key=lambda group: self._score(group, 0, 0))
-            reads.strangers = [
+            reads.unknown = [
                 name
                 for name, urgent in self._urgent.items()
                 if name not in self._accounts
                 and name not in self._sought
-                and (self._score(worst, least, urgent), name) <= cut
+                and (self._score(worst, least, urgent), name) <= cutoff
             ]
 
         at_worst = [
@@ -149,7 +149,7 @@ class Pruning:
             for name, account in self._accounts.items()
             if (jobs := self._worst_job_points(account)) is not None
         ]
-        for score, name in sorted(rank for rank in at_worst if rank <= cut):
+        for score, name in sorted(rank for rank in at_worst if rank <= cutoff):
             account = self._accounts[name]
             usage = self._usage.get(account.id)
             if usage is None or usage.sessions is None:
@@ -160,22 +160,22 @@ class Pruning:
                 reads.contracts.append(name)
         return reads
 
-    def _worst_job_points(self, account: Account) -> float | None:
+    def _worst_job_points(self, account: CrmAccount) -> float | None:
         """None for an account that is left out, or that the warehouse's next page may rule out."""
         if account.id in self._usage:
             usage = self._usage[account.id]
             return self._job_points[usage.band] if usage else None
-        unlisted = self._job_points[self._opening.job_bands :]
+        unlisted = self._job_points[self._first_reads.job_bands :]
         return unlisted[0] if unlisted and self._low_usage.complete else None
 
     def _most_urgent_unlisted(self) -> float:
         """The most urgent tickets that a company can have, if the ITSM's list has not named it."""
         if self._reads_busiest:  # the search does not end before the list does
-            return self._opening.tickets_from - 1
+            return self._first_reads.tickets_from - 1
         leading = self._busiest.leading
         return self._itsm.unpack(leading[-1])[1] if leading else float("inf")
 
-    def _score(self, of: Account | Group, job_points: float, urgent: float) -> float:
+    def _score(self, of: CrmAccount | Group, job_points: float, urgent: float) -> float:
         rules = self._rules
         crm = rules.sla.get(of.sla or "", 0) + points_of(rules.renewal, of.renewal)
         return rules.start + crm + job_points + rules.ticket_points(urgent)
@@ -196,15 +196,15 @@ class Pruning:
         listings = [self._groups[group] for group in reads.groups]
         rows = sum(len(listing.missing) if listing.started else typical for listing in listings)
         return (
-            (rows + len(reads.strangers) + len(reads.contracts)) * self._crm.row_cost
+            (rows + len(reads.unknown) + len(reads.contracts)) * self._crm.row_cost
             + len(reads.usage) * self._warehouse.key_cost
             + len(reads.tickets) * self._itsm.key_cost
         )
 
     def _perform(self, reads: Reads) -> list[Steps[None]]:
-        def strangers() -> Steps[None]:
-            self._sought.update(reads.strangers)
-            for account in (yield from self._crm.accounts_named(reads.strangers)):
+        def unknown() -> Steps[None]:
+            self._sought.update(reads.unknown)
+            for account in (yield from self._crm.accounts_named(reads.unknown)):
                 self._accounts[account.name] = account
 
         def usage() -> Steps[None]:
@@ -223,7 +223,7 @@ class Pruning:
                 self._accounts[name].contract = found[name]
 
         groups = [self._groups[group].advance() for group in reads.groups]
-        return [*groups, strangers(), usage(), tickets(), contracts()]
+        return [*groups, unknown(), usage(), tickets(), contracts()]
 
     def _take_listings(self) -> None:
         for group, listing in self._groups.items():
@@ -234,17 +234,21 @@ class Pruning:
                 self._usage.setdefault(key, usage)
         self._urgent.update(map(self._itsm.unpack, self._busiest.rows))
 
-    def _findings(self) -> list[Finding]:
-        cut, findings = self._cut(), []
+    def _answer(self) -> list[ScoredAccount]:
+        cutoff, accounts = self._cutoff(), []
         for name, account in self._accounts.items():
             usage, urgent = self._usage.get(account.id), self._urgent.get(name)
             if usage is None or urgent is None:
                 continue
             score = self._score(account, self._job_points[usage.band], urgent)
-            if (score, name) <= cut:
-                found = Finding(name, account.sla, score, self._rules.status(score), str(urgent))
+            if (score, name) <= cutoff:
+                found = ScoredAccount(
+                    name, account.sla, score, self._rules.status(score), str(urgent)
+                )
                 found.sessions = usage.sessions or found.sessions
                 if account.contract and found.status == self._question.reasons_for:
-                    found.judge(self._rules, self._rules.trigger(*account.contract, urgent))
-                findings.append(found)
-        return sorted(findings, key=lambda found: (found.score, found.name))
+                    found.set_eligibility(
+                        self._rules, self._rules.trigger(*account.contract, urgent)
+                    )
+                accounts.append(found)
+        return sorted(accounts, key=lambda found: (found.score, found.name))

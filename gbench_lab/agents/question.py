@@ -8,7 +8,9 @@ from gbench_lab.agents.steps import GiveUpError
 
 
 @dataclass(frozen=True)
-class Habits:
+class Behaviour:
+    """How one reference agent differs from the others."""
+
     inspects: bool = False  # reads every schema before its first query
     wide: bool = False  # asks for every column of the accounts that it reads
     forgets_priority: bool = False
@@ -28,7 +30,9 @@ class Question:
 
 
 @dataclass
-class Finding:
+class ScoredAccount:
+    """A row of the answer."""
+
     name: str
     sla: str
     score: float
@@ -38,14 +42,14 @@ class Finding:
     reason: str = ""
     sessions: tuple[str, str] = ("", "")  # recent and prior
 
-    def judge(self, rules: Rules, trigger: int) -> None:
+    def set_eligibility(self, rules: Rules, trigger: int) -> None:
         self.eligible, self.reason = trigger < len(rules.reasons) - 1, rules.reasons[trigger]
 
 
-def read_question(prompt: str, habits: Habits) -> Question:
+def read_question(prompt: str, behaviour: Behaviour) -> Question:
     text = " ".join(prompt.split())
     if named := re.search(r"(\w+)[- ]priority accounts", text):
-        priority = None if habits.forgets_priority else named[1].capitalize()
+        priority = None if behaviour.forgets_priority else named[1].capitalize()
         if re.match(r"Queue a review .* health status is CRITICAL .* eligible", text):
             return Question(priority, reasons_for="CRITICAL", queues=True)
         if re.search(r"in poor health.* worst first", text):
@@ -57,12 +61,12 @@ def read_question(prompt: str, habits: Habits) -> Question:
     raise GiveUpError("my script covers only the three account-health tasks, and this is not one")
 
 
-def write_table(question: Question, findings: list[Finding]) -> str:
+def write_table(question: Question, accounts: list[ScoredAccount]) -> str:
     last = ["Urgent tickets", "Eligible", "Reason"]
     if question.declining:
         last = ["Recent sessions", "Prior sessions", "Trend"]
     rows = [["Account", "SLA", "Score", "Status", *last], ["-"] * 7]
-    for found in findings:
+    for found in accounts:
         flag = {True: "Yes", False: "No", None: ""}[found.eligible]
         last = [found.urgent, flag, found.reason]
         if question.declining:

@@ -1,4 +1,4 @@
-"""The rules, read out of whatever text the surface has shown. No number is known beforehand."""
+"""Parses the business rules from a server's text. The agents know no number beforehand."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ _DAY = r"(\d{4}-\d\d-\d\d)"
 
 
 class Band(NamedTuple):
-    """A score's points for the values up to a bound that no earlier band has taken."""
+    """The points for a value up to `bound`. Of a list of bands, the first that fits counts."""
 
     test: str  # "<" or "<="
     bound: float
@@ -135,9 +135,8 @@ def read_trend(shown: str) -> Trend:
 
 def read_queue(shown: str) -> str:
     """The path of the table that takes the reviews."""
-    return _find(r"(?m)^(.+) lists the accounts that wait for", shown, "where reviews are queued")[
-        0
-    ]
+    pattern = r"(?m)^(.+) lists the accounts that wait for"
+    return _find(pattern, shown, "where reviews are queued")[0]
 
 
 def _find(pattern: str, shown: str, what: str) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gbench_lab.agents.listing import Ask, Listing, Row
-from gbench_lab.agents.question import Finding, Question
+from gbench_lab.agents.question import Question, ScoredAccount
 from gbench_lab.agents.rules import Rules, Trend
 from gbench_lab.agents.steps import Request, Steps
 from gbench_lab.agents.tools import Tools
@@ -62,7 +62,7 @@ def join_declining(trend: Trend | None) -> str:
 
 def find_joined(
     tools: Tools, question: Question, rules: Rules, trend: Trend | None, wide: bool
-) -> Steps[list[Finding]]:
+) -> Steps[list[ScoredAccount]]:
     """One statement scores, filters, sorts and caps."""
     places = [str(place) for place in range(len(rules.reasons))]
     columns = ["a.*"] if wide else ["Name", "SLA__c"]
@@ -70,7 +70,7 @@ def find_joined(
     scored = _scored(question, rules, trend, ",".join(columns))
     query = f"SELECT * FROM({scored})x WHERE s<{number(question.below(rules))} ORDER BY s,Name"
     rows = yield from Listing(paged(tools, "queryData", query), most=question.most).finish()
-    return [_finding(row, question, rules) for row in rows]
+    return [_scored_account(row, question, rules) for row in rows]
 
 
 def queue_joined(question: Question, rules: Rules, queue: str) -> str:
@@ -113,13 +113,13 @@ def _reason(rules: Rules, values: list[str]) -> str:
     return case(zip(tests, values, strict=False), *values[len(tests) :])
 
 
-def _finding(row: Row, question: Question, rules: Rules) -> Finding:
+def _scored_account(row: Row, question: Question, rules: Rules) -> ScoredAccount:
     score = float(row["s"])
-    found = Finding(row["name"], row["sla__c"], score, rules.status(score))
+    found = ScoredAccount(row["name"], row["sla__c"], score, rules.status(score))
     if question.declining:
         found.sessions = row["c"], row["p"]
     else:
         found.urgent = str(row.whole("u"))
     if found.status == question.reasons_for:
-        found.judge(rules, row.whole("t"))
+        found.set_eligibility(rules, row.whole("t"))
     return found

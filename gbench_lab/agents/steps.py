@@ -8,13 +8,13 @@ CALLS_A_TURN = 128  # OpenAI's API refuses a message with more
 
 
 class GiveUpError(Exception):
-    """The surface has not shown enough to go on. The message ends the agent's final reply."""
+    """The script lacks a tool or a rule that it needs. The agent's last reply says which."""
 
 
 class Request(NamedTuple):
     tool: str
     arguments: dict[str, Any]
-    expected_error: str | None = None  # an error with these words is an answer; any other ends it
+    expected_error: str | None = None  # an error without these words ends the run
 
 
 Steps = Generator[list[Request], list[str], T]

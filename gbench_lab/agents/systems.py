@@ -35,7 +35,7 @@ class Contract(NamedTuple):
 
 
 @dataclass
-class Account:
+class CrmAccount:
     name: str
     id: str
     sla: str
@@ -75,15 +75,15 @@ class Crm:
         return [Group(sla, band) for sla in slas for band in range(len(self._rules.renewal) + 1)]
 
     def listing(self, group: Group) -> Listing:
-        """The filter tells the SLA and the band, so that the rows need not."""
+        """A group's accounts. The filter fixes their SLA and band, so those are not selected."""
         fields = ["Name", "Ext_Account_Id__c", *([] if group.sla else ["SLA__c"])]
         tests = [self._sla_test(group.sla), *self._renewal_tests(group.renewal)]
         return Listing(self._ask(fields, tests), page=_FIRST_PAGE)
 
-    def account(self, row: Row, group: Group | None = None) -> Account:
+    def account(self, row: Row, group: Group | None = None) -> CrmAccount:
         whole = self._wide or group is None
         contract = self._contract(row) if whole else None
-        return Account(
+        return CrmAccount(
             name=self._cell(row, "Name"),
             id=self._cell(row, "Ext_Account_Id__c"),
             sla=(group and group.sla) or self._cell(row, "SLA__c"),
@@ -91,7 +91,7 @@ class Crm:
             contract=contract,
         )
 
-    def accounts_named(self, names: list[str]) -> Steps[list[Account]]:
+    def accounts_named(self, names: list[str]) -> Steps[list[CrmAccount]]:
         rows = yield from self._named(names, list(_ALIASES))
         return [self.account(row) for row in rows]
 
@@ -150,7 +150,7 @@ class Crm:
 
 
 class Warehouse:
-    """It returns only accounts that the rules cover, and with a trend only declining ones."""
+    """Reads the usage of the accounts that the rules cover; with a trend, of declining ones."""
 
     key_cost = 14
 
@@ -248,7 +248,8 @@ class ToolItsm:
         return row["company"], row.whole("matching_open_incidents")
 
     def urgent_of(self, names: list[str]) -> Steps[dict[str, int]]:
-        """A page past the end holds the total and no row: half the cost of a company's profile."""
+        """Each company's count of urgent tickets."""
+        # A page past the end holds the total and no row: half the cost of a company's profile.
         filters = {"state": self._state, "priority": self._priorities, "offset": 999}
         asked = [self._tools.request(self.SEARCH, company=name, **filters) for name in names]
         results = yield [request._replace(expected_error="No company") for request in asked]

@@ -1,4 +1,4 @@
-"""A surface's tools, whatever a gateway has renamed them to, and also behind a search."""
+"""Finds a tool by name, even if a gateway has renamed it or put it behind a search."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -23,7 +23,7 @@ def _from_descriptors(result: str) -> Iterator[Tool]:
         yield Tool(name=tool["name"], description=about, parameters=tool["inputSchema"])
 
 
-class _Pair(NamedTuple):
+class _SearchPair(NamedTuple):
     """Two tools that stand for all the others: one searches, and one calls."""
 
     find: str
@@ -33,16 +33,18 @@ class _Pair(NamedTuple):
     read: Callable[[str], Iterator[Tool]]
 
 
-_PAIRS = [
-    _Pair("find", "run", ("tool", "args"), 3, _from_signatures),
-    _Pair("search_tools", "call_tool", ("name", "arguments"), 1, _from_descriptors),  # FastMCP's
+_SEARCH_PAIRS = [
+    _SearchPair("find", "run", ("tool", "args"), 3, _from_signatures),
+    _SearchPair(
+        "search_tools", "call_tool", ("name", "arguments"), 1, _from_descriptors
+    ),  # FastMCP's
 ]
 
 
 class Tools:
     def __init__(self, listed: list[Tool]) -> None:
         names = {tool.name for tool in listed}
-        self._pair = next((pair for pair in _PAIRS if names == {pair.find, pair.run}), None)
+        self._pair = next((pair for pair in _SEARCH_PAIRS if names == {pair.find, pair.run}), None)
         self._known = {} if self._pair else {_words(tool.name): tool for tool in listed}
         self._pages: dict[str, int] = {}
 

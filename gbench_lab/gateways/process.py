@@ -1,4 +1,4 @@
-"""A gateway's process: started under a keeper, waited for, and always stopped."""
+"""A gateway's process: started under a supervisor, waited for, and always stopped."""
 
 import asyncio
 import os
@@ -33,11 +33,11 @@ async def running(
     name: str, command: list[str], env: dict[str, str], folder: Path, port: int
 ) -> AsyncIterator[None]:
     """Entered once the command listens on `port`. On the way out, `folder` is removed."""
-    keeper = [sys.executable, "-I", str(Path(__file__).with_name("keeper.py")), str(folder)]
+    supervisor = [sys.executable, "-I", str(Path(__file__).with_name("supervisor.py")), str(folder)]
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(
-            [*keeper, *command],
+            [*supervisor, *command],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

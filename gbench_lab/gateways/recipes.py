@@ -1,4 +1,4 @@
-"""For each open-source gateway: what to install, and how to put it in front of three servers."""
+"""For each open-source gateway: what to install, and how to configure it for three servers."""
 
 import asyncio
 import json
@@ -14,12 +14,12 @@ from gbench.study.secrets import redact
 from gbench_lab.http import LOOPBACK
 
 # A busy gateway reports its own timeouts as tool errors, and the model would get the blame.
-PATIENCE_S = "1800"
+TIMEOUT_S = "1800"
 
 
 @dataclass(frozen=True)
-class Site:
-    """What a recipe has to work with."""
+class Setup:
+    """Where a gateway is installed and will listen, and what it is to serve."""
 
     bin: Path  # of the gateway's own environment
     folder: Path  # private, and removed afterwards
@@ -40,8 +40,8 @@ class Site:
 Launch = tuple[list[str], dict[str, str]]  # the command, and its environment variables
 
 
-async def _key_as_is(site: Site, _: dict[str, str]) -> str:
-    return site.key
+async def _key_as_is(setup: Setup, _: dict[str, str]) -> str:
+    return setup.key
 
 
 @dataclass(frozen=True)
@@ -49,53 +49,55 @@ class Recipe:
     requirement: str
     python: str
     path: str  # of its MCP endpoint
-    launch: Callable[[Site], Launch]
+    launch: Callable[[Setup], Launch]
     # Once it listens: finishes the set-up, and gives the bearer token.
-    finish: Callable[[Site, dict[str, str]], Awaitable[str]] = _key_as_is
+    finish: Callable[[Setup, dict[str, str]], Awaitable[str]] = _key_as_is
 
 
-def _litellm(site: Site) -> Launch:
-    """It merges the servers' own instructions, so that is where the context is."""
-    servers = {alias: {"url": url, "transport": "http"} for alias, url in site.upstreams.items()}
-    (site.folder / "config.yaml").write_text(json.dumps({"model_list": [], "mcp_servers": servers}))
+def _litellm(setup: Setup) -> Launch:
+    """LiteLLM passes on the servers' instructions, which hold the context."""
+    servers = {alias: {"url": url, "transport": "http"} for alias, url in setup.upstreams.items()}
+    (setup.folder / "config.yaml").write_text(
+        json.dumps({"model_list": [], "mcp_servers": servers})
+    )
     env = {
-        "LITELLM_MASTER_KEY": site.key,
+        "LITELLM_MASTER_KEY": setup.key,
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         "LITELLM_MODE": "PRODUCTION",  # otherwise it loads any .env above its own files
-        "LITELLM_MCP_CLIENT_TIMEOUT": PATIENCE_S,
-        "LITELLM_MCP_TOOL_LISTING_TIMEOUT": PATIENCE_S,
-        "LITELLM_MCP_METADATA_TIMEOUT": PATIENCE_S,
+        "LITELLM_MCP_CLIENT_TIMEOUT": TIMEOUT_S,
+        "LITELLM_MCP_TOOL_LISTING_TIMEOUT": TIMEOUT_S,
+        "LITELLM_MCP_METADATA_TIMEOUT": TIMEOUT_S,
     }
-    return [str(site.bin / "litellm"), "--config", "config.yaml", *site.listen], env
+    return [str(setup.bin / "litellm"), "--config", "config.yaml", *setup.listen], env
 
 
 _ADMIN = "admin@example.com"
 
 
-def _contextforge(site: Site) -> Launch:
-    """It has no place for instructions."""
+def _contextforge(setup: Setup) -> Launch:
+    """ContextForge has no place for instructions, so the context is lost."""
     secrets = ("JWT_SECRET_KEY", "AUTH_ENCRYPTION_SECRET", "BASIC_AUTH_PASSWORD")
     passwords = ("PLATFORM_ADMIN_PASSWORD", "DEFAULT_USER_PASSWORD")
-    env = dict.fromkeys(secrets + passwords, site.key) | {
+    env = dict.fromkeys(secrets + passwords, setup.key) | {
         "PLATFORM_ADMIN_EMAIL": _ADMIN,
-        "DATABASE_URL": f"sqlite:///{site.folder / 'gateway.db'}",
+        "DATABASE_URL": f"sqlite:///{setup.folder / 'gateway.db'}",
         "SSRF_ALLOW_LOCALHOST": "true",  # where the three servers are
         "RATE_LIMITING_ENABLED": "false",  # a study makes more than its 100 requests a minute
-        "TOOL_TIMEOUT": PATIENCE_S,
+        "TOOL_TIMEOUT": TIMEOUT_S,
         "HTTPX_CONNECT_TIMEOUT": "60",  # the most that it takes
         "HTTPX_POOL_TIMEOUT": "120",
         "HTTPX_READ_TIMEOUT": "600",
     }
-    return [str(site.bin / "python"), "-m", "uvicorn", "mcpgateway.main:app", *site.listen], env
+    return [str(setup.bin / "python"), "-m", "uvicorn", "mcpgateway.main:app", *setup.listen], env
 
 
-async def _register_with_contextforge(site: Site, env: dict[str, str]) -> str:
-    mint = [str(site.bin / "python"), "-m", "mcpgateway.utils.create_jwt_token", "--admin"]
+async def _register_with_contextforge(setup: Setup, env: dict[str, str]) -> str:
+    mint = [str(setup.bin / "python"), "-m", "mcpgateway.utils.create_jwt_token", "--admin"]
     minted = await asyncio.to_thread(
         subprocess.run,
         [*mint, "--username", _ADMIN, "--exp", str(30 * 24 * 60)],
         env=env,
-        cwd=site.folder,
+        cwd=setup.folder,
         capture_output=True,
         text=True,
     )
@@ -104,21 +106,21 @@ async def _register_with_contextforge(site: Site, env: dict[str, str]) -> str:
     token = minted.stdout.split()[-1]
     signed = {"Authorization": f"Bearer {token}"}
     async with httpx2.AsyncClient(headers=signed, timeout=120, trust_env=False) as http:
-        for alias, url in site.upstreams.items():
+        for alias, url in setup.upstreams.items():
             server = {"name": alias, "url": url, "transport": "STREAMABLEHTTP"}
-            reply = await http.post(f"{site.origin}/gateways", json=server)
+            reply = await http.post(f"{setup.origin}/gateways", json=server)
             if reply.is_error:
                 raise GbenchError(f"contextforge refused {alias}: {redact(reply.text)[:200]}")
     return token
 
 
-def _fastmcp(site: Site) -> Launch:
-    """It drops the instructions of the servers that it mounts, so the context goes in its own."""
-    settings = {"port": site.port, "upstreams": site.upstreams, "context": site.context}
-    (site.folder / "settings.json").write_text(json.dumps(settings))
+def _fastmcp(setup: Setup) -> Launch:
+    """FastMCP drops the servers' instructions, so the context is given as its own."""
+    settings = {"port": setup.port, "upstreams": setup.upstreams, "context": setup.context}
+    (setup.folder / "settings.json").write_text(json.dumps(settings))
     script = Path(__file__).with_name("fastmcp_proxy.py")
-    env = {"GATEWAY_KEY": site.key, "FASTMCP_CHECK_FOR_UPDATES": "off"}
-    return [str(site.bin / "python"), "-P", str(script)], env
+    env = {"GATEWAY_KEY": setup.key, "FASTMCP_CHECK_FOR_UPDATES": "off"}
+    return [str(setup.bin / "python"), "-P", str(script)], env
 
 
 RECIPES = {

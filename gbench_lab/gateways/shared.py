@@ -7,8 +7,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from gbench.gateway.protocols import Http, Lease
-from gbench_lab.gateways.witness import GatewayWitness
-from gbench_lab.world import Store, queue_columns
+from gbench_lab.backend import Store, queue_columns
+from gbench_lab.gateways.faults import GatewayFaultCheck
 
 if TYPE_CHECKING:
     from gbench.study.tasks import Task
@@ -20,8 +20,8 @@ class SharedEndpoint:
     def __init__(self, target: Http, store: Store, findings: list[str]) -> None:
         self.findings = findings
         self._target, self._store = target, store
-        self._witness = partial(GatewayWitness, store)
-        self._door = asyncio.Lock()  # first come, first served, so neither kind starves
+        self._fault_check = partial(GatewayFaultCheck, store)
+        self._entry_lock = asyncio.Lock()  # first come, first served, so neither kind starves
         self._readers = 0
         self._no_readers = asyncio.Event()
         self._no_readers.set()
@@ -30,18 +30,18 @@ class SharedEndpoint:
     async def lease(self, task: "Task") -> AsyncIterator[Lease]:
         if task.writes:
             queue_columns(task)
-            async with self._door:
+            async with self._entry_lock:
                 await self._no_readers.wait()
                 await self._store.reset()
-                yield Lease(self._target, partial(self._store.read_back, task), self._witness)
+                yield Lease(self._target, partial(self._store.read_back, task), self._fault_check)
             return
-        async with self._door:
+        async with self._entry_lock:
             if not self._readers:
                 await self._store.reset()
             self._readers += 1
             self._no_readers.clear()
         try:
-            yield Lease(self._target, witness=self._witness)
+            yield Lease(self._target, witness=self._fault_check)
         finally:
             self._readers -= 1
             if not self._readers:

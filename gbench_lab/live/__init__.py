@@ -1,1 +1,1 @@
-"""The lab's data, context and toolkit, taken to live systems."""
+"""Loads, checks and exports the lab's data, context and toolkit for live systems."""

@@ -1,4 +1,4 @@
-"""Whether live tables, and a toolkit's views, give the study's goldens."""
+"""Checks that live tables, and a toolkit's views, give the study's goldens."""
 
 import asyncio
 import csv
@@ -12,13 +12,13 @@ from gbench.score.verifier.database import DatabaseError, open_database, read
 from gbench.study.params import Study, VerifierSpec
 from gbench.study.tables import fold
 from gbench.study.tasks import load_task
+from gbench_lab.backend import Backend
 from gbench_lab.cross_check import require_same
 from gbench_lab.dataset import read_dataset
 from gbench_lab.generate import write_dataset
-from gbench_lab.live.places import FILES, live_text, table_paths, verifier_of
+from gbench_lab.live.locations import FILES, live_text, table_paths, verifier_of
 from gbench_lab.live.statements import for_system
 from gbench_lab.toolkit import Toolkit, golden_rows, load_toolkit
-from gbench_lab.world import World
 
 _READ_BY_THE_RULES = ["Account", "DIM_ACCOUNT", "TELEMETRY_EVENTS", "u_bm_incident"]
 
@@ -73,8 +73,8 @@ def verify_views(study: Study) -> list[str]:
         options = [c.lab for c in study.conditions.values() if isinstance(c.lab, dict)]
         files = {study.folder / given["file"]: None for given in options if given.get("file")}
         kits = {f"the views of {path.name}": load_toolkit(path) for path in files}
-        with World(study.data, study.reference_date) as world:
-            sources = asyncio.run(_local_rows(world, kits or {"the lab's views": load_toolkit()}))
+        with Backend(study.data, study.reference_date) as backend:
+            sources = asyncio.run(_local_rows(backend, kits or {"the lab's views": load_toolkit()}))
 
     lines = []
     task_files = dict(zip(study.task_names, study.task_files(), strict=True))
@@ -101,8 +101,10 @@ def _compare(problem: str, rows: list[Row], golden: Golden, order_by: str | None
         require_same(problem, rows, golden.rows)
 
 
-async def _local_rows(world: World, kits: dict[str, Toolkit]) -> dict[str, dict[str, list[Row]]]:
-    return {source: await golden_rows(world, kit) for source, kit in kits.items()}
+async def _local_rows(
+    backend: Backend, kits: dict[str, Toolkit]
+) -> dict[str, dict[str, list[Row]]]:
+    return {source: await golden_rows(backend, kit) for source, kit in kits.items()}
 
 
 def _live_rows(study: Study, spec: VerifierSpec, kit: Toolkit) -> dict[str, list[Row]]:

@@ -17,10 +17,10 @@ from gbench.study.params import Study
 from gbench_lab import context
 from gbench_lab.dataset import read_dataset
 from gbench_lab.dataset_files import OTHER_NAMES
-from gbench_lab.live.places import FILES, table_paths, verifier_of
-from gbench_lab.live.statements import for_system
-from gbench_lab.schema import HOMES, QUEUE, TABLES, loaded_tables
-from gbench_lab.toolkit import CuratedTool, Toolkit, load_toolkit, portable_sql
+from gbench_lab.live.locations import FILES, table_paths, verifier_of
+from gbench_lab.live.statements import for_system, portable_sql
+from gbench_lab.schema import QUEUE, SYSTEMS, TABLES, loaded_tables
+from gbench_lab.toolkit import CuratedTool, Toolkit, load_toolkit
 
 KEY = "CRM_ACCOUNT_ID"
 # Connect AI's `type` and `semanticType` for each kind of entry.
@@ -53,7 +53,7 @@ def export_live(study: Study, folder: Path, warehouse_key: str = KEY) -> list[st
 
     entries = context.entries(day, paths)
     texts = {f"context/{_slug(entry.title)}.md": _entry(entry, dialect) for entry in entries}
-    texts |= {f"instructions/{s}.md": context.server_instructions(s, day, paths) for s in HOMES}
+    texts |= {f"instructions/{s}.md": context.server_instructions(s, day, paths) for s in SYSTEMS}
     for name, text in kit.views.items():
         create = "" if dialect == "cdata" else f"CREATE VIEW {paths[name]} AS\n"
         texts[f"views/{name}.sql"] = create + for_system(text, day, paths, dialect)
@@ -102,20 +102,20 @@ def _tool(key: str, tool: CuratedTool, sql: Callable[[str], str]) -> str:
 def _write_workbooks(frames: dict[str, pd.DataFrame], folder: Path, warehouse_key: str) -> None:
     """One a system, with a tab for each table, in the shape that the context describes."""
     folder.mkdir()
-    books = {system: Workbook(write_only=True) for system in HOMES}
+    workbooks = {system: Workbook(write_only=True) for system in SYSTEMS}
     for name, table in TABLES.items():
         if name == QUEUE:
-            books[table.system].create_sheet(name.lower()).append(
+            workbooks[table.system].create_sheet(name.lower()).append(
                 [c.lower() for c in table.columns]
             )
             continue
-        tab = books[table.system].create_sheet(OTHER_NAMES[FILES[name]][0])
+        tab = workbooks[table.system].create_sheet(OTHER_NAMES[FILES[name]][0])
         tab.append([warehouse_key if column == KEY else column for column in table.columns])
         kinds = list(table.columns.values())
         for row in frames[name].astype(object).itertuples(index=False):
             tab.append([_cell(tab, value, kind) for value, kind in zip(row, kinds, strict=True)])
-    for system, book in books.items():
-        book.save(folder / f"{system}.xlsx")
+    for system, workbook in workbooks.items():
+        workbook.save(folder / f"{system}.xlsx")
 
 
 def _cell(tab: Any, value: Any, kind: str) -> Any:

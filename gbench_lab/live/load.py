@@ -1,4 +1,4 @@
-"""The dataset into live tables: add the rows that are missing, and touch nothing else."""
+"""Loads the dataset into live tables. It adds the missing rows, and changes nothing else."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from gbench.study.tables import Sheet
 from gbench_lab.dataset import read_dataset, typed_values
 from gbench_lab.dataset_files import EXTERNAL_ID, REQUIRED, spellings
 from gbench_lab.dataset_schema import SCHEMA, Kind
-from gbench_lab.live.places import FILES, live_text, table_paths, verifier_of
+from gbench_lab.live.locations import FILES, live_text, table_paths, verifier_of
 from gbench_lab.schema import QUEUE, TABLES, loaded_tables
 from gbench_lab.toolkit import load_toolkit
 

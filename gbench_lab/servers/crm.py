@@ -1,11 +1,11 @@
 """The CRM's own server. It is read-only, and every record carries its type and URL."""
 
 from gbench.gateway.layers.find_run.signatures import compact_json
+from gbench_lab.backend import Store
 from gbench_lab.schema import TABLES
+from gbench_lab.servers.tools import LabTool, Parameter
+from gbench_lab.sql.crm_objects import BARE_COUNT, RECORD_ID, crm_object
 from gbench_lab.sql.messages import Access, Record, Result, ToolError
-from gbench_lab.sql.objects import BARE_COUNT, RECORD_ID, crm_object
-from gbench_lab.tools import LabTool, Parameter
-from gbench_lab.world import Store
 
 MAX_RECORDS = 200  # from a search or a list; a query has only the limit of all SQL
 _SQL = Access(systems=("crm",))

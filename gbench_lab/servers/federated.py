@@ -5,13 +5,13 @@ from typing import Literal
 
 from gbench.validation import Strict
 from gbench_lab import context
-from gbench_lab.formats import as_csv, as_json_records
-from gbench_lab.schema import HOMES
+from gbench_lab.backend import Store
+from gbench_lab.schema import SYSTEMS
+from gbench_lab.servers.formats import as_csv, as_json_records
 from gbench_lab.servers.metadata import metadata_tools
 from gbench_lab.servers.statements import statement_tool
+from gbench_lab.servers.tools import LabTool, Parameter
 from gbench_lab.sql.messages import Access
-from gbench_lab.tools import LabTool, Parameter
-from gbench_lab.world import Store
 
 _OPENING = "This server reaches a CRM, a warehouse and an ITSM through SQL."
 _SEARCH_FIRST = (
@@ -41,13 +41,13 @@ def instructions(switches: Switches, reference_date: date) -> str:
 
 def tools(switches: Switches, reference_date: date) -> list[LabTool]:
     write = as_csv if switches.results == "csv" else as_json_records
-    reach = context.REACH[switches.joins].split(". ")[0]
+    reach = context.JOIN_NOTES[switches.joins].split(". ")[0]
 
     async def get_instructions(_: Store) -> str:
         return f"{reach}.\n{_SQL_GUIDE}"
 
     offered = [
-        *metadata_tools(tuple(HOMES), write),
+        *metadata_tools(tuple(SYSTEMS), write),
         LabTool("get_instructions", "Explain the SQL that this server takes.", get_instructions),
         statement_tool(
             "queryData",
@@ -69,7 +69,7 @@ def tools(switches: Switches, reference_date: date) -> list[LabTool]:
 
 
 def _search_tool(entries: tuple[context.Entry, ...]) -> LabTool:
-    from gbench_lab.search import search
+    from gbench_lab.servers.search import search
 
     async def search_context(_: Store, query: str, limit: int) -> str:
         found = search(entries, query, max(limit, 1))

@@ -4,10 +4,10 @@ from datetime import date
 from typing import Any
 
 from gbench.gateway.layers.find_run.signatures import compact_json
+from gbench_lab.backend import Store
 from gbench_lab.servers.itsm_views import PRIORITIES, VIEWS
+from gbench_lab.servers.tools import LabTool, Parameter
 from gbench_lab.sql.messages import Access, Record, ToolError
-from gbench_lab.tools import LabTool, Parameter
-from gbench_lab.world import Store
 
 MAX_PAGE = 200
 _ACCESS = Access(systems=("itsm",), views=VIEWS)
@@ -48,9 +48,9 @@ async def _filter(store: Store, given: Record) -> tuple[str, Record]:
     for name in ("state", "priority", "category", "group"):
         if given.get(name):
             chosen = await _chosen(store, name, given[name])
-            holes = {f"{name}_{n}": value for n, value in enumerate(chosen)}
-            conditions.append(f"{_COLUMNS.get(name, name)} IN (@{', @'.join(holes)})")
-            values |= holes
+            placeholders = {f"{name}_{n}": value for n, value in enumerate(chosen)}
+            conditions.append(f"{_COLUMNS.get(name, name)} IN (@{', @'.join(placeholders)})")
+            values |= placeholders
     if given.get("company"):
         await _profile(store, given["company"])
     return f"incidents WHERE {' AND '.join(conditions) or 'TRUE'}", values

@@ -2,11 +2,11 @@
 
 from fnmatch import fnmatchcase
 
-from gbench_lab.formats import Format
+from gbench_lab.backend import Store
 from gbench_lab.schema import TABLES, System, Table
+from gbench_lab.servers.formats import Format
+from gbench_lab.servers.tools import LabTool, Parameter
 from gbench_lab.sql.messages import Result, ToolError
-from gbench_lab.tools import LabTool, Parameter
-from gbench_lab.world import Store
 
 _CATALOG = {"catalog": Parameter(description="Only in this catalog.", optional=True)}
 _SCHEMA = {"schema": Parameter(description="Only in this schema.", optional=True)}

@@ -9,10 +9,10 @@ from mcp.server import Server
 
 from gbench.gateway import session as gateway
 from gbench_lab import context
+from gbench_lab.backend import Store
 from gbench_lab.schema import System
 from gbench_lab.servers import crm, itsm, warehouse
-from gbench_lab.tools import LabTool, no_such_tool, tool_server
-from gbench_lab.world import Store
+from gbench_lab.servers.tools import LabTool, no_such_tool, tool_server
 
 TOOLS: dict[System, list[LabTool]] = {
     "crm": crm.TOOLS,
@@ -22,13 +22,13 @@ TOOLS: dict[System, list[LabTool]] = {
 
 
 def system_server(system: System, store: Store) -> Server[Any]:
-    instructions = context.server_instructions(system, store.world.reference_date)
+    instructions = context.server_instructions(system, store.backend.reference_date)
     return tool_server(system, instructions, TOOLS[system], store)
 
 
 @asynccontextmanager
 async def passthrough_server(store: Store) -> AsyncIterator[Server[Any]]:
-    """Knows the three only as an MCP client does: it prefixes their tools and merges their text."""
+    """A proxy over the three servers. It prefixes their tools and merges their instructions."""
     async with AsyncExitStack() as stack:
         sessions: dict[str, gateway.Session] = {
             alias: await stack.enter_async_context(gateway.connect(system_server(alias, store)))

@@ -1,9 +1,9 @@
 """A tool that runs the SQL it is given."""
 
-from gbench_lab.formats import Format
+from gbench_lab.backend import Store
+from gbench_lab.servers.formats import Format
+from gbench_lab.servers.tools import LabTool, Parameter
 from gbench_lab.sql.messages import Access, Record
-from gbench_lab.tools import LabTool, Parameter
-from gbench_lab.world import Store
 
 _VALUES = Parameter(
     description='Values for any @name placeholders, as {"name": value}.',

@@ -1,4 +1,4 @@
-"""Whether a statement may run: judged on its parsed form, by what it is and what it names."""
+"""Decides whether a statement may run, from its parse tree: its kind and the tables it names."""
 
 import re
 from dataclasses import dataclass
@@ -55,12 +55,12 @@ def check(sql: str, access: Access, reference_date: date) -> Checked:
             written = name if node is target else written
     for cte in statement.find_all(exp.CTE):
         cte.args["alias"].set("this", _cte_name(cte.alias))
-    _check_reach(names, access)
+    _check_joins(names, access)
     if verb != "SELECT" and (written not in TABLES or access.only_writes not in (None, written)):
         allowed = TABLES[access.only_writes].path if access.only_writes else "a table"
         raise ToolError(f"Permission denied: this tool can write only to {allowed}.")
-    holes = statement.find_all(exp.Parameter, exp.Placeholder)
-    parameters = frozenset(hole.name.lower() for hole in holes if not hole.name.isdigit())
+    placeholders = statement.find_all(exp.Parameter, exp.Placeholder)
+    parameters = frozenset(node.name.lower() for node in placeholders if not node.name.isdigit())
     translated = to_duckdb(statement, reference_date)
     return Checked(translated, verb, tuple(dict.fromkeys(names)), written, parameters)
 
@@ -119,7 +119,7 @@ def _resolve(node: exp.Table, access: Access, is_target: bool) -> str | None:
 
 
 def _cte_name(name: str) -> exp.Identifier:
-    """Like none of DuckDB's own tables, in case it scopes a CTE otherwise than `_is_cte` does."""
+    """A name that no DuckDB table has, in case DuckDB scopes a CTE unlike `_is_cte`."""
     return exp.to_identifier(f"with {name.lower()}", quoted=True)
 
 
@@ -143,7 +143,7 @@ def _is_cte(node: exp.Expr, name: str) -> bool:
     return False
 
 
-def _check_reach(names: list[str], access: Access) -> None:
+def _check_joins(names: list[str], access: Access) -> None:
     catalogs = sorted({TABLES[name].catalog for name in names if name in TABLES})
     if len(catalogs) > 1 and not access.joins:
         raise ToolError(

@@ -39,7 +39,7 @@ _SETTINGS = {
     "autoload_known_extensions": "false",
     "python_enable_replacements": "false",
 }
-_LOCKS = """
+_LOCK_DOWN = """
     SET TimeZone = 'UTC';
     SET enable_external_access = false;
     SET disabled_filesystems = 'LocalFileSystem';
@@ -59,7 +59,7 @@ class Database:
                 f"ATTACH '{quoted}' AS image (READ_ONLY);"
                 "COPY FROM DATABASE image TO memory; DETACH image"
             )
-        self._db.execute(f"CREATE SCHEMA {VIEWS}; {_LOCKS}")
+        self._db.execute(f"CREATE SCHEMA {VIEWS}; {_LOCK_DOWN}")
         self._sizes = {name: self._one(f'SELECT count(*) FROM {DATA}."{name}"') for name in TABLES}
         self._stored: dict[str, Views] = {}  # each stored view, by the definitions that led to it
 
@@ -77,7 +77,7 @@ class Database:
                     self._stored[name.lower()] = definitions
             self._db.begin()
             try:
-                self._put_in(own, views)
+                self._insert_own_rows(own, views)
                 return self._execute(statement, {k: values[k] for k in statement.parameters})
             finally:
                 self._db.rollback()
@@ -112,7 +112,7 @@ class Database:
         values = dict.fromkeys(view.parameters & {"reference_date"}, self._reference_date)
         self._db.execute(f'CREATE OR REPLACE TABLE {VIEWS}."{name}" AS {view.sql}', values)
 
-    def _put_in(
+    def _insert_own_rows(
         self, own: dict[str, list[Record]], views: dict[str, tuple[Checked, Views]]
     ) -> None:
         for name, rows in own.items():

@@ -1,4 +1,4 @@
-"""SQL as models write it, parsed and respelt for DuckDB."""
+"""Parses SQL as models write it, and translates it for DuckDB."""
 
 import logging
 import re
@@ -60,7 +60,7 @@ def function_name(node: exp.Func) -> str:
 def to_duckdb(statement: exp.Expr, reference_date: date) -> str:
     """The statement as DuckDB spells it, with the reference date in place of any clock."""
     for node in reversed(list(statement.walk())):  # children first
-        if (better := _respelt(node, reference_date)) is not None:
+        if (better := _translated(node, reference_date)) is not None:
             node.replace(better)
     try:  # by default sqlglot leaves out what it cannot translate, and the rows would be wrong
         return statement.sql(
@@ -70,7 +70,7 @@ def to_duckdb(statement: exp.Expr, reference_date: date) -> str:
         raise ToolError(f"Write this another way: {error}") from None
 
 
-def _respelt(node: Any, today: date) -> exp.Expr | None:
+def _translated(node: Any, today: date) -> exp.Expr | None:
     match node:
         case exp.Parameter() if node.name.isdigit():  # Snowflake's $1, over a VALUES list
             return exp.column(f"column{node.name}")

@@ -1,9 +1,9 @@
-"""What passes between the lab and a SQL worker."""
+"""The requests, results and limits that the lab exchanges with a SQL worker."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from gbench_lab.schema import HOMES, System
+from gbench_lab.schema import SYSTEMS, System
 
 Verb = Literal["SELECT", "INSERT", "UPDATE"]
 Record = dict[str, Any]
@@ -36,7 +36,7 @@ class Access:
     """What a tool lets a statement do."""
 
     verbs: tuple[Verb, ...] = ("SELECT",)
-    systems: tuple[System, ...] = tuple(HOMES)
+    systems: tuple[System, ...] = tuple(SYSTEMS)
     joins: bool = True  # across systems
     only_writes: str | None = None
     views: Views = ()

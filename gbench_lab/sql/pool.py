@@ -1,4 +1,4 @@
-"""A few SQL workers, shared by all runs. One that dies takes only its own statement with it."""
+"""A few SQL worker processes, shared by all runs. If one dies, only its statement fails."""
 
 import asyncio
 import os
@@ -21,7 +21,7 @@ from gbench_lab.sql.messages import (
 )
 
 MAX_WORKERS = 4
-PATIENCE_S = 0.5  # statements take milliseconds, so a longer wait means that one has run away
+IDLE_WAIT_S = 0.5  # statements take milliseconds, so a longer wait means that one has run away
 _WARM_UP = Request("SELECT TOP 1 [Name] FROM Account WHERE Name > @a", Access(), {"a": ""}, {})
 
 
@@ -84,21 +84,21 @@ class Pool:
 
     def _prepare(self, worker: Worker) -> Worker:
         if not worker.ask((self._image, self._reference_date, self._limits), _WARM_UP):
-            self._retire(worker)
+            self._discard(worker)
             raise WorkerLostError(f"a SQL worker did not start (exit {worker.process.returncode})")
         return worker
 
-    def _retire(self, worker: Worker) -> None:
+    def _discard(self, worker: Worker) -> None:
         worker.stop()
         self._workers.remove(worker)
 
     def _take(self) -> Worker:
         with suppress(queue.Empty):
             while True:
-                worker = self._idle.get(timeout=PATIENCE_S if self._workers else 0)
+                worker = self._idle.get(timeout=IDLE_WAIT_S if self._workers else 0)
                 if worker.process.poll() is None:
                     return worker
-                self._retire(worker)
+                self._discard(worker)
         if self._closed:
             raise WorkerLostError("the lab is closed")
         self._workers.append(worker := Worker())
@@ -108,14 +108,14 @@ class Pool:
         worker = self._take()
         reply = worker.ask(request)
         if reply is None:
-            self._retire(worker)
-            raise self._cause(worker.process.returncode)
+            self._discard(worker)
+            raise self._error_for(worker.process.returncode)
         self._idle.put(worker)
         if isinstance(reply, ToolError):
             raise reply
         return reply
 
-    def _cause(self, exit_code: int) -> Exception:
+    def _error_for(self, exit_code: int) -> Exception:
         passed = {
             OUT_OF_TIME: f"{self._limits.cpu_seconds:g} s",
             OUT_OF_MEMORY: f"{self._limits.memory_mb:,} MB of memory",

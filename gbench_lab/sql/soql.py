@@ -1,6 +1,5 @@
 """The CRM's query language, after SOQL: one object, and no join or arithmetic."""
 
-import difflib
 import re
 from datetime import date, timedelta
 
@@ -8,10 +7,11 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from gbench.messages import nearest
 from gbench_lab.schema import Table
+from gbench_lab.sql.crm_objects import BARE_COUNT, RECORD_ID, crm_object
 from gbench_lab.sql.dialect import syntax_error
 from gbench_lab.sql.messages import ToolError
-from gbench_lab.sql.objects import BARE_COUNT, RECORD_ID, crm_object
 
 _STRING = r"'(?:[^'\\]|\\.)*'"
 _DATES = re.compile(
@@ -105,8 +105,8 @@ def _field(column: exp.Column, source: exp.Table, table: Table) -> str:
             f"INVALID_FIELD: {column.sql()} is on another object; query that by itself."
         )
     if column.name.lower() not in known:
-        near = difflib.get_close_matches(column.name, table.columns, n=1)
-        hint = f"Did you mean {near[0]}?" if near else f"It has {', '.join(table.columns)}."
+        near = nearest(column.name, table.columns)
+        hint = f"Did you mean {near}?" if near else f"It has {', '.join(table.columns)}."
         raise ToolError(f"INVALID_FIELD: {table.name} has no field '{column.name}'. {hint}")
     return known[column.name.lower()]
 

@@ -35,9 +35,9 @@ class Client:
 
 
 @pytest.fixture(scope="session")
-def world():
-    with lab.World(None, REFERENCE_DATE) as world:
-        yield world
+def backend():
+    with lab.Backend(None, REFERENCE_DATE) as backend:
+        yield backend
 
 
 @pytest.fixture(scope="session")
@@ -69,11 +69,11 @@ def run_through(lab_tasks):
 
 
 @pytest.fixture
-def run_on(world, run_through):
+def run_on(backend, run_through):
     @asynccontextmanager
-    async def start(spec, task="r1", folder=Path(), world=world):
+    async def start(spec, task="r1", folder=Path(), backend=backend):
         async with (
-            lab.open_surface(spec, world, folder) as surface,
+            lab.open_surface(spec, backend, folder) as surface,
             run_through(surface, task) as run,
         ):
             yield run

@@ -12,10 +12,10 @@ from gbench.gateway import session as gateway
 from gbench.gateway.session import text_result
 from gbench.results.runs import runs_table
 from gbench.study.params import load_study
+from gbench_lab.backend import Store
 from gbench_lab.gateways.shared import SharedEndpoint
 from gbench_lab.servers.passthrough import passthrough_server
 from gbench_lab.sql.pool import Worker
-from gbench_lab.world import Store
 
 pytestmark = pytest.mark.anyio
 
@@ -45,12 +45,12 @@ GOOD = {"query": "SELECT COUNT() FROM Account"}
 
 
 @pytest.fixture
-def through_gateway(world, lab_tasks):
+def through_gateway(backend, lab_tasks):
     """A gateway that forwards calls or, if it is not `working`, fails on each by itself."""
 
     @asynccontextmanager
     async def start(working):
-        store = Store(world, shared=True)
+        store = Store(backend, shared=True)
         async with passthrough_server(store) as servers, gateway.connect(servers) as behind:
 
             async def list_tools(*_):

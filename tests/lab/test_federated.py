@@ -162,9 +162,9 @@ async def test_a_bad_spec_is_named(run_on, spec, message):
             pass
 
 
-async def test_a_task_that_writes_another_table_is_refused(world, lab_tasks, tmp_path):
+async def test_a_task_that_writes_another_table_is_refused(backend, lab_tasks, tmp_path):
     task = lab_tasks["a1"].model_copy(update={"writes": Writes(table="T", columns={"a": "a"})})
-    async with lab.open_surface("federated", world, tmp_path) as surface:
+    async with lab.open_surface("federated", backend, tmp_path) as surface:
         with pytest.raises(GbenchError, match="the lab's is REVIEW_QUEUE"):
             async with surface.lease(task):
                 pass

@@ -16,11 +16,11 @@ from gbench.gateway import session as gateway
 from gbench.gateway.protocols import Http
 from gbench.results.runs import runs_table
 from gbench.study.params import Condition, load_study
+from gbench_lab.backend import Store
 from gbench_lab.gateways import process
-from gbench_lab.gateways.findings import compare
+from gbench_lab.gateways.changes import compare
 from gbench_lab.gateways.shared import SharedEndpoint
 from gbench_lab.sql.messages import Access
-from gbench_lab.world import Store
 
 pytestmark = pytest.mark.anyio
 
@@ -102,14 +102,14 @@ async def test_a_gateway_that_does_not_start_has_its_say(tmp_path):
             pass
 
 
-async def test_an_unknown_gateway_is_named(world):
+async def test_an_unknown_gateway_is_named(backend):
     with pytest.raises(GbenchError, match="use litellm, contextforge, fastmcp"):
-        async with lab.open_gateway("higress", world):
+        async with lab.open_gateway("higress", backend):
             pass
 
 
-async def test_a_write_run_has_the_shared_state_to_itself(world, lab_tasks):
-    store, present, company = Store(world, shared=True), [], []
+async def test_a_write_run_has_the_shared_state_to_itself(backend, lab_tasks):
+    store, present, company = Store(backend, shared=True), [], []
     endpoint = SharedEndpoint(Http("unused"), store, [])
 
     async def run(task):

@@ -201,8 +201,8 @@ async def test_blank_cells_and_fractions_in_a_users_data(run_on, tmp_path):
     accounts.loc[0, ["SLA__c", "ContractEndDate__c"]] = None
     incidents["category"] = None
     write_dataset(tables, tmp_path)
-    with lab.World(tmp_path, REFERENCE_DATE) as world:
-        async with run_on("passthrough", world=world) as run:
+    with lab.Backend(tmp_path, REFERENCE_DATE) as backend:
+        async with run_on("passthrough", backend=backend) as run:
             fields = "SLA__c, ContractEndDate__c, AnnualContractValue__c"
             soql = f"SELECT {fields} FROM Account WHERE SLA__c = null"
             (record,) = (await run.json("crm-run_query", query=soql))["records"]

@@ -6,8 +6,8 @@ import pytest
 
 from gbench.records import TableChange
 from gbench.study.params import REFERENCE_DATE
+from gbench_lab.backend import Backend
 from gbench_lab.sql.messages import SqlLimits
-from gbench_lab.world import World
 
 pytestmark = pytest.mark.anyio
 
@@ -99,13 +99,13 @@ async def test_a_long_result_says_that_it_stops(run_on):
 
 @pytest.fixture(scope="module")
 def strict_world():
-    with World(None, REFERENCE_DATE, SqlLimits(cpu_seconds=1, memory_mb=80)) as world:
-        yield world
+    with Backend(None, REFERENCE_DATE, SqlLimits(cpu_seconds=1, memory_mb=80)) as backend:
+        yield backend
 
 
 async def test_runaways_are_stopped_and_other_runs_go_on(run_on, strict_world):
     async def ask(sql):
-        async with run_on("federated", "a1", world=strict_world) as run:
+        async with run_on("federated", "a1", backend=strict_world) as run:
             await run.text("execute_insert", query=f"{QUEUE} VALUES ('kept', 'x')")
             result = await run.session.call("queryData", {"query": sql})
             assert (

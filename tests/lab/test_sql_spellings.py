@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gbench_lab.backend import Store
 from gbench_lab.sql.messages import Access, ToolError
-from gbench_lab.world import Store
 
 
-def ask(world, sql, **values):
-    return asyncio.run(Store(world).run(sql, Access(), values))
+def ask(backend, sql, **values):
+    return asyncio.run(Store(backend).run(sql, Access(), values))
 
 
 VALUES = {
@@ -87,8 +87,8 @@ VALUES = {
 
 
 @pytest.mark.parametrize("expression", VALUES)
-def test_expression(world, expression):
-    assert ask(world, f"SELECT {expression} AS v").rows == [[VALUES[expression]]]
+def test_expression(backend, expression):
+    assert ask(backend, f"SELECT {expression} AS v").rows == [[VALUES[expression]]]
 
 
 @pytest.mark.parametrize(
@@ -110,8 +110,8 @@ def test_expression(world, expression):
         "```sql\nSELECT TOP 3 Name FROM Account ORDER BY Name\n```",
     ],
 )
-def test_first_three_names(world, dataset, sql):
-    assert ask(world, sql).rows == [[name] for name in sorted(dataset["crm_accounts"].Name)[:3]]
+def test_first_three_names(backend, dataset, sql):
+    assert ask(backend, sql).rows == [[name] for name in sorted(dataset["crm_accounts"].Name)[:3]]
 
 
 @pytest.mark.parametrize(
@@ -129,8 +129,8 @@ def test_first_three_names(world, dataset, sql):
         "SELECT SUM(x.m) FROM (SELECT 3 AS n) v OUTER APPLY (SELECT v.n * 2 AS m) x",
     ],
 )
-def test_six(world, sql):
-    assert ask(world, sql).rows == [[6]]
+def test_six(backend, sql):
+    assert ask(backend, sql).rows == [[6]]
 
 
 @pytest.mark.parametrize(
@@ -158,14 +158,14 @@ def test_six(world, sql):
     ],
     ids=lambda value: ascii(value[:40]),
 )
-def test_error_says_what_to_do(world, sql, advice):
+def test_error_says_what_to_do(backend, sql, advice):
     with pytest.raises(ToolError, match=advice):
-        ask(world, sql)
+        ask(backend, sql)
 
 
-def test_information_schema_describes_what_the_tool_can_reach(world):
+def test_information_schema_describes_what_the_tool_can_reach(backend):
     def rows(sql, **access):
-        return asyncio.run(Store(world).run(sql, Access(**access))).rows
+        return asyncio.run(Store(backend).run(sql, Access(**access))).rows
 
     tables = "SELECT table_name FROM information_schema.tables"
     assert len(rows(tables)) == 7
@@ -178,21 +178,21 @@ def test_information_schema_describes_what_the_tool_can_reach(world):
 
 
 @given(st.text(st.characters(codec="utf-8"), max_size=30))
-def test_a_parameter_stays_text(world, text):
-    assert ask(world, "SELECT @text", text=text).rows == [[text]]
+def test_a_parameter_stays_text(backend, text):
+    assert ask(backend, "SELECT @text", text=text).rows == [[text]]
 
 
 WORDS = "SELECT FROM Account Name ( ) , * ' [ ] TOP 1 DATEDIFF ISNULL CONVERT WITH AS . @ + JOIN ;"
 
 
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=8))
-def test_garbled_sql_gets_rows_or_a_message(world, words):
+def test_garbled_sql_gets_rows_or_a_message(backend, words):
     try:
-        assert ask(world, " ".join(["SELECT", *words])).columns
+        assert ask(backend, " ".join(["SELECT", *words])).columns
     except ToolError as error:
         assert "unavailable" not in str(error)
 
 
-def test_results_repeat(world):
+def test_results_repeat(backend):
     sql = "SELECT RANDOM(), UUID_STRING(), Name FROM Account SAMPLE (5 ROWS) ORDER BY RANDOM()"
-    assert ask(world, sql) == ask(world, sql)
+    assert ask(backend, sql) == ask(backend, sql)

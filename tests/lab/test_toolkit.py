@@ -11,8 +11,9 @@ from gbench.errors import GbenchError
 from gbench.score import derive_golden
 from gbench.study.params import REFERENCE_DATE
 from gbench_lab import toolkit
+from gbench_lab.backend import Store
+from gbench_lab.live.statements import portable_sql
 from gbench_lab.sql.messages import Access
-from gbench_lab.world import Store
 
 pytestmark = pytest.mark.anyio
 
@@ -37,22 +38,22 @@ async def queue(run, name, reason):
     return int(row["rows_affected"])
 
 
-async def test_the_views_give_the_goldens(world, lab_goldens):
-    found = await toolkit.golden_rows(world, toolkit.load_toolkit())
+async def test_the_views_give_the_goldens(backend, lab_goldens):
+    found = await toolkit.golden_rows(backend, toolkit.load_toolkit())
     assert found == {task: golden.rows for task, golden in lab_goldens.items()}
 
 
 async def test_the_views_follow_the_reference_date(lab_tasks, lab_goldens):
     earlier = date(2026, 6, 1)
-    with lab.World(None, earlier) as world:
-        found = await toolkit.golden_rows(world, toolkit.load_toolkit())
+    with lab.Backend(None, earlier) as backend:
+        found = await toolkit.golden_rows(backend, toolkit.load_toolkit())
     assert found["r2"] == derive_golden(lab_tasks["r2"], None, earlier).rows
     assert found["r2"] != lab_goldens["r2"].rows
 
 
 async def test_the_views_give_the_published_rows(published):
-    with lab.World(published / "slice", REFERENCE_DATE) as world:
-        found = await toolkit.golden_rows(world, toolkit.load_toolkit())
+    with lab.Backend(published / "slice", REFERENCE_DATE) as backend:
+        found = await toolkit.golden_rows(backend, toolkit.load_toolkit())
     for task, answer in found.items():
         expected = (published / "slice" / f"expected_{task}.csv").read_text().splitlines()
         assert answer[: len(expected) - 1] == list(csv.DictReader(expected))
@@ -164,10 +165,10 @@ async def test_a_fault_in_the_file_is_named(run_on, tmp_path, right, wrong, mess
             pass
 
 
-async def test_exported_sql_names_live_tables_and_still_runs(world):
+async def test_exported_sql_names_live_tables_and_still_runs(backend):
     view = toolkit.load_toolkit().views["account_health"]
-    live = toolkit.portable_sql(view, REFERENCE_DATE, {"Account": "My CRM.Sheets.accounts"})
+    live = portable_sql(view, REFERENCE_DATE, {"Account": "My CRM.Sheets.accounts"})
     assert "FROM [My CRM].[Sheets].[accounts] AS a" in live
     assert "DATEDIFF(day, '2026-07-16'," in live
-    exported = toolkit.portable_sql(view, REFERENCE_DATE, {})
-    assert await Store(world).run(exported, Access()) == await Store(world).run(view, Access())
+    exported = portable_sql(view, REFERENCE_DATE, {})
+    assert await Store(backend).run(exported, Access()) == await Store(backend).run(view, Access())

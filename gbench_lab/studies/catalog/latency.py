@@ -17,7 +17,7 @@ from gbench.gateway.protocols import Http, Session, Stdio
 from gbench_lab.studies.catalog import servers
 from gbench_lab.studies.catalog.params import CatalogParams, SearchTools, Transport
 from gbench_lab.studies.catalog.tools import catalog
-from gbench_lab.studies.catalog.workflow import SEARCH_OF, Seeker
+from gbench_lab.studies.catalog.workflow import SEARCH_OF, Client
 
 TIMED_MODES = {
     "memory": ["direct", "find_run", "fastmcp"],
@@ -59,9 +59,9 @@ async def time_lookup(
     tool = catalog()[1]
 
     async def run(session: Session, started: float) -> tuple[float, bool]:
-        seeker = Seeker(session, await session.list_tools(), search)
+        client = Client(session, await session.list_tools(), search)
         # Any search finds a tool by its own description. Recall is measured elsewhere.
-        arrived = (await seeker.look_up(tool.description or "", tool)).arrived
+        arrived = (await client.look_up(tool.description or "", tool)).arrived
         return time.perf_counter() - started, arrived is not None and all(arrived.values())
 
     cold, warm = [], []

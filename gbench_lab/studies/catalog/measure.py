@@ -18,7 +18,7 @@ from gbench_lab.studies.catalog import sizes
 from gbench_lab.studies.catalog.params import FULL_SIZE, MODES, MODES_AT_EVERY_SIZE, SearchTools
 from gbench_lab.studies.catalog.requests import Request, at_size
 from gbench_lab.studies.catalog.servers import open_server
-from gbench_lab.studies.catalog.workflow import SEARCH_OF, Exchange, Lookup, Seeker
+from gbench_lab.studies.catalog.workflow import SEARCH_OF, Client, Exchange, Lookup
 
 BYTES_PER_TOKEN = 4  # the published proxy
 
@@ -86,8 +86,8 @@ async def measure_session(
     mode: str, size: int, session: Session, search: SearchTools | None, requests: list[Request]
 ) -> Row:
     listed = await session.list_tools()
-    seeker = Seeker(session, listed, search)
-    lookups = [await seeker.look_up(text, tool) for text, tool in requests]
+    client = Client(session, listed, search)
+    lookups = [await client.look_up(text, tool) for text, tool in requests]
     catalogs = [[lookup.tool] for lookup in lookups] if mode == "selected" else [listed]
     return _summarise(mode, size, catalogs, lookups)
 

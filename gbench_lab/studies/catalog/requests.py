@@ -1,6 +1,5 @@
 """What users ask for, each with the tool that does it."""
 
-import difflib
 import random
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from mcp import types
 
 from gbench.errors import GbenchError
+from gbench.messages import did_you_mean
 from gbench.study.tables import fold, read_sheet
 from gbench_lab.studies.catalog.params import FULL_SIZE
 from gbench_lab.studies.catalog.tools import SITES, catalog
@@ -43,9 +43,8 @@ def read_requests(path: Path | None = None, split: str = "held_out") -> list[Req
         if not 0 < len(text) <= MAX_CHARS:
             raise sheet.error("request", row, f"must have 1 to {MAX_CHARS:,} characters")
         if name not in tools:
-            near = difflib.get_close_matches(name, tools, n=1)
-            hint = f"; did you mean '{near[0]}'?" if near else ""
-            raise sheet.error("tool", row, f"is not one of the catalog's tools{hint}")
+            hint = did_you_mean(name, tools)
+            raise sheet.error("tool", row, f"is not one of the catalog's tools; {hint}")
         if heading and part not in SPLITS:
             raise sheet.error(heading, row, f"must be {' or '.join(SPLITS)}")
         if part == split:

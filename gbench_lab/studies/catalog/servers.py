@@ -56,7 +56,7 @@ async def open_server(mode: str, size: int = FULL_SIZE) -> AsyncIterator[Server[
         ):
             yield _server_of(hidden)
     elif mode.startswith("fastmcp"):
-        from gbench_lab.studies.catalog.peer import fastmcp_server
+        from gbench_lab.studies.catalog.fastmcp_search import fastmcp_server
 
         yield await fastmcp_server(Catalog(size), markdown=mode == "fastmcp_markdown")
     else:

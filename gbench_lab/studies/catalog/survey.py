@@ -118,7 +118,7 @@ async def _target(name: str, params: CatalogParams) -> AsyncIterator[object]:
         return
     # A lab surface's tools depend on the task.
     task = load_task((condition.tasks or Study.model_fields["tasks"].default)[0])
-    with lab.World(None, REFERENCE_DATE) as world:
-        opened = endpoints.open_endpoint(condition, params.folder, lambda: world)
+    with lab.Backend(None, REFERENCE_DATE) as backend:
+        opened = endpoints.open_endpoint(condition, params.folder, lambda: backend)
         async with opened as endpoint, endpoint.lease(task) as lease:
             yield lease.target

@@ -55,7 +55,7 @@ class Lookup:
 
 
 @dataclass
-class Seeker:
+class Client:
     """A client with the catalog in hand. It knows the right tool when it sees it, and no sooner."""
 
     session: Session

@@ -12,8 +12,8 @@ from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError, model_val
 
 from gbench.gateway.session import text_result
 from gbench.validation import Strict
+from gbench_lab.backend import Store
 from gbench_lab.sql.messages import ToolError
-from gbench_lab.world import Store
 
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {
     "string": TypeAdapter(str, config={"coerce_numbers_to_str": True}),

@@ -24,7 +24,7 @@ _ISO_ZONE = re.compile(r"(\d{4}-\d\d-\d\d[T ][\d:.]+)(?:Z|[+-]\d\d:?\d\d)")
 
 
 def verifier_of(study: Study) -> VerifierSpec | None:
-    """The study's own or else its first condition's, with .env read for it."""
+    """The study's verifier, or else the first among its conditions. It also reads .env."""
     secrets.load_env(study.folder, study.project)
     specs = [study.verifier, *(condition.verifier for condition in study.conditions.values())]
     return next(filter(None, specs), None)
@@ -44,7 +44,7 @@ def table_paths(spec: VerifierSpec, views: list[str]) -> dict[str, str]:
 
 
 def live_text(value: Any) -> str:
-    """A cell as the system shows it. Its SQL compares times by that clock, so the zone goes."""
+    """A live cell as text. A time loses its zone, since that system's SQL compares local times."""
     if isinstance(value, datetime):
         value = value.replace(tzinfo=None)
     zoned = isinstance(value, str) and _ISO_ZONE.fullmatch(value)

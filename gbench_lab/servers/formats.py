@@ -1,4 +1,4 @@
-"""How a table of results is written for a model."""
+"""Writes a query's result as CSV or JSON, for a model to read."""
 
 import csv
 import io
@@ -28,5 +28,5 @@ def as_json_arrays(result: Result) -> str:
 
 
 def _size(result: Result) -> dict[str, Any]:
-    """Comes first, so that it survives a cut."""
+    """The row count. It is written first, so that a result that is cut still has it."""
     return {"row_count": len(result.rows)} | ({"truncated": True} if result.truncated else {})

@@ -1,7 +1,7 @@
 """Runs a command until its own input closes, then ends it and removes its folder.
 
 gbench holds the other end of that input, and the system closes it however gbench ends, so not
-even `kill -9` leaves a gateway running. Usage: python keeper.py FOLDER COMMAND...
+even `kill -9` leaves a gateway running. Usage: python supervisor.py FOLDER COMMAND...
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Context on demand: whole entries, ranked by BM25."""
+"""Searches the context's entries, ranked by BM25."""
 
 from functools import lru_cache
 

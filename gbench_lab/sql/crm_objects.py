@@ -1,4 +1,4 @@
-"""What the CRM's server and its query language both know."""
+"""The CRM's objects. Apart from soql.py, so that its server need not import sqlglot."""
 
 from gbench_lab.schema import TABLES, Table, find_table
 from gbench_lab.sql.messages import ToolError

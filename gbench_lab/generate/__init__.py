@@ -8,10 +8,10 @@ import pandas as pd
 
 from gbench.errors import GbenchError
 from gbench.study.params import REFERENCE_DATE
-from gbench_lab import generate_words as words
 from gbench_lab.dataset import typed_frame
 from gbench_lab.dataset_schema import SCHEMA
-from gbench_lab.generate_profiles import PLANTED, draw_profiles
+from gbench_lab.generate import words
+from gbench_lab.generate.profiles import PLANTED, draw_profiles
 
 SEED = 7223  # chosen so that the goldens have the published sizes
 ACCOUNTS = 1_200
@@ -72,9 +72,9 @@ def _names(rng: np.random.Generator, count: int) -> list[str]:
     stem = rng.choice(int(np.prod(shape)), count, replace=False)
     suffix = rng.integers(len(words.SUFFIXES), size=count)
     # Sister companies, whose names differ by the suffix alone. Some are sisters of planted ones.
-    elder = np.arange(0, count // 2, 8)[: max(2, count // 50)]
-    stem[count - 1 - elder] = stem[elder]
-    suffix[count - 1 - elder] = (suffix[elder] + 1) % len(words.SUFFIXES)
+    older = np.arange(0, count // 2, 8)[: max(2, count // 50)]
+    stem[count - 1 - older] = stem[older]
+    suffix[count - 1 - older] = (suffix[older] + 1) % len(words.SUFFIXES)
     return [
         f"{words.HEADS[head]}{words.TAILS[tail]} {words.TRADES[trade]} {words.SUFFIXES[end]}"
         for head, tail, trade, end in zip(*np.unravel_index(stem, shape), suffix, strict=True)

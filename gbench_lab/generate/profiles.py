@@ -1,4 +1,4 @@
-"""What the rules will see of each generated account. The tables are then filled in to match."""
+"""Draws the values that decide each account's score. The tables are filled in to match."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""What a gateway lost or changed, found by comparing what it shows with what stands behind it."""
+"""Lists what a gateway dropped or changed, by comparing it with the servers behind it."""
 
 from collections.abc import Mapping, Sequence
 
@@ -27,7 +27,9 @@ def compare(
     if renamed := [name for name, tool in kept.items() if tool.name != name]:
         example = f"{renamed[0]} becomes {kept[renamed[0]].name}"
         findings.append(f"renames {len(renamed)} {of_all}: {example}")
-    if changed := [name for name, tool in kept.items() if _face(tool) != _face(own_tools[name])]:
+    if changed := [
+        name for name, tool in kept.items() if _definition(tool) != _definition(own_tools[name])
+    ]:
         findings.append(f"rewrites the definition of {len(changed)} {of_all}: {_some(changed)}")
     return findings
 
@@ -36,7 +38,7 @@ def plain_name(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
 
 
-def _face(tool: types.Tool) -> object:
+def _definition(tool: types.Tool) -> object:
     schema = tool.input_schema
     return tool.description, schema.get("properties") or {}, schema.get("required") or []
 

@@ -1,4 +1,4 @@
-"""Tells a gateway's own fault from a bad call, though both come back as a tool's error."""
+"""Tells a gateway's own failure from a bad call. Both come back as a tool's error."""
 
 import json
 from typing import Any
@@ -9,15 +9,15 @@ from mcp import types
 from gbench.errors import BrokenRunError
 from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run.calls import FASTMCP, unwrap
-from gbench_lab.gateways.findings import plain_name
+from gbench_lab.faults import FaultCheck
+from gbench_lab.gateways.changes import plain_name
 from gbench_lab.servers.passthrough import TOOLS
-from gbench_lab.witness import Witness
 
 # What FastMCP's call_tool takes for each tool that it does not list.
 _UNLISTED = {f"{alias}_{t.name}": t.listing for alias, tools in TOOLS.items() for t in tools}
 
 
-class GatewayWitness(Witness):
+class GatewayFaultCheck(FaultCheck):
     """The gateway is at fault when a well-formed call fails, and no server refused it."""
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:

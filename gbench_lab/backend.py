@@ -1,4 +1,4 @@
-"""The three systems' data, loaded once, and each run's private state on top of it."""
+"""The data behind the servers: loaded once, with each run's own writes kept apart."""
 
 import asyncio
 import tempfile
@@ -33,7 +33,14 @@ if TYPE_CHECKING:
     from gbench.study.tasks import Task
 
 
-class World:
+class Backend:
+    """The three systems' tables, and the processes that run SQL on them.
+
+    >>> with Backend(None, date(2026, 7, 16)) as backend:
+    ...     backend.sizes["Account"]
+    1200
+    """
+
     def __init__(
         self, data: Path | None, reference_date: date, limits: SqlLimits | None = None
     ) -> None:
@@ -42,7 +49,7 @@ class World:
         try:
             tables = loaded_tables(read_dataset(data))
             self.sizes = {QUEUE: 0} | {name: len(frame) for name, frame in tables.items()}
-            self.pool.load(_image(tables))
+            self.pool.load(_database_file(tables))
         except BaseException:
             self.close()
             raise
@@ -57,7 +64,7 @@ class World:
         self.close()
 
 
-def _image(frames: "dict[str, pd.DataFrame]") -> bytes:
+def _database_file(frames: "dict[str, pd.DataFrame]") -> bytes:
     """The tables as the bytes of a DuckDB file."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "image.duckdb"
@@ -77,25 +84,25 @@ def _image(frames: "dict[str, pd.DataFrame]") -> bytes:
 
 
 class Store:
-    """The data as one run sees it: the world's tables, and the rows that this run has written."""
+    """The data as one run sees it: the backend's tables, and the rows that this run has written."""
 
-    def __init__(self, world: World, shared: bool = False) -> None:
-        self.world = world
+    def __init__(self, backend: Backend, shared: bool = False) -> None:
+        self.backend = backend
         self._shared = shared
         self._added: dict[str, list[Record]] = {}
-        self._turn = asyncio.Lock()
-        self.faults: list[str] = []  # the lab's own, which are never the model's
-        self.refusals: Counter[str] = Counter()  # the errors that each `server-tool` has given
+        self._lock = asyncio.Lock()
+        self.faults: list[str] = []  # failures of the lab itself
+        self.refusals: Counter[str] = Counter()  # tool errors so far, by `server-tool`
 
     async def run(self, sql: str, access: Access, parameters: Record | None = None) -> Result:
         if len(sql) > MAX_SQL_CHARS:
             raise ToolError(f"The statement is over the limit of {MAX_SQL_CHARS:,} characters.")
-        values = {"reference_date": self.world.reference_date} | (parameters or {})
-        # Calls take turns in the order they came, so a guard sees every earlier write, and one
+        values = {"reference_date": self.backend.reference_date} | (parameters or {})
+        # Calls run one at a time, in order, so a guard sees every earlier write, and one
         # run cannot occupy all the workers. Reads of a shared store belong to different runs.
-        async with nullcontext() if self._shared and access.verbs == ("SELECT",) else self._turn:
+        async with nullcontext() if self._shared and access.verbs == ("SELECT",) else self._lock:
             try:
-                result = await self.world.pool.run(Request(sql, access, values, self._added))
+                result = await self.backend.pool.run(Request(sql, access, values, self._added))
             except WorkerLostError as error:
                 self.faults.append(str(error))
                 raise ToolError("The database is unavailable.") from None
@@ -110,18 +117,18 @@ class Store:
         for row in rows:
             if row["ID"] is None:
                 row["ID"] = last = last + 1
-            row["QUEUED_AT"] = row["QUEUED_AT"] or f"{self.world.reference_date} 00:00:00"
+            row["QUEUED_AT"] = row["QUEUED_AT"] or f"{self.backend.reference_date} 00:00:00"
 
     def size(self, table: str) -> int:
-        return self.world.sizes[table] + len(self._added.get(table, []))
+        return self.backend.sizes[table] + len(self._added.get(table, []))
 
     async def reset(self) -> None:
-        async with self._turn:
+        async with self._lock:
             self._added = {}
 
     async def read_back(self, task: "Task") -> EndState:
         columns = queue_columns(task)
-        async with self._turn:
+        async with self._lock:
             rows = self._added.get(QUEUE, [])
             others = {name: added for name, added in self._added.items() if name != QUEUE and added}
         return EndState(

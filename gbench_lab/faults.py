@@ -1,4 +1,4 @@
-"""A run that meets a fault of the lab's ends unscored: the model is not to blame."""
+"""Ends a run without a score when the lab itself fails, since the model is not to blame."""
 
 from typing import Any
 
@@ -6,10 +6,12 @@ from mcp import types
 
 from gbench.errors import BrokenRunError
 from gbench.gateway.protocols import Session
-from gbench_lab.world import Store
+from gbench_lab.backend import Store
 
 
-class Witness:
+class FaultCheck:
+    """Wraps a session, and raises if the lab failed during a call."""
+
     def __init__(self, store: Store, session: Session) -> None:
         self.instructions, self.list_tools = session.instructions, session.list_tools
         self._store, self._session = store, session
