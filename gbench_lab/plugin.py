@@ -1,0 +1,151 @@
+"""The lab as a gbench world. Every command loads this, so each method imports what it needs."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from gbench import paths
+from gbench.errors import GbenchError
+from gbench.worlds import OpenCondition, OtherStudy, Published, Recorded, World
+from gbench_lab.defaults import BEST_PATH_AGENT, REFERENCE_DATE
+
+
+def _by_cdata(repository: str, runs: int, first_tokens: set[int], **more: Any) -> Published:
+    return Published(
+        repository,
+        "CData",
+        runs,
+        frozenset(first_tokens),
+        credit="Credit: the runs and their scores are CData's, published in the GitHub repository "
+        f"{repository}. The intervals, tests, figures and words are gbench's.",
+        caution="CData designed, ran and scored these runs, and sells a product that they measure. "
+        "gbench re-analyses the published table, and has not repeated or rescored a run.",
+        **more,
+    )
+
+
+TOOLKIT_NOTEBOOKS = ("03_analysis", "toolkits")
+GATEWAY_RUNS = _by_cdata(
+    "CDataSoftware/connect-ai-gateway-benchmark",
+    810,
+    {67_743, 106_429, 629_690},
+    url="https://raw.githubusercontent.com/CDataSoftware/connect-ai-gateway-benchmark/"
+    "8228951adcaeed4fa46aa906af92432868307641/results/runs_raw.csv",
+)
+TOOLKIT_RUNS = _by_cdata(
+    "CDataSoftware/connect-ai-model-benchmark",
+    423,
+    {14_857, 15_180, 14_756},
+    notebooks=TOOLKIT_NOTEBOOKS,
+)
+
+
+class Lab(World):
+    name = "lab"
+    condition_kinds = ("lab", "gateway")
+    agent_prefix = "reference/"
+    best_path_agent = BEST_PATH_AGENT
+    swept = ("accounts", "result_chars")
+    baselines = ("open_source_gateway", "baseline", "passthrough")
+    published = (GATEWAY_RUNS, TOOLKIT_RUNS)
+    init_files = (Path(__file__).with_name("toolkit.yaml"),)
+
+    default_study = "gateway"
+    default_tasks = ("r1", "r2", "a1")
+    default_data = paths.BUNDLED / "data"
+    reference_date = REFERENCE_DATE
+
+    @contextmanager
+    def start(
+        self, data: Path | None, reference_date: date, folder: Path
+    ) -> Iterator[OpenCondition]:
+        from gbench_lab.world import World
+
+        def open_condition(kind: str, value: Any) -> AbstractAsyncContextManager[Any]:
+            if kind == "gateway":
+                from gbench_lab.gateways import open_gateway
+
+                return open_gateway(str(value), systems)
+            from gbench_lab.surfaces import open_surface
+
+            return open_surface(value, systems, folder)
+
+        with World(data, reference_date) as systems:
+            yield open_condition
+
+    def scripted_agent(self, model_id: str) -> Any:
+        from gbench_lab.agents import reference_agent
+
+        return reference_agent(model_id)
+
+    def context(self, reference_date: date) -> str:
+        from gbench_lab.context import context_text
+
+        return context_text(reference_date)
+
+    def schema(self) -> Mapping[str, Any]:
+        from gbench_lab.dataset_schema import SCHEMA
+
+        return SCHEMA
+
+    def read_tables(self, data: Path | None, names: list[str]) -> dict[str, dict[str, list[Any]]]:
+        from gbench_lab.dataset import read_columns
+
+        return read_columns(data, names)
+
+    def check_live_data(self, study: Any) -> list[str]:
+        from gbench_lab.live.check import check_live_data
+
+        return check_live_data(study)
+
+    def cautions(self, conditions: Mapping[str, Recorded]) -> list[str]:
+        from gbench.formats import listing
+
+        if served := [name for name, recorded in conditions.items() if "lab" in recorded]:
+            return [
+                f"gbench's local lab served {listing(served)}: a stand-in, and no vendor's product."
+            ]
+        return []
+
+    def other_study(self, kind: str, path: Path, flags: dict[str, Any]) -> OtherStudy | None:
+        if kind != "catalog":
+            return None
+        from gbench_lab.studies.catalog.params import load_params
+
+        if unusable := sorted(flags.keys() - {"runs", "conditions"}):
+            raise GbenchError(f"the catalog study calls no model, so it takes no {unusable[0]}")
+        return OtherStudy(load_params(path, **flags).name, ["catalog"], "catalog.csv")
+
+    def notebooks_for(self, conditions: Collection[Recorded]) -> Sequence[str]:
+        if all(corner in conditions for corner in _ABLATION):
+            return ("03_analysis", "ablation")
+        if all(own in _TOOLKITS for own in conditions) or _are_live_toolkits(conditions):
+            return TOOLKIT_NOTEBOOKS
+        return ()
+
+
+# The conditions of the bundled studies, as gbench 0.1.0 recorded them.
+_ABLATION = [
+    {"lab": json.dumps({"context": context, "joins": joins, "results": results})}
+    for context in ("up_front", "on_demand")
+    for joins in (False, True)
+    for results in ("json", "csv")
+]
+_TOOLKITS = [
+    {"lab": "raw"},
+    {"lab": json.dumps({"context": "up_front", "surface": "raw"})},
+    *({"lab": surface, "turns": "12"} for surface in ("toolkit", "unguarded", "guarded")),
+]
+
+
+def _are_live_toolkits(conditions: Collection[Recorded]) -> bool:
+    """Raw tables with a second URL for writes, against several toolkits of 12 turns each."""
+    curated = [own for own in conditions if "url" in own and own.get("turns") == "12"]
+    others = [own for own in conditions if own not in curated]
+    return len(curated) > 1 and len(others) == 1 and "write_url" in others[0]
+
+
+WORLD = Lab()
