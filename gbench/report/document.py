@@ -8,16 +8,15 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cache
 from html import unescape
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
 from gbench.files import write_atomically
 from gbench.report.verdict import RECORDED
+from gbench.results.run_view import templates
 
 TEMPLATES = Path(__file__).parent / "templates"
 _NUMBER = re.compile(r"[<>+−-]?\s?\$?\d.{0,28}|–|not checked|")
@@ -99,23 +98,12 @@ def write(document: Document, out_dir: Path) -> tuple[Path, Path]:
     return document.write(out_dir)
 
 
-@cache
-def templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-
-
 def to_html(document: Document) -> str:
     blocks = [_as_data(block) for block in document.blocks]
     for block in blocks:
         if block["kind"] == "figure":
             block["svg"] = base64.b64encode(block["svg"].encode()).decode()
-    return templates().get_template("report.html").render(document=document, blocks=blocks)
+    return templates(TEMPLATES).get_template("report.html").render(document=document, blocks=blocks)
 
 
 def to_pdf(document: Document) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -17,12 +17,10 @@ from gbench.results import scores, sources
 from gbench.results.breakdown import tool_of
 from gbench.results.csvfile import write_csv
 from gbench.results.manifest import Manifest
+from gbench.results.run_view import RunView
 from gbench.results.runs_csv import read_runs_csv
 from gbench.results.scores import Revise
 from gbench.results.store import read_manifest, read_run
-
-if TYPE_CHECKING:
-    from gbench.report.viewer import RunView
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,17 +67,16 @@ class Results:
         ]
         return pd.DataFrame(rows)
 
-    def run(self, row: Any = None, /, **wanted: str | int) -> "RunView":
+    def run(self, row: Any = None, /, **wanted: str | int) -> RunView:
         """The run of a row of any of these tables, or the first with these values.
 
         >>> results.run(results.table.iloc[3])  # doctest: +SKIP
         >>> results.run(model="openai/gpt-6-luna", run=2)  # doctest: +SKIP
         """
-        from gbench.report.viewer import RunView
-
         found = self._row(row, wanted)
         run = self._read(found)
-        return RunView(run, self._manifest.tasks[run.task], self._manifest.models[run.model].price)
+        price = self._manifest.models[run.model].price
+        return RunView(run, self._manifest.tasks[run.task], price, found.to_dict())
 
     def baseline(self, given: str | None = None) -> tuple[str, str]:
         """The condition that the others are compared with, and why."""

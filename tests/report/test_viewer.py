@@ -2,15 +2,17 @@
 
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from gbench import results
 from gbench.records import Ending
-from gbench.report import document, viewer
+from gbench.report import Document, document, viewer
 from gbench.report.inputs import gather
 from gbench.report.sections import compose
+from gbench.results import loaded
 from tests.report import made_up_folder
 from tests.report.made_up_folder import answer, run
 
@@ -122,3 +124,16 @@ def test_a_repeated_result_is_stored_once(tmp_path):
 def test_past_its_limit_the_page_says_which_runs_it_holds(folder, monkeypatch):
     monkeypatch.setattr(viewer, "MAX_PACKED_BYTES", 1)
     assert "transcripts of 1 of the 63 runs" in viewer.viewer_html(results.load(folder))
+
+
+def test_a_run_shows_the_tables_score_and_not_a_second_one(page, folder):
+    def harsher(score, *_):
+        return replace(score, correctness=12.0, outcome="wrong_answer", exact=False)
+
+    found = loaded.load(folder, revise=harsher)
+    Document("Revised", viewer=viewer.viewer_html(found)).write(folder / "revised")
+    page.goto((folder / "revised" / "report.html").as_uri())
+    for shown in open_first(page).inner_html(), found.run()._repr_html_():
+        assert ">wrong_answer</b>" in shown and "correctness 12<" in shown
+        assert "An edited scoring notebook gave this run its score" in shown
+    assert "An edited" not in results.load(folder).run()._repr_html_()
