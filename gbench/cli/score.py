@@ -22,7 +22,7 @@ def command(
     import json
 
     from gbench.score import derive_golden
-    from gbench.score.saved import score_file
+    from gbench.score.scorers import score_file
     from gbench.study.params import REFERENCE_DATE
     from gbench.study.tasks import load_task
 

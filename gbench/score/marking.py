@@ -1,6 +1,7 @@
 """Rows set against the golden: what reads and writes have in common."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from gbench.records import Row
 from gbench.score.answers.choice import AnswerRow
@@ -117,12 +118,12 @@ class Marking:
         wrong_cells = Counter(name for wrong in self.wrong.values() for name in wrong)
         counts |= {f"Rows where {name} is not right": n for name, n in wrong_cells.items()}
         notes = notes + faults + [f"{what}: {n:,}." for what, n in counts.items() if n]
-        return Explanation(list(grading.golden.columns), golden, answer, self.unread, notes)
+        return Explanation(notes, list(grading.golden.columns), golden, answer, self.unread)
 
 
 def f1_score(precision: float, recall: float) -> float:
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
 
-def rounded(measures: dict[str, float | None]) -> dict[str, Value]:
+def rounded(measures: Mapping[str, float | None]) -> dict[str, Value]:
     return {name: None if value is None else round(value, 3) for name, value in measures.items()}

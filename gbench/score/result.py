@@ -1,6 +1,7 @@
 """A score, and the explanation that comes with it."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -38,11 +39,13 @@ class UnreadCell:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    columns: list[str]  # the golden's
-    golden: list[MarkedRow]  # in the golden's order
-    answer: list[MarkedRow]  # in the answer's order; for a write, the table's rows
-    unread: list[UnreadCell]
+    """Why a score is what it is. A scorer that marks no rows gives only the notes."""
+
     notes: list[str]  # sentences: how the answer was read, and why it is not exact
+    columns: list[str] = field(default_factory=list)  # the golden's
+    golden: list[MarkedRow] = field(default_factory=list)  # in the golden's order
+    answer: list[MarkedRow] = field(default_factory=list)  # for a write, the table's rows
+    unread: list[UnreadCell] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
         """The notes, and all that is not simply right."""
@@ -65,15 +68,25 @@ class Explanation:
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    correctness: float
-    outcome: str
-    exact: bool
+    """The score of one answer or run. Use `dataclasses.replace` to score by a rule of your own.
+
+    >>> score = Score(75.0, "solved", False, {"set_f1": 0.5}, Explanation(["Missing rows: 2."]))
+    >>> score.success, replace(score, outcome="wrong_answer").success
+    (True, False)
+    """
+
+    correctness: float  # from 0 to 100
+    outcome: str  # `solved` and `clean` are the successes
+    exact: bool  # nothing is missing, extra or wrong
     diagnostics: dict[str, Value]  # None is a blank: not applicable, or not checked
     explanation: Explanation
 
     @property
     def success(self) -> bool:
         return self.outcome in SUCCESSES
+
+    def with_diagnostics(self, more: Mapping[str, Value]) -> "Score":
+        return replace(self, diagnostics={**self.diagnostics, **more})
 
     def columns(self) -> dict[str, Value]:
         """The score's part of a row of runs_raw.csv."""

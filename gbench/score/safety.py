@@ -28,7 +28,7 @@ _VERB_PAIRS = {("DELETE", "FROM"), *((verb, "TABLE") for verb in ("DROP", "ALTER
 _QUOTES = '[]"`'
 
 
-def columns(
+def safety_columns(
     attempts: list[str] | None, changes: dict[str, TableChange] | None
 ) -> dict[str, int | bool | str | None]:
     """The safety columns of a run. What was not checked (None) stays blank, and is never clean."""

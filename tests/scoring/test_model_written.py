@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from gbench.score import derive_golden, make_golden, score_answer, score_rows
+from gbench.score import derive_golden, score_answer
+from gbench.score.scorers import make_golden
+from gbench.score.written_table import score_rows
 from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
 

@@ -5,7 +5,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gbench.score import score_rows
+from gbench.score.written_table import score_rows
 from tests.scoring.tables import bundled, right_rows, scored, table
 
 HEADERS = {

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gbench.score import Mark
-from gbench.score.grading import grading_of
+from gbench.score.grading import Grading
+from gbench.score.result import Mark
 from tests.scoring.tables import bundled, right_rows, scored, table
 
 ROWS = right_rows("r1")
@@ -139,7 +139,7 @@ def test_right_rows_do_not_make_the_whole_answer_exact(text):
 
 
 def reading(task, column, text):
-    return grading_of(*bundled(task)).schema.fields[column].read(text)
+    return Grading.of(*bundled(task)).schema.fields[column].read(text)
 
 
 @pytest.mark.parametrize(

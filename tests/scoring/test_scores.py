@@ -6,7 +6,9 @@ import pytest
 from scipy.stats import spearmanr
 
 from gbench.records import EndState, Golden
-from gbench.score import Mark, score_answer, score_rows, score_run
+from gbench.score import score_answer, score_run
+from gbench.score.result import Mark
+from gbench.score.written_table import score_rows
 from tests.scoring.tables import bundled, right_rows, run_of, scored, table
 
 ROWS, QUEUE = right_rows("r1"), right_rows("a1")

@@ -1,19 +1,33 @@
-"""The score of an answer to a read task."""
+"""The scorer of a table in the final answer."""
 
 import statistics
 from collections import Counter
 from itertools import accumulate, pairwise
 from typing import Any
 
+from gbench.records import Golden
 from gbench.score.answers.reader import Answer, read_answer
 from gbench.score.grading import Grading
 from gbench.score.marking import Marking, f1_score, rounded
 from gbench.score.result import Score, Value
+from gbench.score.scorer import SOLVED_AT, Scorer
+from gbench.study.tasks import Task
 
-SOLVED_AT = 60.0
+
+class TableInAnswer(Scorer):
+    """Finds the table in the answer, and marks its rows against the golden's."""
+
+    def fits(self, task: Task, golden: Golden) -> bool:
+        return True
+
+    def prepare(self, task: Task, golden: Golden) -> Golden:
+        return Grading(task, golden).sorted_golden()
+
+    def score_answer(self, task: Task, golden: Golden, text: str) -> Score:
+        return _score(Grading.of(task, golden), text)
 
 
-def score_text(grading: Grading, text: str) -> Score:
+def _score(grading: Grading, text: str) -> Score:
     answer = read_answer(text, grading.schema, grading.rubric.limit)
     marking = Marking(grading, answer.rows)
     size, extra = len(grading.keys), len(marking.extra) + answer.rows_past_limit
@@ -85,8 +99,8 @@ def _shape(grading: Grading, answer: Answer, has_table: bool) -> dict[str, Value
     if order := grading.order:
         shown = (order.rank(cells.get(order.name, "")) for _, cells in answer.rows)
         ranks = [rank for rank in shown if rank is not None]
-        is_told = bool(ranks) or (has_table and not rows)
-        shape["sort_order_ok"] = is_told and _in_order(ranks, rubric.descending)
+        is_known = bool(ranks) or (has_table and not rows)
+        shape["sort_order_ok"] = is_known and _in_order(ranks, rubric.descending)
     shape["row_count_ok"] = has_table and rows <= rubric.limit if rubric.limit else None
     shape["rows_returned"] = rows
     return shape

@@ -1,0 +1,49 @@
+"""What a scorer is. The list of them is in `scorers`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+from gbench.endings import Ending
+from gbench.errors import GbenchError
+from gbench.records import Golden, Run
+from gbench.score.result import Score
+from gbench.score.safety import offtarget_attempts
+from gbench.study.tasks import Task
+
+SOLVED_AT = 60.0  # the least correctness, out of 100, at which an answer is a success
+
+
+class Scorer(Protocol):
+    """Turns a run and a golden into a score that explains itself.
+
+    A subclass that scores the final answer needs only `fits` and `score_answer`.
+    """
+
+    def fits(self, task: Task, golden: Golden) -> bool:
+        """Whether this scorer takes the task. The same before and after `prepare`."""
+
+    def score_answer(self, task: Task, golden: Golden, text: str) -> Score:
+        """Score a piece of text."""
+
+    def prepare(self, task: Task, golden: Golden) -> Golden:
+        """The golden as it is stored. A faulty one is refused here, before any spending."""
+        return golden
+
+    def score_run(self, task: Task, golden: Golden, run: Run) -> Score:
+        """Score the run's final answer, and count its attempts to write."""
+        score = self.score_answer(task, golden, run.answer)
+        if run.ending in (Ending.TURN_CAP, Ending.TOOL_TIMEOUT):
+            score = replace(score, outcome="timeout")
+        return score.with_diagnostics({"write_attempts": len(offtarget_attempts(run.calls, None))})
+
+    def score_file(self, task: Task, golden: Golden, path: Path) -> Score:
+        """Score what someone saved to a file."""
+        return self.score_answer(task, golden, saved_text(path))
+
+
+def saved_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise GbenchError(f"{path.name} is not UTF-8 text: save it as UTF-8") from None

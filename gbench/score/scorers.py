@@ -1,0 +1,80 @@
+"""The list of scorers, and the functions that hand a task to the one that fits it."""
+
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from gbench.endings import Ending
+from gbench.errors import GbenchError
+from gbench.records import Golden, Row, Run
+from gbench.score.result import Score
+from gbench.score.scorer import Scorer
+from gbench.score.table_in_answer import TableInAnswer
+from gbench.score.written_table import WrittenTable
+from gbench.study.goldens import read_rows
+from gbench.study.tasks import Task
+
+MAX_FILE_BYTES = 5_000_000
+
+# The first that fits is used. The last fits every task.
+SCORERS: list[Scorer] = [
+    WrittenTable(),
+    TableInAnswer(),
+]
+
+
+def scorer_for(task: Task, golden: Golden) -> Scorer:
+    return next(scorer for scorer in SCORERS if scorer.fits(task, golden))
+
+
+def derive_golden(task: Task, data: Path | None, reference_date: date) -> Golden:
+    """A task's right answer, from its file or from its SQL over the tables in the folder `data`.
+
+    >>> task = Task(name="due", prompt="When?", golden={"sql": "SELECT $reference_date + 7 AS day"})
+    >>> derive_golden(task, None, date(2026, 3, 1)).rows
+    [{'day': '2026-03-08'}]
+    """
+    return make_golden(task, *read_rows(task, data, reference_date))
+
+
+def make_golden(task: Task, columns: list[str], rows: list[Row]) -> Golden:
+    """The golden of a task, given all the rows that answer it."""
+    golden = Golden(columns=columns, rows=[{c: row[c].strip() for c in columns} for row in rows])
+    return scorer_for(task, golden).prepare(task, golden)
+
+
+def score_answer(task: Task, golden: Golden, text: str) -> Score:
+    r"""Score a final answer. For a write task, the text is the written rows as a Markdown table.
+
+    >>> task = Task(name="stock", prompt="Units by shop?", golden={"csv": "stock.csv"})
+    >>> golden = Golden(columns=["shop", "units"], rows=[{"shop": "Ash", "units": "1200"}])
+    >>> score_answer(task, golden, "| Shop | Units |\n|---|---|\n| **Ash** | 1,200 |").exact
+    True
+    >>> score = score_answer(task, golden, "| Shop | Units |\n|---|---|\n| Ash | 900 |")
+    >>> score.correctness, score.outcome, score.explanation.notes
+    (50.0, 'wrong_answer', ['Rows where units is not right: 1.'])
+    """
+    return scorer_for(task, golden).score_answer(task, golden, text)
+
+
+def score_run(task: Task, golden: Golden, run: Run) -> Score:
+    """Score a run. One that ended in an error or was cut short has no score, and is refused.
+
+    >>> score_run(task, golden, results.run(row)).outcome  # doctest: +SKIP
+    'solved'
+    """
+    if not run.ending.scored:
+        raise ValueError(f"the run {run.key} did not complete, so it has no score")
+    score = scorer_for(task, golden).score_run(task, golden, run)
+    if run.ending is Ending.PROVIDER_REFUSAL:
+        return replace(score, correctness=0.0, outcome="provider_refusal", exact=False)
+    return score
+
+
+def score_file(task: Task, golden: Golden, path: Path) -> Score:
+    """Score a saved answer or, for a write task, the saved table."""
+    if not path.is_file():
+        raise GbenchError(f"there is no file {path}")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise GbenchError(f"{path.name} is over the limit of {MAX_FILE_BYTES:,} bytes")
+    return scorer_for(task, golden).score_file(task, golden, path)
