@@ -105,7 +105,7 @@ def _run_study(study: "Study", out_dir: Path, chosen: dict[str, Any], no_report:
 def _run_catalog(
     path: Path, out_dir: Path | None, chosen: dict[str, Any], dry_run: bool, no_report: bool
 ) -> None:
-    from gbench_lab.studies.catalog import load_params
+    from gbench_lab.studies.catalog.params import load_params
 
     chosen = {key: value for key, value in chosen.items() if value is not None}
     if unusable := sorted(chosen.keys() - {"runs", "conditions"}):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from gbench.errors import GbenchError
-from gbench_lab.studies.catalog import CatalogParams, load_params
+from gbench_lab.studies.catalog.params import CatalogParams, load_params
 from gbench_lab.studies.catalog.requests import read_requests
 
 
@@ -14,7 +14,9 @@ def test_the_bundled_file_states_the_defaults():
 
 
 def test_parameters_load_without_the_heavy_libraries():
-    code = "import sys, gbench_lab.studies.catalog as c; c.load_params(); print(*sys.modules)"
+    code = (
+        "import sys, gbench_lab.studies.catalog.params as c; c.load_params(); print(*sys.modules)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
@@ -36,6 +38,19 @@ def test_a_mistake_is_named(tmp_path, text, says):
     (tmp_path / "p.yaml").write_text(f"kind: catalog\n{text}\n")
     with pytest.raises(GbenchError, match=says):
         load_params(tmp_path / "p.yaml")
+
+
+@pytest.mark.parametrize("name", ["runs", "conditions", "requests"])
+def test_a_parameter_of_the_wrong_type_is_named(name):
+    with pytest.raises(GbenchError, match=name):
+        load_params(**{name: 1.5})
+
+
+def test_requests_are_found_from_the_notebooks_folder(tmp_path, monkeypatch):
+    (tmp_path / "mine.csv").touch()
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    assert load_params(requests="mine.csv").requests == tmp_path / "mine.csv"
 
 
 def test_the_bundled_requests_are_split_in_half():

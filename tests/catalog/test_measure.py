@@ -1,10 +1,10 @@
 import pytest
 
 from gbench.gateway import session as gateway
-from gbench_lab.studies.catalog import CatalogParams, sizes, tools
+from gbench_lab.studies.catalog import sizes, tools
 from gbench_lab.studies.catalog.latency import time_mode
 from gbench_lab.studies.catalog.measure import measure
-from gbench_lab.studies.catalog.payoff import break_even
+from gbench_lab.studies.catalog.params import CatalogParams
 from gbench_lab.studies.catalog.requests import Request, at_size, read_requests
 from gbench_lab.studies.catalog.servers import open_server
 
@@ -75,21 +75,3 @@ async def test_each_transport_is_timed_cold_and_warm(transport):
     assert (cold.runs, warm.runs) == (1 if transport == "stdio" else 2, 2)
     assert cold.fidelity == warm.fidelity == 1
     assert warm.p95_ms is None
-
-
-async def test_the_break_even_is_where_the_costs_cross():
-    row = await measure("direct", 192, [EASY])
-    rows = [
-        row.model_copy(update={"mode": mode, "tools": size})
-        for mode in ("direct", "find_run")
-        for size in (12, 48, 192)
-    ]
-
-    def dollars(row, calls, finds, caching):
-        return row.tools if row.mode == "direct" else 10.5 * finds
-
-    payoff = break_even(rows, dollars, CatalogParams())
-    sizes = [payoff.size_from("none", "every call", calls) for calls in (1, 2, 10, 19)]
-    assert sizes == ["≤ 12", "22", "106", "> 192"]
-    assert payoff.calls_from("none", "every call", 48) == "1 to 4"
-    assert payoff.calls_from("none", "once", 12) == "all"

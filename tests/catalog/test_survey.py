@@ -6,7 +6,8 @@ from mcp.server import Server
 
 import gbench_lab as lab
 from gbench.errors import GbenchError
-from gbench_lab.studies.catalog import CatalogParams, sizes, tools
+from gbench_lab.studies.catalog import sizes, tools
+from gbench_lab.studies.catalog.params import CatalogParams
 from gbench_lab.studies.catalog.requests import Request
 from gbench_lab.studies.catalog.servers import open_server
 from gbench_lab.studies.catalog.survey import survey_all

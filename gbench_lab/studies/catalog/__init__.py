@@ -1,10 +1,27 @@
-"""The catalog study: what a large tool list costs, and what hiding it costs."""
+"""The catalog study's measurements and report. Its method and figures are in catalog.ipynb.
 
-import warnings
+Names are loaded on first use: a server that is started over stdio is timed with its imports.
+"""
 
-from gbench_lab.studies.catalog.params import CatalogParams, load_params
+from importlib import import_module
+from typing import Any
 
-# bm25s and huggingface_hub import tqdm's notebook bar, which gbench never shows.
-warnings.filterwarnings("ignore", "IProgress not found")
+_MODULES = {
+    "FULL_SIZE": "params",
+    "Findings": "findings",
+    "PUBLISHED": "findings",
+    "compose": "report",
+    "measure_all": "measure",
+    "open_catalog": "inputs",
+    "survey_all": "survey",
+    "time_all": "latency",
+    "tool_table": "inputs",
+    "verdict": "report",
+}
+__all__ = list(_MODULES)
 
-__all__ = ["CatalogParams", "load_params"]
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,19 +1,19 @@
-"""All that the study found, as catalog.json and the CSV tables."""
+"""The study's results, as catalog.json and the CSV tables."""
 
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import pandas as pd
 from pydantic import BaseModel, Field
 
 from gbench.files import write_atomically
 from gbench.gateway.layers.find_run import embedding
+from gbench.records import Price
 from gbench.results.csvfile import write_csv
 from gbench_lab.studies.catalog.latency import Timing
 from gbench_lab.studies.catalog.measure import Row
-from gbench_lab.studies.catalog.params import FULL_SIZE
-from gbench_lab.studies.catalog.payoff import Payoff
+from gbench_lab.studies.catalog.params import FULL_SIZE, CatalogParams
 from gbench_lab.studies.catalog.survey import Survey, ToolSize
 
 # Workflow bytes at 192 tools, from github.com/portel-dev/ncp, whose search was told the answer.
@@ -25,7 +25,28 @@ def _versions() -> dict[str, str]:
     return found | {"embedding": f"{embedding.MODEL}@{embedding.REVISION[:7]}"}
 
 
+class BreakEven(BaseModel):
+    caching: str
+    finds: str
+    calls: int
+    tools: int | None  # find/run is cheaper from this size on; None if not at the largest
+    cheaper_at: list[int]  # the measured sizes at which it is
+
+
+class Payoff(BaseModel):
+    prompt_tokens: int
+    result_tokens: int
+    price: Price
+    sizes: list[int]
+    points: list[BreakEven]
+
+
 class Findings(BaseModel):
+    """All that the notebook measured and calculated.
+
+    >>> Findings.of(study, rows, timings, payoff, surveys).write(folder)  # doctest: +SKIP
+    """
+
     format: Literal[1] = 1
     name: str
     requests: str  # where they came from
@@ -34,6 +55,28 @@ class Findings(BaseModel):
     payoff: Payoff
     conditions: list[Survey]
     versions: dict[str, str] = Field(default_factory=_versions)
+
+    @classmethod
+    def of(
+        cls,
+        study: CatalogParams,
+        rows: list[Row],
+        timings: list[Timing],
+        payoff: pd.DataFrame,
+        surveys: list[Survey],
+    ) -> Self:
+        """`payoff` has a row for each `BreakEven`."""
+        assumed = study.model_dump(include={"prompt_tokens", "result_tokens", "price"})
+        sizes = sorted({row.tools for row in rows})
+        bundled = "model-written, and kept aside from tuning"
+        return cls(
+            name=study.name,
+            requests=study.requests.name if study.requests else bundled,
+            rows=rows,
+            timings=timings,
+            payoff=Payoff(**assumed, sizes=sizes, points=payoff.to_dict("records")),
+            conditions=surveys,
+        )
 
     @property
     def at_full_size(self) -> dict[str, Row]:
@@ -44,7 +87,7 @@ class Findings(BaseModel):
     def all_timings(self) -> list[Timing]:
         return self.timings + [timing for found in self.conditions for timing in found.timings]
 
-    def write(self, out_dir: Path) -> None:
+    def write(self, out_dir: Path) -> list[Path]:
         rows = [row.model_dump() for row in self.rows] + [_row(each) for each in self.conditions]
         tools = [
             {"condition": found.condition} | size.model_dump()
@@ -59,6 +102,7 @@ class Findings(BaseModel):
         for name, table in tables.items():
             write_csv(table.round(4), out_dir / f"{name}.csv")
         write_atomically(out_dir / "catalog.json", self.model_dump_json(indent=1))
+        return [*(out_dir / f"{name}.csv" for name in tables), out_dir / "catalog.json"]
 
 
 def _row(found: Survey) -> dict[str, object]:

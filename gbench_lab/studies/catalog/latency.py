@@ -39,6 +39,18 @@ class Timing(BaseModel):
     fidelity: float
 
 
+async def time_all(params: CatalogParams) -> list[Timing]:
+    """Time one lookup in each mode, over each of the study's transports.
+
+    >>> timings = await time_all(study)  # doctest: +SKIP
+    """
+    timings = []
+    for transport in params.transports:
+        for mode in TIMED_MODES[transport]:
+            timings += await time_mode(mode, transport, params)
+    return timings
+
+
 async def time_mode(mode: str, transport: Transport, params: CatalogParams) -> list[Timing]:
     cold_runs = min(params.runs, params.stdio_starts) if transport == "stdio" else params.runs
     async with _target(mode, transport) as target:

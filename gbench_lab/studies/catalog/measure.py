@@ -1,4 +1,4 @@
-"""Every request looked up in one mode at one size, and what that took: a row of catalog.csv."""
+"""Looks up every request in one mode at one size, which gives a row of catalog.csv."""
 
 import asyncio
 from collections.abc import Iterable
@@ -56,8 +56,12 @@ class Row(BaseModel):
 
 
 async def measure_all(sizes: list[int], requests: list[Request]) -> list[Row]:
-    """Each mode at each size. FastMCP's are the slowest, so they get a process of their own."""
+    """Look up every request in each mode, at each size of catalog.
+
+    >>> rows = await measure_all([12, 192], asked)  # doctest: +SKIP
+    """
     cells = [(m, n) for n in sizes for m in (MODES if n == FULL_SIZE else MODES_AT_EVERY_SIZE)]
+    # FastMCP's modes are the slowest, so they get a process of their own.
     apart = [(mode, size) for mode, size in cells if mode.startswith("fastmcp")]
     theirs, ours = await asyncio.gather(
         to_process.run_sync(_measure_apart, apart, requests, cancellable=True),
@@ -96,11 +100,11 @@ def _summarise(
     mode: str, size: int, catalogs: list[list[types.Tool]], lookups: list[Lookup]
 ) -> Row:
     listings = [sizes.catalog_json(tools) for tools in catalogs]
-    talks = ["".join(step.json for step in [*each.searches, each.call]) for each in lookups]
+    messages = ["".join(step.json for step in [*each.searches, each.call]) for each in lookups]
     catalog_bytes = fmean(map(sizes.size, listings))
     catalog_tokens = fmean(map(tokens.count, listings))
-    workflow_bytes = catalog_bytes + fmean(map(sizes.size, talks))
-    workflow_tokens = catalog_tokens + fmean(map(tokens.count, talks))
+    workflow_bytes = catalog_bytes + fmean(map(sizes.size, messages))
+    workflow_tokens = catalog_tokens + fmean(map(tokens.count, messages))
 
     searches = [search for lookup in lookups for search in lookup.searches]
     found = sum(lookup.found_at_once for lookup in lookups)

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PrivateAttr, model_v
 
 from gbench import paths
 from gbench.errors import GbenchError
-from gbench.records import Price
-from gbench.study.params import Condition, Count, pick
+from gbench.records import Price, Usage
+from gbench.study.params import Condition, Count, Names, pick
 from gbench.study.yamlfile import read_yaml
 from gbench.validation import Strict, validate
 
@@ -79,6 +79,18 @@ class CatalogParams(Strict):
         """The folder of the parameter file, from which its paths start."""
         return self._folder
 
+    def cost(self, **tokens: int) -> float:
+        """The dollars of one turn at this study's prices, from its tokens of each kind.
+
+        >>> CatalogParams().cost(cached_input=1_000_000, output=100_000)
+        1.8
+        """
+        return self.price.cost(Usage.model_validate({"uncached_input": 0, "output": 0} | tokens))
+
+
+class _Chosen(Strict):
+    conditions: Names | None
+
 
 def load_params(
     params: str | Path = "catalog",
@@ -94,10 +106,10 @@ def load_params(
     if read.requests:
         content["requests"] = path.parent / read.requests.expanduser()
     if requests:
-        content["requests"] = Path(requests).resolve()
+        content["requests"] = paths.typed(requests, "requests")
     if runs is not None:
         content["runs"] = runs
-    if conditions:
+    if conditions := validate(_Chosen, {"conditions": conditions}, "").conditions:
         picked = pick(conditions, list(read.conditions), "condition")
         content["conditions"] = {name: content["conditions"][name] for name in picked}
     narrowed = validate(CatalogParams, content, "")

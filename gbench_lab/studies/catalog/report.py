@@ -4,19 +4,21 @@ from pathlib import Path
 
 from gbench.formats import MISSING, count, percent, plural
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
-from gbench_lab.studies.catalog import figures
-from gbench_lab.studies.catalog.findings import PUBLISHED, Findings
+from gbench_lab.studies.catalog.findings import PUBLISHED, BreakEven, Findings, Payoff
 from gbench_lab.studies.catalog.measure import Row
 from gbench_lab.studies.catalog.params import FULL_SIZE
-from gbench_lab.studies.catalog.payoff import CALLS, SCENARIOS, Payoff
 from gbench_lab.studies.catalog.survey import Survey
 
-CALLS_SHOWN = [1, 2, 5, 10, 20, 40]
+CALLS_SHOWN = {1, 2, 5, 10, 20, 40}
 TOOLS_SHOWN = 15
 
 
-def verdict(rows: dict[str, Row]) -> str:
-    """From each mode's row at the full size."""
+def verdict(measured: list[Row]) -> str:
+    """The finding in three sentences, from the rows of `measure_all`.
+
+    >>> print(verdict(rows))  # doctest: +SKIP
+    """
+    rows = {row.mode: row for row in measured if row.tools == FULL_SIZE}
     direct, hidden, peer = rows["direct"], rows["find_run"], rows["fastmcp"]
     return (
         f"Among {FULL_SIZE} tools, one lookup takes {count(direct.workflow_bytes)} bytes with all "
@@ -75,33 +77,59 @@ def tokens_table(rows: dict[str, Row]) -> Table:
 
 
 def size_table(payoff: Payoff) -> Table:
+    def size(tools: int | None) -> str:
+        if tools is None:
+            return f"> {payoff.sizes[-1]:,}"
+        return f"{'≤ ' if tools == payoff.sizes[0] else ''}{tools:,}"
+
+    shown = sorted({point.calls for point in payoff.points} & CALLS_SHOWN)
     return Table(
-        ["Caching", "Finds", *(plural(calls, "call") for calls in CALLS_SHOWN)],
+        ["Caching", "Finds", *(plural(calls, "call") for calls in shown)],
         [
-            [caching, finds, *(payoff.size_from(caching, finds, n) for n in CALLS_SHOWN)]
-            for caching, finds in SCENARIOS
+            [*scenario, *(size(point.tools) for point in points if point.calls in shown)]
+            for scenario, points in _scenarios(payoff).items()
         ],
         "The number of tools from which find/run is the cheaper.",
     )
 
 
 def calls_table(payoff: Payoff) -> Table:
+    most = max(point.calls for point in payoff.points)
+
+    def lengths(points: list[BreakEven], size: int) -> str:
+        calls = [point.calls for point in points if size in point.cheaper_at]
+        if len(calls) in (0, len(points)):
+            return "all" if calls else "none"
+        if len(calls) == 1:
+            return f"{calls[0]} only"
+        return f"{calls[0]} or more" if calls[-1] == most else f"{calls[0]} to {calls[-1]}"
+
     return Table(
         ["Caching", "Finds", *(plural(size, "tool") for size in payoff.sizes)],
         [
-            [caching, finds, *(payoff.calls_from(caching, finds, n) for n in payoff.sizes)]
-            for caching, finds in SCENARIOS
+            [*scenario, *(lengths(points, size) for size in payoff.sizes)]
+            for scenario, points in _scenarios(payoff).items()
         ],
-        f"The conversations, of 1 to {CALLS[-1]} tool calls, in which find/run is the cheaper.",
+        f"The conversations, of 1 to {most} tool calls, in which find/run is the cheaper.",
     )
 
 
-def document(findings: Findings, drawn: dict[str, Path], out_dir: Path) -> Document:
-    """`drawn` holds the workflow, growth and payoff figures."""
+def _scenarios(payoff: Payoff) -> dict[tuple[str, str], list[BreakEven]]:
+    found: dict[tuple[str, str], list[BreakEven]] = {}
+    for point in payoff.points:
+        found.setdefault((point.caching, point.finds), []).append(point)
+    return found
+
+
+def compose(findings: Findings, drawn: dict[str, Path]) -> Document:
+    """The report. `drawn` has the saved figures: workflow, growth, payoff and, if timed, latency.
+
+    >>> compose(findings, drawn).write(folder)  # doctest: +SKIP
+    """
     rows, payoff = findings.at_full_size, findings.payoff
     swept = len(payoff.sizes) > 1
     blocks: list[Block] = [
-        Paragraph(verdict(rows), "verdict"),
+        Paragraph(verdict(findings.rows), "verdict"),
         *(block for found in findings.conditions for block in _condition(found)),
         Heading("One lookup"),
         Figure(drawn["workflow"]),
@@ -121,7 +149,7 @@ def document(findings: Findings, drawn: dict[str, Path], out_dir: Path) -> Docum
         *([Figure(drawn["payoff"])] if swept else []),
         size_table(payoff),
         calls_table(payoff),
-        *_latency(findings, out_dir),
+        *_latency(findings, drawn),
         Heading("Method and limits"),
         Bullets(_limits(findings)),
         Paragraph(", ".join(f"{name} {it}" for name, it in findings.versions.items()), "note"),
@@ -154,7 +182,7 @@ def _condition(found: Survey) -> list[Block]:
     return [Heading(f"The catalog of {found.condition}"), summary, *([table] if shown else [])]
 
 
-def _latency(findings: Findings, out_dir: Path) -> list[Block]:
+def _latency(findings: Findings, drawn: dict[str, Path]) -> list[Block]:
     if not (timings := findings.all_timings):
         return []
     table = Table(
@@ -172,7 +200,7 @@ def _latency(findings: Findings, out_dir: Path) -> list[Block]:
         "A run lists the tools, searches if it must, and calls one. No model is involved. A cold "
         "run over stdio starts the server's process; in memory and over HTTP it is already up.",
     )
-    return [Heading("Latency"), Figure(figures.latency(findings, out_dir)), table]
+    return [Heading("Latency"), Figure(drawn["latency"]), table]
 
 
 def _limits(findings: Findings) -> list[str]:

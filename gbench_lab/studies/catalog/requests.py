@@ -1,4 +1,4 @@
-"""What users ask for, each with the tool that does it."""
+"""Reads the requests: what a user might type, each with the tool that does it."""
 
 import random
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What is counted: a message as compact JSON, less the framing that any message has."""
+"""Messages as they are counted: compact JSON, without the protocol's framing."""
 
 from typing import Any
 

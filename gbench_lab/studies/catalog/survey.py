@@ -1,4 +1,4 @@
-"""Anyone's gateway: its catalog by tool, with no call; in front of our tools, the whole check."""
+"""Measures a user's gateways: each tool's size, and lookups too if ours are behind it."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -43,6 +43,10 @@ class Survey(BaseModel):
 
 
 async def survey_all(params: CatalogParams, requests: list[Request]) -> list[Survey]:
+    """Measure each gateway under `conditions:`. One whose key is not set is left out.
+
+    >>> surveys = await survey_all(study, asked)  # doctest: +SKIP
+    """
     secrets.load_env(params.folder)
     surveys = []
     for name in params.conditions:

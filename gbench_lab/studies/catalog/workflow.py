@@ -20,9 +20,8 @@ SEARCH_OF = {
     "fastmcp": FASTMCP,
     "fastmcp_markdown": FASTMCP,
 }
-RECOGNISED_BY = (
-    40  # characters of our description, so that a real tool of that name is never called
-)
+# This much of our description must match, so that a real tool of the same name is never called.
+RECOGNISED_BY = 40
 
 
 class Exchange(NamedTuple):
@@ -36,7 +35,7 @@ class Exchange(NamedTuple):
 
 
 class Offer(NamedTuple):
-    """A tool as the client has come to know it."""
+    """A tool's name and schema, as the catalog or a search gave them."""
 
     name: str
     schema: signatures.Schema
@@ -56,7 +55,7 @@ class Lookup:
 
 @dataclass
 class Client:
-    """A client with the catalog in hand. It knows the right tool when it sees it, and no sooner."""
+    """Stands in for a model. It recognises the right tool once a list or a search offers it."""
 
     session: Session
     listed: list[types.Tool]
@@ -98,7 +97,7 @@ class Client:
     def _in_results(self, text: str, tool: types.Tool) -> Offer | None:
         if self.search is not FIND_RUN:
             return _named_in(text, tool) if _describes(text, tool) else None
-        # Held to a higher bar than the others: the call is built from find's answer alone.
+        # A stricter test than the others get: the call is built from find's answer alone.
         for line in text.splitlines():
             if _describes(line, tool):
                 read = signatures.read(line)
