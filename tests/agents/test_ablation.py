@@ -8,16 +8,16 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from gbench.cells import definitions
 from gbench.cli import app
 from gbench.errors import GbenchError
-from gbench.report.figures import style
+from gbench.report import save_figure
 from gbench.results import store
-from gbench_lab.studies.ablation import analysis as ablation
-from gbench_lab.studies.ablation import figures as drawings
-from gbench_lab.studies.ablation.report import sentences
-from gbench_lab.studies.ablation.switches import is_ablation
+from gbench_lab.studies import ablation
+from gbench_lab.studies.ablation.switches import LANGUAGE_MODELS, is_ablation
 from tests.report import made_up_folder
 
+notebook = definitions("ablation", bundled=True)
 SWITCHES = pd.DataFrame(
     product([0, 1], repeat=3),
     index=pd.Index([f"c{n}" for n in range(8)], name="condition"),
@@ -44,11 +44,16 @@ def overlapping(joins, context, results):
 
 def analyse(frame):
     runs = ablation.grouped_runs(frame, SWITCHES)
-    return ablation.cells(runs), ablation.effects(runs)
+    return notebook.cell_table(runs), notebook.effect_table(runs)
 
 
 def of_kind(effects, kind):
     return effects.query("criterion == 'solved' and kind == @kind").set_index("term")
+
+
+def sentences(cells, effects):
+    shares = of_kind(effects, "share").reset_index().groupby("group")
+    return ablation.verdict(cells, effects, {group: notebook.leader(own) for group, own in shares})
 
 
 def test_effects_and_shares_are_those_planted():
@@ -67,7 +72,7 @@ def test_intervals_cover_the_truth_and_scripted_agents_stay_apart():
     for seed in range(12):
         models = table(overlapping, ["m", "n"], runs=4, noise=0.4, seed=seed)
         _, effects = analyse(pd.concat([models, table(lambda *_: 1, ["reference/frugal"])]))
-        found = of_kind(effects[effects["group"] == ablation.LANGUAGE_MODELS], "effect")
+        found = of_kind(effects[effects["group"] == LANGUAGE_MODELS], "effect")
         truth = [0.125 * 2**0.5, 0.5, 0.5**0.5, 1, 2, 1, 1]
         covered += list((found["ratio_low"] < truth) & (found["ratio_high"] > truth))
         assert found["p"]["joins"] < 0.001 and found["blocks"].eq(4).all()
@@ -82,13 +87,13 @@ def test_a_cheap_failure_is_no_saving(tmp_path):
     assert of_kind(effects, "total")["ratio"].item() == pytest.approx(1 / 16, rel=0.25)
     assert "leaves out 1 of 2" in sentences(cells, effects)[0]
     assert (
-        "no success: r2" in style.save(drawings.eight_conditions(cells), tmp_path, "x").read_text()
+        "no success: r2" in save_figure(notebook.draw_conditions(cells), tmp_path, "x").read_text()
     )
 
 
 def test_without_a_complete_block_nothing_is_claimed():
     cells, effects = analyse(table(overlapping).query("condition != 'c3'"))
-    assert effects.empty and drawings.saving_shares(effects) is None
+    assert effects.empty and notebook.draw_shares(effects, "") is None
     assert "nothing can be said" in sentences(cells, effects)[0]
 
 
@@ -101,7 +106,7 @@ def test_noise_is_not_shared_out():
 def test_a_switch_is_named_first_only_when_chance_cannot_have_put_it_there():
     for tokens, first in (overlapping, "joins"), (lambda *on: 0.5 ** sum(on), None):
         _, effects = analyse(table(tokens, runs=5, noise=0.3))
-        assert ablation.leader(of_kind(effects, "share").reset_index()) == first
+        assert notebook.leader(of_kind(effects, "share").reset_index()) == first
 
 
 def test_a_source_without_the_switches_is_refused():

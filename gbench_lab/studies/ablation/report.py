@@ -1,39 +1,43 @@
 """The ablation's report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from gbench import formats as n
-from gbench.report import cautions, method
-from gbench.report.claims import INTERVAL, change, span
+from gbench.report import ReportData, cautions, method
+from gbench.report.claims import INTERVAL, change, span, whose
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
-from gbench.report.figures.evidence import Evidence
 from gbench.report.viewer import viewer_html
+from gbench.results.analysis import StudyAnalysis
 from gbench.stats.headline import PAIR
-from gbench_lab.studies.ablation.analysis import FORMULA, NAMES, leader
-from gbench_lab.studies.ablation.switches import SWITCHES
+from gbench_lab.studies.ablation.switches import NAMES, SWITCHES
+
+Leaders = Mapping[str, str | None]  # for each group, the switch that is shown to save most
 
 _METHOD = [
     "A block is one model, effort and task. It counts only with a success under all eight "
     "conditions, and each condition's value is the median over its successes. A run that fails "
     "early is cheap, so tokens are never compared without a correct answer.",
-    f"The effects are the coefficients of {FORMULA}, fitted by statsmodels, with off as −½ and on "
+    "The effects are the coefficients of {formula}, fitted by statsmodels, with off as −½ and on "
     "as +½. A switch's effect is averaged over the settings of the other two. An interaction is "
     "how much one switch multiplies the effect of another: below 1, they help each other.",
     "A switch's share is its Shapley value in log tokens, as a part of the whole. It is given "
     "only where the three together save tokens.",
     f"{INTERVAL}s and tests come from the variance between runs, and speak for these models, not "
-    "for models in general. Tests are Holm-adjusted across the seven terms. Scripted agents get "
+    "for models in general. Tests are Holm-adjusted across the terms. Scripted agents get "
     "neither, and are pooled with nothing.",
     "With all three switches off, each system still takes SQL and there are few tools. A "
     "pass-through gateway also has more tools and weaker query languages, so it may cost more.",
 ]
 
 
-def sentences(cells: pd.DataFrame, effects: pd.DataFrame) -> list[str]:
-    """The finding, a sentence for each group."""
+def verdict(cells: pd.DataFrame, effects: pd.DataFrame, leaders: Leaders) -> list[str]:
+    """The finding, as a paragraph for each group.
+
+    >>> print(*verdict(cells, effects, leaders))  # doctest: +SKIP
+    """
     said = []
     for group, own in cells.groupby("group", sort=False):
         blocks = own.groupby(PAIR)["complete"].first()
@@ -53,7 +57,7 @@ def sentences(cells: pd.DataFrame, effects: pd.DataFrame) -> list[str]:
             if parts
             else "; no saving is shown."
         )
-        if parts and leader(shares) is None:
+        if parts and leaders[group] is None:
             text += " These runs do not show which switch saves most."
         if not blocks.all():
             text += (
@@ -64,22 +68,56 @@ def sentences(cells: pd.DataFrame, effects: pd.DataFrame) -> list[str]:
     return said
 
 
+def shares_title(shares: pd.DataFrame, leaders: Leaders) -> str:
+    """The finding in one line, as the title of the figure of shares.
+
+    >>> shares_title(shares, leaders)  # doctest: +SKIP
+    'These runs do not show which switch saves most'
+    """
+    scripted = bool(shares["scripted"].all())
+    leading = shares[shares["scripted"].eq(scripted)].dropna(subset="share")
+    if leading.empty:
+        return "No saving was shown, so there is none to share out"
+    if not all(leaders[group] for group in leading["group"]):
+        return "These runs do not show which switch saves most"
+    tops = leading.loc[leading.groupby("group")["share"].idxmax()]
+    if tops["term"].nunique() > 1:
+        return "Which switch saves most depends on the scripted agent"
+    sizes = " to ".join(dict.fromkeys(map(n.percent, tops["share"].agg(["min", "max"]))))
+    first = NAMES[tops["term"].iloc[0]]
+    return whose(f"the largest share of the saving, {sizes}, is from {first}", scripted)
+
+
 def compose(
-    evidence: Evidence, cells: pd.DataFrame, effects: pd.DataFrame, figures: list[Path]
+    analysis: StudyAnalysis,
+    finding: list[str],
+    cells: pd.DataFrame,
+    effects: pd.DataFrame,
+    formula: str,
+    figures: list[Path],
 ) -> Document:
-    blocks: list[Block] = [Paragraph(text, "verdict") for text in sentences(cells, effects)]
+    """The report, from what the notebook computed and drew.
+
+    >>> compose(analysis, finding, cells, effects, FORMULA, drawn).write(folder)  # doctest: +SKIP
+    """
+    data = ReportData(analysis)
+    blocks: list[Block] = [Paragraph(text, "verdict") for text in finding]
     notes = [cautions.SCRIPTED] if cells["scripted"].any() else []
-    notes += cautions.about_the_runs(evidence)
+    notes += cautions.about_the_runs(data)
     blocks += [*([Bullets(notes)] if notes else []), *map(Figure, figures)]
     if not effects.empty:
         blocks += [Heading("Effects and interactions"), *_effect_tables(effects)]
     blocks += [Heading("Success under each condition"), *_cell_tables(cells)]
-    blocks += [Heading("Method"), Bullets(_METHOD), Heading("What was run")]
+    blocks += [
+        Heading("Method"),
+        Bullets([text.format(formula=formula) for text in _METHOD]),
+        Heading("What was run"),
+    ]
     return Document(
         "Which difference saves the tokens",
-        f"{evidence.headline.source} · {n.plural(len(evidence.every_run), 'run')}",
-        [*blocks, *method.what_was_run(evidence)],
-        viewer_html(evidence.results),
+        f"{data.headline.source} · {n.plural(len(data.every_run), 'run')}",
+        [*blocks, *method.what_was_run(data)],
+        viewer_html(data.results),
     )
 
 

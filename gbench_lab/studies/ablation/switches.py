@@ -1,7 +1,11 @@
-"""The ablation's three switches, as a study's conditions set them. Light to import."""
+"""The ablation's three switches, as a study's conditions set them."""
 
 import json
 
+import pandas as pd
+
+from gbench import stats
+from gbench.errors import GbenchError
 from gbench.results.manifest import Manifest
 
 # Each switch's two settings: off, as in a pass-through gateway, and on, as in a federated one.
@@ -10,7 +14,8 @@ SWITCHES: dict[str, tuple[object, object]] = {
     "context": ("up_front", "on_demand"),
     "results": ("json", "csv"),
 }
-CORNERS = 2 ** len(SWITCHES)
+NAMES = {"joins": "joins across systems", "context": "context on demand", "results": "CSV results"}
+LANGUAGE_MODELS = "language models"
 
 
 def settings(manifest: Manifest | None) -> dict[str, tuple[int, ...]]:
@@ -27,4 +32,32 @@ def settings(manifest: Manifest | None) -> dict[str, tuple[int, ...]]:
 def is_ablation(manifest: Manifest | None) -> bool:
     """Whether each setting of the switches is one condition."""
     found = settings(manifest).values()
-    return len(found) == len(set(found)) == CORNERS
+    return len(found) == len(set(found)) == 2 ** len(SWITCHES)
+
+
+def design(manifest: Manifest | None) -> pd.DataFrame:
+    """A row for each condition that sets the switches, and a column for each switch.
+
+    >>> design(results.manifest)  # doctest: +SKIP
+    """
+    if not (rows := settings(manifest)):
+        raise GbenchError(
+            "the ablation takes a results folder with conditions such as "
+            "{lab: {joins: true, context: on_demand, results: csv}}, and this has none"
+        )
+    switches = pd.DataFrame(rows.values(), pd.Index(rows, name="condition"), list(SWITCHES))
+    if len(twins := switches.index[switches.duplicated(keep=False)]):
+        raise GbenchError(f"the conditions {' and '.join(twins)} repeat a setting of the switches")
+    return switches.sort_values(list(SWITCHES))
+
+
+def grouped_runs(table: pd.DataFrame, switches: pd.DataFrame) -> pd.DataFrame:
+    """The runs with their switches, and a `group`: each scripted agent, or the language models.
+
+    >>> grouped_runs(results.table, design(results.manifest))  # doctest: +SKIP
+    """
+    runs = stats.marked(table).merge(switches, on="condition")
+    models = stats.model_names(runs)[~runs["scripted"]].unique()
+    pooled = models[0] if len(models) == 1 else LANGUAGE_MODELS
+    runs["group"] = stats.with_kind(runs["model"].where(runs["scripted"], pooled), runs["scripted"])
+    return runs.sort_values(["scripted", "group"], kind="stable", ignore_index=True)

@@ -6,11 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from gbench import formats as n
-from gbench.report import cautions
+from gbench import stats
+from gbench.report import ReportData, cautions, method
+from gbench.report.claims import whose
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
+from gbench.results import load, store
+from gbench.results.analysis import analyse
 from gbench.study.params import Study
-from gbench_lab.studies.scaling.figures import labels
-from gbench_lab.studies.scaling.sweep import OWN_WINDOW
+from gbench_lab.studies.scaling.sweep import OWN_WINDOW, SERIES, points
 
 _ROW = ["task", "condition", "result_chars"]
 _ROW_HEADINGS = ["Task", "Condition", "Results cut at"]
@@ -28,8 +31,33 @@ _METHOD = [
 ]
 
 
-def sentences(summary: pd.DataFrame, breaks: pd.DataFrame, study: Study) -> list[str]:
-    """For each model and task, the smallest and largest size at the limit nearest the study's."""
+def labels(frame: pd.DataFrame) -> pd.Series:
+    """Each row's model, marked if it is scripted.
+
+    >>> summary.assign(label=labels)  # doctest: +SKIP
+    """
+    return stats.with_kind(stats.model_names(frame), frame["scripted"])
+
+
+def titles(cells: pd.DataFrame) -> dict[str, str]:
+    """The finding of each figure, by the column that it draws.
+
+    >>> titles(summary)["turns"]  # doctest: +SKIP
+    "A run's turns reached 6 under federated and 15 under passthrough"
+    """
+    own = cells[cells["scripted"].eq(cells["scripted"].all())]  # language models, if there are any
+    return {
+        "tokens": _growth(own),
+        "peak_tokens": _most(own, "peak_tokens", "the largest request, with its reply,", " tokens"),
+        "turns": _most(own, "turns", "a run's turns"),
+    }
+
+
+def verdict(summary: pd.DataFrame, breaks: pd.DataFrame, study: Study) -> list[str]:
+    """For each model and task, the smallest and largest size at the limit nearest the study's.
+
+    >>> print(*verdict(summary, breaks, study))  # doctest: +SKIP
+    """
     cells = summary[summary["runs"] > 0].assign(label=labels)
     if cells.empty:
         return ["No run has a score."]
@@ -65,23 +93,64 @@ def limit_tables(breaks: pd.DataFrame) -> Iterator[Table]:
 
 def compose(
     study: Study,
+    out_dir: Path,
     summary: pd.DataFrame,
     breaks: pd.DataFrame,
     figures: list[Path],
     unfinished: str | None,
 ) -> Document:
+    """The report, from what the notebook computed and drew.
+
+    >>> compose(study, folder, summary, breaks, drawn, None).write(folder)  # doctest: +SKIP
+    """
     notes = [cautions.SCRIPTED] if summary["scripted"].any() else []
     if unfinished:
         notes.append(f"Unfinished: {unfinished}")
     if errored := int(summary["errored_runs"].sum()):
         notes.append(f"{n.plural(errored, 'run')} broke or were cut short, and have no score.")
-    blocks: list[Block] = [Paragraph(text, "verdict") for text in sentences(summary, breaks, study)]
+    blocks: list[Block] = [Paragraph(text, "verdict") for text in verdict(summary, breaks, study)]
     blocks += [*([Bullets(notes)] if notes else []), Heading("Tokens to a correct answer")]
     blocks += [*map(Figure, figures[:1]), *_token_tables(summary)]
-    blocks += [Heading("Where a surface stops fitting"), *map(Figure, figures[1:])]
+    blocks += [Heading("Where a run stops fitting"), *map(Figure, figures[1:])]
     blocks += [*limit_tables(breaks), Heading("Method"), Bullets(_METHOD)]
+    blocks += [Heading("What was run"), *_what_was_run(study, out_dir)]
     subtitle = f"{study.name} · {n.plural(int(summary['runs'].sum()), 'scored run')}"
     return Document("How the cost of a correct answer scales", subtitle, blocks)
+
+
+def _what_was_run(study: Study, out_dir: Path) -> Iterator[Block]:
+    first = next(point for point in points(study, out_dir) if store.run_files(point.folder))
+    yield Paragraph(
+        f"This is the point with {first.accounts:,} accounts and results cut at "
+        f"{first.result_chars:,} characters. The others differ in that limit, and in their data "
+        "and so their goldens; each has its settings in its own folder's study.json."
+    )
+    yield from method.what_was_run(ReportData(analyse(load(first.folder))))
+
+
+def _growth(cells: pd.DataFrame) -> str:
+    """How tokens grew from the smallest size to the largest, under each condition."""
+    by_size = cells[cells["successes"] > 0].pivot(index=SERIES, columns="accounts", values="tokens")
+    if (
+        by_size.shape[1] < 2
+        or (growth := (by_size.iloc[:, -1] / by_size.iloc[:, 0]).dropna()).empty
+    ):
+        return "Tokens to a correct answer, by the size of the data"
+    said = [
+        f"{' to '.join(dict.fromkeys(map(n.times, (own.min(), own.max()))))} under {name}"
+        for name, own in growth.groupby("condition")
+    ]
+    small, large = by_size.columns[[0, -1]]
+    claim = (
+        f"from {small:,} to {large:,} accounts, tokens to a correct answer grew {n.listing(said)}"
+    )
+    return whose(claim, cells["scripted"].all())
+
+
+def _most(cells: pd.DataFrame, y: str, name: str, unit: str = "") -> str:
+    most = cells.groupby("condition")[y].max()
+    said = [f"{n.compact(value)}{unit} under {condition}" for condition, value in most.items()]
+    return whose(f"{name} reached {n.listing(said)}", cells["scripted"].all())
 
 
 def _token_tables(summary: pd.DataFrame) -> Iterator[Table]:
@@ -116,8 +185,8 @@ def _limit_name(limit: int | str) -> str:
 def _limits_passed(passed: pd.DataFrame) -> str:
     def limit(row: pd.Series) -> str:
         at = "at " if n.known(row["estimate"]) else ""
-        whose = "its" if row["limit"] == OWN_WINDOW else "the"
-        return f"{whose} {_limit_name(row['limit'])} {at}{_fit(row)} accounts"
+        owner = "its" if row["limit"] == OWN_WINDOW else "the"
+        return f"{owner} {_limit_name(row['limit'])} {at}{_fit(row)} accounts"
 
     return "".join(
         f" Under {condition} it outgrows {n.listing(limit(row) for _, row in own.iterrows())}."

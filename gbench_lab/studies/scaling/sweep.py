@@ -1,25 +1,25 @@
-"""The scaling study: one study repeated at several sizes of data and limits on a tool result."""
+"""Runs one study at several sizes of data and limits on a tool result, and reads it back."""
 
 import tempfile
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-import gbench_lab as lab
-from gbench import stats
-from gbench.collect import collect
+from gbench import paths
 from gbench.collect.preflight import load_tasks
 from gbench.errors import GbenchError
 from gbench.files import lock
+from gbench.formats import plural
 from gbench.messages import say
+from gbench.notebook import collect
 from gbench.records import Ending
 from gbench.results import sources, store
 from gbench.results.ledger import Budget
 from gbench.results.runs import runs_table
 from gbench.study.params import Study
+from gbench_lab.generate import generate, write_dataset
 
 SERIES = ["scripted", "model", "effort", "task", "condition", "result_chars"]
 TURN_CAP, OWN_WINDOW = "turn cap", "own window"
@@ -51,8 +51,11 @@ def points(study: Study, out_dir: Path) -> list[Point]:
     return found
 
 
-async def collect_all(study: Study, out_dir: Path) -> str | None:
-    """Do the runs that the points lack, on one budget. Returns why it stopped short, if it did."""
+async def collect_sweep(study: Study, out_dir: Path) -> str | None:
+    """Do the runs that the points lack, on one budget. Returns why it stopped short, if it did.
+
+    >>> unfinished = await collect_sweep(study, folder)  # doctest: +SKIP
+    """
     planned = points(study, out_dir)
     with lock(out_dir / ".collect.lock"):
         for point in planned:
@@ -61,15 +64,18 @@ async def collect_all(study: Study, out_dir: Path) -> str | None:
         for place, point in enumerate(planned, 1):
             where = f"{point.accounts:,} accounts, results cut at {point.result_chars:,} characters"
             say(f"Point {place} of {len(planned)}: {where}")
-            if why := (await collect(point.study, point.folder, budget)).unfinished:
+            if why := (await collect(point.study, point.folder, budget=budget)).unfinished:
                 return f"the study stopped at point {place} of {len(planned)} ({where}): {why}"
     return None
 
 
-def runs_of(collected: list[Point]) -> pd.DataFrame:
-    """runs_raw.csv of all points, with `peak_tokens`: a run's largest request and its reply."""
+def read_sweep(study: Study, out_dir: Path) -> pd.DataFrame:
+    """The runs of all points, with `peak_tokens`: a run's largest request and its reply.
+
+    >>> read_sweep(study, folder).groupby("accounts").peak_tokens.max()  # doctest: +SKIP
+    """
     tables = []
-    for point in collected:
+    for point in points(study, out_dir):
         runs = {path.name: store.read_run(path) for path in store.run_files(point.folder)}
         if not runs:
             continue
@@ -81,57 +87,8 @@ def runs_of(collected: list[Point]) -> pd.DataFrame:
         table["overflowed"] = [run.ending is Ending.CONTEXT_OVERFLOW for run in own]
         table["run_file"] = f"{point.folder.name}/runs/" + table["run_file"]
         tables.append(table.assign(accounts=point.accounts, result_chars=point.result_chars))
+    print(f"Read {paths.shown(out_dir)}: {plural(sum(map(len, tables)), 'run')}.")
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-
-
-def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    """One row a cell and point. `tokens` is the median over successes, and blank with none.
-
-    Turns and peak tokens are medians over the successes too or, with none, over the failures.
-    """
-    rows = []
-    for key, attempted in stats.marked(table).groupby([*SERIES, "accounts"]):
-        runs = attempted[~attempted["errored"]]
-        successes = runs[runs["solved"]]
-        typical = successes if len(successes) else runs
-        tokens, low, high = stats.interval(successes, "total_tokens")
-        rows.append(
-            dict(zip([*SERIES, "accounts"], key, strict=True))
-            | {"runs": len(runs), "errored_runs": len(attempted) - len(runs)}
-            | {"successes": len(successes), "exact_runs": runs["exact"].sum()}
-            | {"capped_runs": runs["hit_turn_cap"].sum(), "overflows": runs["overflowed"].sum()}
-            | {"tokens": tokens, "tokens_low": low, "tokens_high": high}
-            | {"spent_tokens": runs["total_tokens"].median()}
-            | {name: typical[name].median() for name in ("tool_calls", "turns", "peak_tokens")}
-            | {"turn_cap": attempted["turn_cap"].max()}
-        )
-    return pd.DataFrame(rows)
-
-
-def breaking_points(summary: pd.DataFrame, windows: list[int]) -> pd.DataFrame:
-    """For each series and limit, the first size that exceeds it and the last before that to fit.
-
-    A size fits only with a success: a run that gave up early shows nothing. `estimate` is where a
-    power law through those two sizes crosses a window; nothing is extrapolated.
-    """
-    rows = []
-    for key, series in summary[summary["runs"] > 0].sort_values("accounts").groupby(SERIES):
-        labels = dict(zip(SERIES, key, strict=True))
-        exceeded: dict[str | int, pd.Series] = {
-            TURN_CAP: 2 * series["capped_runs"] > series["runs"]
-        }
-        if not labels["scripted"]:
-            exceeded[OWN_WINDOW] = 2 * series["overflows"] > series["runs"]
-        exceeded |= {window: series["peak_tokens"] > window for window in sorted(windows)}
-        for limit, over in exceeded.items():
-            last, first = series[~over.cummax() & (series["successes"] > 0)][-1:], series[over][:1]
-            both, estimate = pd.concat([last, first]), np.nan
-            if isinstance(limit, int) and both["successes"].gt(0).sum() == 2:
-                peaks, sizes = np.log(both[["peak_tokens", "accounts"]].to_numpy(float)).T
-                estimate = float(f"{np.exp(np.interp(np.log(limit), peaks, sizes)):.2g}")
-            found = {"fits_at": last["accounts"].max(), "exceeded_at": first["accounts"].min()}
-            rows.append(labels | {"limit": limit} | found | {"estimate": estimate})
-    return pd.DataFrame(rows, columns=[*SERIES, "limit", "fits_at", "exceeded_at", "estimate"])
 
 
 def _check(study: Study) -> None:
@@ -152,8 +109,8 @@ def _generate(point: Point) -> None:
     data = point.study.data
     if data and not data.exists():
         day = point.study.reference_date
-        tables = lab.generate_dataset(accounts=point.accounts, reference_date=day)
+        tables = generate(accounts=point.accounts, reference_date=day)
         data.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=data.parent) as scratch:
-            lab.write_dataset(tables, Path(scratch) / data.name)
+            write_dataset(tables, Path(scratch) / data.name)
             (Path(scratch) / data.name).rename(data)
