@@ -62,7 +62,7 @@ class Lab(World):
     def start(
         self, data: Path | None, reference_date: date, folder: Path
     ) -> Iterator[OpenCondition]:
-        from gbench_lab.world import World
+        from gbench_lab.backend import Backend
 
         def open_condition(kind: str, value: Any) -> AbstractAsyncContextManager[Any]:
             if kind == "gateway":
@@ -73,7 +73,7 @@ class Lab(World):
 
             return open_surface(value, systems, folder)
 
-        with World(data, reference_date) as systems:
+        with Backend(data, reference_date) as systems:
             yield open_condition
 
     def scripted_agent(self, model_id: str) -> Any:
