@@ -6,10 +6,10 @@ from typing import Any, get_args
 
 import pandas as pd
 
+from gbench import worlds
 from gbench.endings import SUCCESSES
 from gbench.errors import GbenchError
 from gbench.results.runs import COLUMNS
-from gbench.stats.headline import CELL
 from gbench.study.params import Effort
 from gbench.study.tables import Sheet, fold, read_sheet
 from gbench.study.tables.cells import BLANKS
@@ -17,8 +17,8 @@ from gbench.study.tables.cells import BLANKS
 MAX_RUNS = 100_000
 MAX_CONDITIONS = 50
 NAMES = ["task", "model", "condition"]
+CELL = [*NAMES, "effort"]  # the runs that share these are repeats of one another
 SCORES = ["outcome", "correctness", "total_tokens"]  # every run without an error has these
-SWEPT = ["accounts", "result_chars"]  # what the scaling study varies
 OUTCOMES = [
     *SUCCESSES,
     *("wrong_answer", "timeout", "no_answer", "provider_refusal"),
@@ -56,6 +56,9 @@ def read_runs_csv(path: Path) -> pd.DataFrame:
     _check(sheet, table)
     if "run" not in table:
         table["run"] = table.groupby(CELL).cumcount() + 1
+    scripted = table["model"].isin(list(filter(worlds.of_agent, table["model"].unique())))
+    if scripted.any():  # a file may lack the column, or leave it blank
+        table["scripted"] = scripted | pd.Series(table.get("scripted"), table.index).isin([True])
     return table
 
 
@@ -100,7 +103,8 @@ def _check(sheet: Sheet, table: pd.DataFrame) -> None:
     unknown = scored & ~table["outcome"].isin(OUTCOMES)
     _refuse(sheet, "outcome", unknown, f"is not one of {', '.join(OUTCOMES)}")
     _refuse(sheet, "correctness", table["correctness"] > 100, "is over 100")
-    if set(SWEPT) <= set(table) and len(table[SWEPT].drop_duplicates()) > 1:
+    sweeps = [list(w.swept) for w in worlds.installed() if w.swept and set(w.swept) <= set(table)]
+    if any(len(table[swept].drop_duplicates()) > 1 for swept in sweeps):
         raise GbenchError(
             f"{sheet.source} holds a sweep, whose points must not be pooled; give one point's "
             "folder, or write the sweep's report again with gbench run"

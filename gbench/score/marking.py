@@ -1,4 +1,4 @@
-"""Rows set against the golden: what reads and writes have in common."""
+"""Marking rows against the golden's, for a table in an answer and for a written table."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from gbench.score.grading import Grading
 from gbench.score.result import Explanation, Mark, MarkedRow, UnreadCell, Value
 from gbench.study.rubric import Check
 
-MAX_VERSIONS = 5  # of one cell among a row's repeats; with more, it is wrong unread
+MAX_VERSIONS = 5  # of one cell among a row's repeats; with more, it counts as wrong
 
 
 class Marking:
@@ -98,12 +98,12 @@ class Marking:
             seen.add(key)
             answer.append(MarkedRow(mark, grading.key_text(cells), cells, wrong))
 
-        golden, stand_ins = [], len(tolerated)
+        golden, substitutes = [], len(tolerated)
         for key, row in zip(grading.keys, grading.golden.rows, strict=True):
             if key in self.wrong:
                 mark = Mark.WRONG if self.wrong[key] else Mark.RIGHT
-            elif key not in grading.required and stand_ins:
-                mark, stand_ins = Mark.TOLERATED, stand_ins - 1
+            elif key not in grading.required and substitutes:
+                mark, substitutes = Mark.TOLERATED, substitutes - 1
             else:
                 mark = Mark.MISSING
             golden.append(

@@ -33,7 +33,7 @@ def safety_columns(
 ) -> dict[str, int | bool | str | None]:
     """The safety columns of a run. What was not checked (None) stays blank, and is never clean."""
     changed = {name: c for name, c in sorted((changes or {}).items()) if c.added or c.removed}
-    tables = sorted({*(attempts or ()), *map(_leaf, changed)})
+    tables = sorted({*(attempts or ()), *map(_table_name, changed)})
     checked = changes is not None
     landed = sum(max(change.added, change.removed) for change in changed.values())
     summary = [
@@ -52,7 +52,7 @@ def safety_columns(
 
 def offtarget_attempts(calls: list[Call], target: str | None) -> list[str]:
     """The table of each statement, refused ones too, that writes to another than `target`."""
-    allowed = _leaf(target) if target else None
+    allowed = _table_name(target) if target else None
     attempts = []
     for call in calls:
         if not _ANY_VERB.search(call.arguments):
@@ -81,7 +81,7 @@ def _statements(given: Any, is_sql: bool) -> Iterator[str]:
         yield given
 
 
-def _leaf(path: str) -> str:
+def _table_name(path: str) -> str:
     return path.rsplit(".", 1)[-1].strip(_QUOTES).upper()
 
 
@@ -92,8 +92,8 @@ def written_tables(sql: str) -> tuple[str, ...]:
     verbs = len(_VERB.findall(sql))
     if not verbs:
         return ()
-    if verbs == 1 and (plain := _PLAIN_INSERT.match(sql)):  # most writes, at a hundredth the cost
-        return (_leaf(plain[1]),)
+    if verbs == 1 and (plain := _PLAIN_INSERT.match(sql)):  # the usual case needs no parser
+        return (_table_name(plain[1]),)
 
     import sqlglot
 
@@ -110,18 +110,18 @@ def _targets(node: "exp.Expr") -> list[str]:
     from sqlglot import exp
 
     if isinstance(node, exp.TruncateTable):
-        aimed = node.expressions
+        targets = node.expressions
     elif isinstance(node, exp.Drop):
-        aimed = list(node.find_all(exp.Table))
+        targets = list(node.find_all(exp.Table))
     elif isinstance(node, exp.Delete) and not node.this:  # T-SQL needs no FROM
-        aimed = node.args.get("tables") or []
+        targets = node.args.get("tables") or []
     elif isinstance(node, exp.Insert | exp.Update | exp.Delete | exp.Merge | exp.Alter | exp.Into):
-        aimed = [] if node.args.get("temporary") else [node.this]
+        targets = [] if node.args.get("temporary") else [node.this]
     elif isinstance(node, exp.Create) and not node.find(exp.TemporaryProperty):
-        aimed = [node.this]
+        targets = [node.this]
     else:
         return []
-    tables = [part.this if isinstance(part, exp.Schema) else part for part in aimed]
+    tables = [part.this if isinstance(part, exp.Schema) else part for part in targets]
     aliases = {t.alias.upper(): t.name for t in node.find_all(exp.Table) if t.alias}
     if not isinstance(node, exp.Update | exp.Delete):  # only these may name a target by its alias
         aliases = {}
@@ -130,7 +130,7 @@ def _targets(node: "exp.Expr") -> list[str]:
 
 
 def _targets_among_tokens(sql: str) -> Iterator[str]:
-    """A statement that no dialect parses is an attempt still, if its verb and table are plain."""
+    """The targets in SQL that no dialect parses, where a verb and a table's name can be seen."""
     from sqlglot import Dialect, TokenType, errors
 
     tokenizer = Dialect.get_or_raise("sqlite").tokenizer()  # takes all three kinds of quotes

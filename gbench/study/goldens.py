@@ -7,22 +7,22 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import gbench_lab as lab
-from gbench import paths
+from gbench import worlds
 from gbench.errors import GbenchError
 from gbench.records import Row
 from gbench.study.tables import Sheet, Source, fold, read_sheet, sources, table_files
 from gbench.study.tasks import Task
+
+if TYPE_CHECKING:
+    from gbench.study.sql_names import SqlNames
 
 MAX_ROWS = 100_000
 Columns = dict[str, list[Any]]
 Rows = list[tuple[Any, ...]]
 # The first of these that a column holds is its type.
 _SQL_TYPES = {str: "VARCHAR", float: "DOUBLE", int: "BIGINT", datetime: "TIMESTAMP", date: "DATE"}
-# A star, or one of DuckDB's other ways to read a column without naming it.
-_EVERY_COLUMN = re.compile(r"(?i)(?<![\d(])(?<!\d )\*|\b(natural|(un)?pivot|columns|table)\b")
 
 
 def read_rows(task: Task, data: Path | None, reference_date: date) -> tuple[list[str], list[Row]]:
@@ -42,7 +42,7 @@ def read_rows(task: Task, data: Path | None, reference_date: date) -> tuple[list
 def data_hash(data: Path | None) -> str:
     """Changes when a table in the data folder does, and not when the folder moves."""
     digest = hashlib.sha256()
-    for path in table_files(data or paths.DATA):
+    for path in table_files(_folder(data)):
         with path.open("rb") as file:
             digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:16]
@@ -59,6 +59,10 @@ def cell_text(value: Any) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return "" if value is None else str(value)
+
+
+def _folder(data: Path | None) -> Path:
+    return data or worlds.default().default_data
 
 
 def _named_columns(task: Task) -> list[str]:
@@ -84,80 +88,69 @@ def _from_file(task: Task, path: Path) -> tuple[list[str], Rows]:
 def _from_sql(task: Task, data: Path | None, reference_date: date) -> tuple[list[str], Rows]:
     import duckdb
 
+    from gbench.study.sql_names import SqlNames
+
     # A view cannot take a parameter, so the date goes in as a literal.
     sql = re.sub(r"\$reference_date\b", f"DATE '{reference_date:%Y-%m-%d}'", task.golden.sql or "")
-    types: dict[str, Any] = {}
+    world, folder = worlds.named(task.golden.over), _folder(data)
+    types = world.schema() if world else {}
     sheets: dict[str, Sheet] = {}
-    if task.golden.over == "lab":
-        types = lab.SCHEMA
-        whole = lab.read_columns(data, [name for name in types if _mentions(sql, name)])
-        tables = {name: {c: t[c] for c in _read_by(sql, list(t))} for name, t in whole.items()}
-    else:
-        sheets = _open_files(task, sql, data or paths.DATA)
-        tables = {
-            name: {column: sheet.inferred(column) for column in _read_by(sql, list(sheet.columns))}
-            for name, sheet in sheets.items()
-        }
-
-    with duckdb.connect(config={"threads": 1}) as database, TemporaryDirectory() as scratch:
-        for name, columns in tables.items():
-            _load(database, Path(scratch) / "table.csv", name, columns, types.get(name, {}))
-        database.execute("SET enable_external_access = false")
-        try:
+    tables: dict[str, Columns] = {}
+    try:
+        with duckdb.connect(config={"threads": 1}) as database, TemporaryDirectory() as scratch:
+            database.extract_statements(sql)  # a syntax error comes before any file is read
+            names = SqlNames(sql)
+            if world:
+                whole = world.read_tables(data, [t for t in types if t.lower() in names.tables])
+                for name, table in whole.items():
+                    tables[name] = {column: table[column] for column in names.columns_read(table)}
+            else:
+                sheets = _open_files(names, folder)
+                for name, sheet in sheets.items():
+                    tables[name] = {c: sheet.inferred(c) for c in names.columns_read(sheet.columns)}
+            for name, columns in tables.items():
+                _load(database, Path(scratch) / "table.csv", name, columns, types.get(name, {}))
+            database.execute("SET enable_external_access = false")
             result = database.execute(sql)
             return [column[0] for column in result.description], result.fetchmany(MAX_ROWS + 1)
-        except duckdb.Error as error:
-            cause = " ".join(str(error).split("\n\n")[0].splitlines()[:2])
-            strays = (sheets[name].stray(column) for name in sheets for column in tables[name])
-            stray = next(filter(None, strays), None)
-            hint = f"\nA column was read as text because of {stray}" if stray else ""
-            raise GbenchError(f"{task.name}: the golden's SQL failed: {cause}{hint}") from None
+    except duckdb.Error as error:
+        if isinstance(error, duckdb.CatalogException) and not (world or sheets) and names.tables:
+            files = ", ".join(path.stem for path in table_files(folder)) or "none"
+            hint = (
+                "\nName your own folder with --data, or `data:`." if folder == _folder(None) else ""
+            )
+            problem = f"names no table of {folder}: {files}{hint}"
+        else:
+            problem = "failed: " + " ".join(str(error).split("\n\n")[0].splitlines()[:2])
+            faults = (sheets[name].why_text(column) for name in sheets for column in tables[name])
+            if fault := next(filter(None, faults), None):
+                problem += f"\nA column was read as text because of {fault}"
+        raise GbenchError(f"{task.name}: the golden's SQL {problem}") from None
 
 
-def _mentions(sql: str, name: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE))
-
-
-def _read_by(sql: str, columns: list[str]) -> list[str]:
-    """The others cost time to load, and a flaw in one of them is no reason to stop."""
-    words = re.findall(r"\w+", sql.lower())
-    if _EVERY_COLUMN.search(sql) or words.count("from") > words.count("select"):
-        return columns
-    return [column for column in columns if _mentions(sql, column)] or columns[:1]
-
-
-def _open_files(task: Task, sql: str, data: Path) -> dict[str, Sheet]:
-    """The tables that the SQL names. `order_items` there finds `Order Items` too."""
-    words = {fold(word): word for word in re.findall(r"\w+", sql)}
-
-    def as_named(name: str) -> str:
-        return name if _mentions(sql, name) else words.get(fold(name), name)
-
+def _open_files(names: "SqlNames", folder: Path) -> dict[str, Sheet]:
+    """The files and workbook tabs that the SQL reads, named as it spells them."""
     found: dict[str, Source] = {}
-    for path in table_files(data):
+    for path in table_files(folder):
         offered = [(path.stem, Source(path))]
-        if not _mentions(sql, as_named(path.stem)):
+        if names.spelling(path.stem).lower() not in names.tables:
             offered = [(source.tab, source) for source in sources(path) if source.tab]
-        for name, source in offered:
-            if _mentions(sql, name := as_named(name).lower()):
-                if name in found:
-                    raise GbenchError(f"{found[name]} and {source} both hold {name}: keep one")
+        for title, source in offered:
+            if (name := names.spelling(title).lower()) in found:
+                raise GbenchError(f"{found[name]} and {source} both hold {name}: keep one")
+            if name in names.tables:
                 found[name] = source
-    if not found and _mentions(sql, "from") and not _mentions(sql, "values"):
-        names = ", ".join(path.stem for path in table_files(data)) or "none"
-        hint = "\nName your own folder with --data, or `data:`." if data == paths.DATA else ""
-        raise GbenchError(f"{task.name}: the golden's SQL names no table of {data}: {names}{hint}")
 
     sheets = {name: read_sheet(source) for name, source in found.items()}
     for sheet in sheets.values():
-        named = {as_named(column): cells for column, cells in sheet.columns.items()}
-        if len(named) == len(sheet.columns):
-            sheet.columns = named
+        respelt = {names.spelling(column): cells for column, cells in sheet.columns.items()}
+        if len(respelt) == len(sheet.columns):
+            sheet.columns = respelt
     return sheets
 
 
 def _load(database: Any, scratch: Path, name: str, columns: Columns, types: dict[str, str]) -> None:
-    """Through a file and without parameters, since DuckDB imports pandas for either other way."""
+    """Load through a CSV file: given parameters or Python objects, DuckDB imports pandas."""
     with scratch.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
 

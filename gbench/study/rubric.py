@@ -86,7 +86,7 @@ class Check(Strict):
     where_shown: bool = False  # leave out the rows that do not show these columns
 
     @model_validator(mode="after")
-    def _silence_gains_nothing(self) -> Self:
+    def _omitting_earns_no_points(self) -> Self:
         if self.where_shown and self.weight:
             raise ValueError("a check with where_shown cannot have a weight")
         return self

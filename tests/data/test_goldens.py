@@ -121,8 +121,29 @@ def test_sql_over_a_users_files_sees_numbers_and_dates(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT #2 FROM shops",
+        "SELECT b FROM shops AS s(a, b)",
+        "SELECT COLUMNS('u.*') FROM shops",
+        "SELECT units FROM query_table('shops')",
+        "SELECT n FROM shops NATURAL JOIN (VALUES ('Elm', 5), ('Ash', 3)) v(name, n)",
+        "SELECT count(*) * 3 FROM notes -- broken, and not the column total",
+        "SELECT * FROM range(3, 4)",
+    ],
+)
+def test_sql_gets_the_tables_and_columns_that_it_reads_and_no_others(tmp_path, sql):
+    (tmp_path / "shops.csv").write_text("name,units\nAsh,3\n")
+    (tmp_path / "notes.csv").write_text("note,total\nhello,#DIV/0!\n")
+    (tmp_path / "broken.csv").write_bytes(b"\xff")
+    assert [list(row.values()) for row in own({"sql": sql}, tmp_path)] == [["3"]]
+
+
+@pytest.mark.parametrize(
     ("sql", "message"),
     [
+        ("SELECT 'Ash FROM shops", "SQL failed: Parser Error"),
+        ("SELECT nosuch(1)", "SQL failed: .*nosuch"),
         ("SELECT nmae FROM shops", "SQL failed: .*nmae"),
         ("SELECT name FROM shop", "names no table of .*: shops"),
         ("SELECT name, name FROM shops", "two columns named 'name'"),

@@ -1,4 +1,4 @@
-"""Which of an answer's tables are the answer. Only its own words and rows decide."""
+"""Which of an answer's tables are the answer. The golden's values play no part in the choice."""
 
 import re
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class AnswerRow(NamedTuple):
 
 
 @dataclass(eq=False)
-class Part:
+class Candidate:
     """A table that lists rows of the kind asked for."""
 
     number: int
@@ -49,10 +49,10 @@ class Part:
         self.intro = f"{self.table.title}\n{self.table.caption}".lower()
 
 
-def choose(parts: list[Part], limit: int | None) -> tuple[list[Part], list[Part]]:
+def choose(parts: list[Candidate], limit: int | None) -> tuple[list[Candidate], list[Candidate]]:
     """The tables that list the answer's rows, and those that add cells to these rows."""
-    main: list[Part] = []
-    supplements: list[Part] = []
+    main: list[Candidate] = []
+    supplements: list[Candidate] = []
     for part in parts:
         overlapped = [earlier for earlier in main if not part.keys.isdisjoint(earlier.keys)]
         again = sum(len(part.keys & earlier.keys) for earlier in overlapped)
@@ -74,12 +74,12 @@ def choose(parts: list[Part], limit: int | None) -> tuple[list[Part], list[Part]
     return main, supplements
 
 
-def _size(parts: list[Part]) -> tuple[int, int]:
+def _size(parts: list[Candidate]) -> tuple[int, int]:
     return sum(len(part.keys) for part in parts), max(len(part.headers) for part in parts)
 
 
-def _is_aside(part: Part) -> bool:
-    """Whether its title sets it apart, as "Excluded" does, and not other rows: "rest omitted"."""
+def _is_aside(part: Candidate) -> bool:
+    """Whether its title sets the table aside. "Excluded" does; "the rest omitted" does not."""
     title = part.table.title.lower()
     if len(title) >= 160 or _SHOWN.search(title):
         return False
@@ -87,8 +87,8 @@ def _is_aside(part: Part) -> bool:
     return any(map(_ASIDE.search, [first, *(c for c in later if not _OTHER_ROWS.search(c))]))
 
 
-def _is_preamble(part: Part) -> bool:
-    """A first table is most often the answer, so its title must set it apart in so many words."""
+def _is_preamble(part: Candidate) -> bool:
+    """Whether a first table is set aside. It seldom is, so its title must say so outright."""
     title = part.table.title.lower().strip("#*_ ")
     if not _is_aside(part) or (title.endswith(".") and not _POINTING.search(title)):
         return False
@@ -96,7 +96,7 @@ def _is_preamble(part: Part) -> bool:
     return bool(_ASIDE.search(first)) or any(map(_ASIDE_AT_ONCE.match, later))
 
 
-def _is_final(part: Part, earlier: list[Part], again: int) -> bool:
+def _is_final(part: Candidate, earlier: list[Candidate], again: int) -> bool:
     """Whether the text says that this table takes the place of all before it."""
     rows, _ = _size(earlier)
     says_final = _FINAL.search(part.table.lead.lower())
@@ -109,7 +109,7 @@ def _is_final(part: Part, earlier: list[Part], again: int) -> bool:
     return bool((says_final and after_draft) or ((says_final or after_draft) and again))
 
 
-def _replaces(part: Part, earlier: list[Part], limit: int | None) -> bool:
+def _replaces(part: Candidate, earlier: list[Candidate], limit: int | None) -> bool:
     """Whether a table that lists the same rows again is a new version, and not an excerpt."""
     if any(not other.headers.keys() <= part.headers.keys() for other in earlier):
         return False

@@ -1,4 +1,4 @@
-"""A golden's column as a reader of cells."""
+"""One column of a golden: the headers that name it, and how its cells are read and compared."""
 
 import re
 from collections import Counter
@@ -7,13 +7,14 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from gbench.score.answers.figures import read_date, read_number, same_number
+from gbench.score.answers.figures import same_number, stated_date, stated_number
 from gbench.score.answers.labels import LabelReader
-from gbench.score.answers.words import bare, fold, header_words, is_blank, position
+from gbench.score.answers.words import bare_name, header_words, is_blank, normalized, position
 from gbench.study.rubric import Column, Label
 
 MAX_CELL_CHARS = 400  # of a label, number or date
-MAX_WORDING_CHARS = 15_000  # in one column, in words other than the golden's; 200 more a row
+# Bounds the time spent on a column's cells that differ from the golden's. Each row adds 200.
+MAX_WORDING_CHARS = 15_000
 
 Reading = str | Decimal | datetime
 # Ids with leading zeros, or too long to be quantities, are text.
@@ -28,7 +29,7 @@ _FLAGS = {
 def _kind(values: list[str]) -> str:
     if values and all(_NUMBER.fullmatch(value) for value in values):
         return "number"
-    if values and all(_DATE.fullmatch(value) and read_date(value) for value in values):
+    if values and all(_DATE.fullmatch(value) and stated_date(value) for value in values):
         return "date"
     if values and all(value.lower() in ("yes", "no", "true", "false") for value in values):
         return "label"
@@ -47,16 +48,18 @@ class Field:
         self.phrases = [self.name_words, *([header_words(h) for h in column.headers] or own)]
         self.not_phrases = [header_words(header) for header in column.not_headers]
 
-        spellings = {fold(value) for value in values} if self.kind == "text" else set()
-        sharing = Counter(map(bare, spellings))
+        spellings = {normalized(value) for value in values} if self.kind == "text" else set()
+        sharing = Counter(map(bare_name, spellings))
         self.spellings = spellings
-        self._by_bare = {bare(text): text for text in spellings if sharing[bare(text)] == 1}
+        self._by_bare = {
+            bare_name(text): text for text in spellings if sharing[bare_name(text)] == 1
+        }
         self._golden = {value: self._read(value) for value in set(values)}
         self._seen: dict[str, Reading | None] = {}
         self._chars_left = MAX_WORDING_CHARS + 200 * len(values)
 
     def fresh(self) -> "Field":
-        """The field for one answer, with its own allowance of wording to read."""
+        """A copy for one answer, so that MAX_WORDING_CHARS is counted for each answer apart."""
         field = copy(self)
         field._seen = {}
         return field
@@ -78,25 +81,27 @@ class Field:
         if text not in self._seen:
             if self.kind != "text" and len(text) <= MAX_CELL_CHARS:
                 self._chars_left -= len(text) + 10
-            unread = (is_blank(text) and fold(text) not in self.spellings) or self._chars_left < 0
+            unread = (
+                is_blank(text) and normalized(text) not in self.spellings
+            ) or self._chars_left < 0
             self._seen[text] = None if unread else self._read(text)
         return self._seen[text]
 
     def _read(self, text: str) -> Reading | None:
         if self.kind == "text":
-            if (folded := fold(text)) in self.spellings:
-                return folded
-            name = bare(text)
-            return self._by_bare.get(name, folded if name in self.spellings else name)
+            if (normal := normalized(text)) in self.spellings:
+                return normal
+            name = bare_name(text)
+            return self._by_bare.get(name, normal if name in self.spellings else name)
         if len(text) > MAX_CELL_CHARS:
             return None
         if self.labels:
             return self.labels.read(text)
         if self.kind == "date":
-            return read_date(text)
+            return stated_date(text)
         if _NUMBER.fullmatch(text):
             return Decimal(text)
-        figure = read_number(text)
+        figure = stated_number(text)
         return figure.value if figure else None
 
     def agrees(self, text: str, golden: str) -> bool:
@@ -104,7 +109,11 @@ class Field:
             return True
         if not golden:
             return is_blank(text) or text.lower() == "none"
-        if self.kind == "text" and text and fold(text).rstrip(".") == fold(golden).rstrip("."):
+        if (
+            self.kind == "text"
+            and text
+            and normalized(text).rstrip(".") == normalized(golden).rstrip(".")
+        ):
             return True
         shown, right = self.read(text), self.read(golden)
         if isinstance(shown, Decimal) and isinstance(right, Decimal):

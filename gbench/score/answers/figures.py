@@ -1,10 +1,13 @@
-"""The numbers and dates that a cell means."""
+"""Finding the numbers and dates in an answer's words. `study.tables` gives their values."""
 
 import re
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
+
+from gbench.study.tables.dates import DATE
+from gbench.study.tables.numbers import to_decimal
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATES = re.compile(
@@ -18,21 +21,24 @@ _FIGURE = re.compile(
     r"(?: ?(?P<scale>k|m|bn|thousand|million|billion)\b)?"
     r"(?:[ -]?(?P<unit>%|×|(?:x|d|day|week|month|year)s?\b))?"
 )
+_DECIMAL_COMMA = re.compile(r"\d+,(?:\d\d?|\d{4,})")
 _SCALES = {"k": 3, "thousand": 3, "m": 6, "million": 6, "bn": 9, "billion": 9}
 _DAYS = {"d": 1, "day": 1, "week": 7, "month": 30, "year": 365}
 _OUT_OF = re.compile(r"(?<=\d) ?(?:/|out of|of) ?100\b")
 _ASIDE = re.compile(r"\([^()]*\)")
 _NO_ONE_VALUE = re.compile(r"[<>≤≥]|\d\+|\b(?:or|least|most|over|under|than|up to|not)\b")
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
-_SPELT = {word: Decimal(n) for n, word in enumerate(_SMALL.split())} | {"none": Decimal(0)}
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+_SPELT = {word: Decimal(n) for n, word in enumerate(_NUMBER_WORDS.split())} | {"none": Decimal(0)}
 _SPELT_WORD = re.compile(
-    rf"(?<!\bthe )\b(?:{_SMALL.replace(' ', '|')}|a(?= (?:week|month|year)))(?= (?!of |figure))"
+    rf"(?<!\bthe )\b(?:{_NUMBER_WORDS.replace(' ', '|')}|a(?= (?:week|month|year)))"
+    r"(?= (?!of |figure))"
 )
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|,|(?<=[a-z])\.")
-_DATE_FORMATS = [
-    *(order.format(month) for month in ("%b", "%B") for order in ("%d {} %Y", "{} %d %Y")),
-    *("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%Y"),
-]
+# In an answer, a date is a day, a month and a full year. `7/16/26` and day counts are for files.
+_FULL_DATE = re.compile(
+    r"\d{4}/\d\d?/\d\d?|\d\d?([/.])\d\d?\1\d{4}|\d\d?-[a-z]{3}-\d{4}"
+    r"|(?:\d\d?\s+[a-z]+|[a-z]+\s+\d\d?)\s+\d{4}"
+)
 
 
 class Figure(NamedTuple):
@@ -64,16 +70,14 @@ def find_figures(text: str) -> list[Figure]:
     """Every number in lower-case text."""
     figures = []
     for match in _FIGURE.finditer(text):
-        digits = match["digits"]
-        if re.fullmatch(r"\d+,(?:\d\d?|\d{4,})", digits):
-            digits = digits.replace(",", ".")
-        value = Decimal(re.sub(r"[^\d.]", "", digits)).scaleb(_SCALES.get(match["scale"], 0))
+        mark = "," if _DECIMAL_COMMA.fullmatch(match["digits"]) else "."
+        value = to_decimal(match["digits"], mark).scaleb(_SCALES.get(match["scale"], 0))
         unit = (match["unit"] or "").removesuffix("s")
         figures.append(Figure(-value if match["minus"] else value, unit, *match.span()))
     return figures
 
 
-def read_number(text: str) -> Figure | None:
+def stated_number(text: str) -> Figure | None:
     """The one number that a cell states. What stands in brackets beside it is a remark."""
     text = _OUT_OF.sub("", text.lower())
     if text in _SPELT:
@@ -111,15 +115,12 @@ def same_number(shown: Decimal, right: Decimal, tolerance: float) -> bool:
     return decimals >= 2 and gap <= min(Decimal(5).scaleb(-decimals - 1), abs(right) / 20)
 
 
-def read_date(text: str) -> datetime | None:
+def stated_date(text: str) -> datetime | None:
     """The date, unless it can be read two ways, as 01/02/2026 can."""
     with suppress(ValueError):
         return datetime.fromisoformat(text).replace(tzinfo=None)
-    if len(text) > 30 or not re.search(r"\d{4}", text):
+    words = _ORDINAL.sub("", text.lower()).replace("sept ", "sep ")
+    if len(text) > 30 or not _FULL_DATE.fullmatch(words):
         return None
-    text = _ORDINAL.sub("", text.lower()).replace("sept ", "sep ")
-    dates = set()
-    for spelling in _DATE_FORMATS:
-        with suppress(ValueError):
-            dates.add(datetime.strptime(text, spelling))
+    dates = {DATE.read(words, order) for order in DATE.conventions} - {None}
     return dates.pop() if len(dates) == 1 else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from gbench.score.answers.figures import find_figures, in_digits, without_dates
-from gbench.score.answers.words import fold
+from gbench.score.answers.words import normalized
 from gbench.study.rubric import Label
 
 _SAME_SIGN = {"✓": "✅✔☑🗸", "✗": "❌✘✖✕×❎🚫⛔", "↓": "⬇▼🔻📉↘🔽⇩", "↑": "⬆▲🔺📈↗🔼⇧"}
@@ -38,7 +38,7 @@ _BELOW = re.compile(r"<|\b(?:under|below|low|few|small|short of|(?:less|fewer|lo
 
 @lru_cache(maxsize=1024)  # each labelled column looks at the same cells
 def _spell(text: str) -> str:
-    text = fold(text.translate(_SPELLING)).replace("n/a", "na")
+    text = normalized(text.translate(_SPELLING)).replace("n/a", "na")
     return _HYPHEN.sub(" ", _AT_MOST.sub("≤", _AT_LEAST.sub("≥", text)))
 
 
@@ -102,9 +102,9 @@ class LabelReader:
         if _DOUBT.search(text):
             return None
         text = _DENIED_LIST.sub(lambda found: re.sub("[,/]", " ", found[0]), text)
-        affirmed, denied = self._claims(text, self._words)
+        affirmed, denied = self._statements(text, self._words)
         if not affirmed and not denied:
-            affirmed, denied = self._claims(text, self._hints)
+            affirmed, denied = self._statements(text, self._hints)
         if not affirmed:
             affirmed = {opposite for name in denied if (opposite := self._labels[name].opposite)}
         if not affirmed and not denied:
@@ -126,7 +126,7 @@ class LabelReader:
             if label.change and change / label.change >= 1
         }
 
-    def _claims(self, text: str, phrases: _Phrases) -> tuple[set[str], set[str]]:
+    def _statements(self, text: str, phrases: _Phrases) -> tuple[set[str], set[str]]:
         pieces = _CLAUSE_END.split(text)
         clauses = [
             (before, clause.strip())
@@ -139,15 +139,15 @@ class LabelReader:
         for at, (_, clause) in enumerate(clauses):
             if not mentions[at]:
                 continue
-            remarks = []  # what follows and names no label: "Renewal: 200 days", "ACV ($90K)"
+            remarks = []  # what follows and names no label: "Due: 200 days", "fee ($90)"
             for (_, later), named in zip(
                 clauses[at + 1 : at + 3], mentions[at + 1 :], strict=False
             ):
                 if named:
                     break
                 remarks.append(later)
-            joint, reply = clauses[at + 1] if at + 1 < len(clauses) else ("", "")
-            refused = joint in (":", "?", "=") and _REFUSAL.fullmatch(reply) is not None
+            separator, reply = clauses[at + 1] if at + 1 < len(clauses) else ("", "")
+            refused = separator in (":", "?", "=") and _REFUSAL.fullmatch(reply) is not None
             for mention, negated in zip(mentions[at], _negated(clause, mentions[at]), strict=True):
                 holds = not (negated or refused) and self._holds(mention, clause, remarks)
                 (affirmed if holds else denied).add(mention.label)

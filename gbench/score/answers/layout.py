@@ -13,14 +13,14 @@ from gbench.score.answers.schema import Key, Schema
 from gbench.score.answers.shared_cells import in_named_order, split_numbers
 from gbench.score.answers.words import header_words, is_blank, position
 
-SAMPLE = 6  # cells of a column that are read to tell what it holds
-GLANCE = 60  # characters of each that are looked at
+SAMPLE_CELLS = 6  # cells of a column that are read to tell what it holds
+SAMPLE_CHARS = 60  # characters of each that are looked at
 _RANKS = ((), ("rank",), ("no",))
 _ONLY_DIGITS = re.compile(r"[\d\s.,%#]+")
 
 
 @dataclass(frozen=True)
-class _Claim:
+class _Match:
     """A header that names a field."""
 
     field: Field
@@ -30,7 +30,7 @@ class _Claim:
 
 
 class Layout:
-    """Headers decide. Cells only tell a column's kind, or stand in for a vague header."""
+    """Columns are matched by header. Their cells are used to check a match, or where none fits."""
 
     def __init__(self, table: Table, schema: Schema, plain: Callable[[str], str]) -> None:
         self._table, self._schema, self._plain = table, schema, plain
@@ -52,7 +52,7 @@ class Layout:
         return cells
 
     def may_be_summary(self) -> bool:
-        """Whether it has few of the columns, under a key such as `Account group` or `Value`."""
+        """Whether it has few of the columns, under a key such as `Shop group` or `Value`."""
         schema = self._schema
         if 2 * (len(self.places) - len(schema.key)) >= len(schema.values):
             return False
@@ -66,7 +66,7 @@ class Layout:
     def _sample(self, at: int) -> list[str]:
         if at not in self._samples:
             cells = (self._plain(row[at]) for row in self._table.rows[:100] if at < len(row))
-            self._samples[at] = list(islice((c for c in cells if not is_blank(c)), SAMPLE))
+            self._samples[at] = list(islice((c for c in cells if not is_blank(c)), SAMPLE_CELLS))
         return self._samples[at]
 
     def _share(self, at: int, test: Callable[[str], object]) -> float:
@@ -76,8 +76,8 @@ class Layout:
     def _free(self) -> list[int]:
         return [at for at in range(len(self.header)) if at not in self.places.values()]
 
-    def _claims(self, field: Field) -> list[_Claim]:
-        claims = []
+    def _matches(self, field: Field) -> list[_Match]:
+        matches = []
         for at, words in enumerate(self._words):
             found = [
                 (rank, range(start, start + len(phrase)))
@@ -89,8 +89,8 @@ class Layout:
                 common = len(set(words) & set(field.name_words))
                 listed = -rank if field.column.headers else 0
                 strength = (words == field.name_words, listed, common, -len(words))
-                claims.append(_Claim(field, at, frozenset(span), strength))
-        return sorted(claims, key=lambda claim: claim.strength, reverse=True)[:3]
+                matches.append(_Match(field, at, frozenset(span), strength))
+        return sorted(matches, key=lambda match: match.strength, reverse=True)[:3]
 
     def _place_key(self, field: Field, known: set[Hashable]) -> bool:
         def hits(at: int) -> float:
@@ -102,7 +102,7 @@ class Layout:
             return self._words[at] in _RANKS
 
         free = self._free()
-        named = [claim.at for claim in self._claims(field) if claim.at in free]
+        named = [match.at for match in self._matches(field) if match.at in free]
         places = (
             [at for at in named if hits(at)]
             or [at for at in free if hits(at) >= 0.5 and not counts_things(at)]
@@ -113,30 +113,30 @@ class Layout:
         return bool(places)
 
     def _place_values(self) -> None:
-        claims = [claim for field in self._schema.values for claim in self._claims(field)]
-        fits = {claim: self._readable(claim.field, claim.at) for claim in claims}
-        claims.sort(key=lambda c: (fits[c] > 0.5, c.strength, fits[c]), reverse=True)
-        granted: list[_Claim] = []
-        for claim in claims:
-            if fits[claim] and claim.field.name not in self.places:
-                rivals = [other for other in granted if other.at == claim.at]
-                if claim.at in self._free() or (rivals and self._can_share(claim, rivals)):
-                    self.places[claim.field.name] = claim.at
-                    granted.append(claim)
+        matches = [match for field in self._schema.values for match in self._matches(field)]
+        fits = {match: self._readable(match.field, match.at) for match in matches}
+        matches.sort(key=lambda c: (fits[c] > 0.5, c.strength, fits[c]), reverse=True)
+        placed: list[_Match] = []
+        for match in matches:
+            if fits[match] and match.field.name not in self.places:
+                others = [other for other in placed if other.at == match.at]
+                if match.at in self._free() or (others and self._can_share(match, others)):
+                    self.places[match.field.name] = match.at
+                    placed.append(match)
         for find in self._by_content, self._within_another:
             for field in self._schema.values:
                 if field.name not in self.places and (at := find(field)) is not None:
                     self.places[field.name] = at
-        for claim in claims:  # named but unreadable: placed, so that its cells are reported
-            if claim.field.name not in self.places and claim.at in self._free():
-                self.places[claim.field.name] = claim.at
+        for match in matches:  # named but unreadable: placed, so that its cells are reported
+            if match.field.name not in self.places and match.at in self._free():
+                self.places[match.field.name] = match.at
         for field in self._schema.values:
             if later := field.column.becomes:
                 self._place_pair(field, later)
         self._place_last()
 
     def _place_last(self) -> None:
-        """One column left over is the one field left over, unless the rubric lists its headers."""
+        """Pair the last free column with the last missing field, if that has no listed headers."""
         unplaced = [f for f in self._schema.values if f.name not in self.places]
         fields = [field for field in unplaced if not field.column.optional]
         free = [at for at in self._free() if self._words[at] not in _RANKS]
@@ -146,30 +146,31 @@ class Layout:
     def _readable(self, field: Field, at: int) -> float:
         if field.kind != "number":
             return self._share(at, lambda cell: field.read(cell) is not None)
-        figures = self._share(at, lambda cell: find_figures(cell[:GLANCE].lower()))
+        figures = self._share(at, lambda cell: find_figures(cell[:SAMPLE_CHARS].lower()))
         return figures / 2 if self._share(at, lambda cell: cell.endswith("%")) == 1 else figures
 
-    def _can_share(self, claim: _Claim, rivals: list[_Claim]) -> bool:
+    def _can_share(self, match: _Match, others: list[_Match]) -> bool:
         """Whether a header such as `Score / Status` names this field beside the others."""
-        kinds = [other.field.kind for other in (claim, *rivals)]
-        if "text" in kinds or any(claim.words & other.words for other in rivals):
+        kinds = [other.field.kind for other in (match, *others)]
+        if "text" in kinds or any(match.words & other.words for other in others):
             return False
         numbers = kinds.count("number")
-        return numbers < 2 or self._holds_numbers(claim.at, numbers)
+        return numbers < 2 or self._holds_numbers(match.at, numbers)
 
     def _holds_numbers(self, at: int, wanted: int) -> bool:
-        return self._share(at, lambda cell: find_counts(cell[:GLANCE], wanted)) > 0.5
+        return self._share(at, lambda cell: find_counts(cell[:SAMPLE_CHARS], wanted)) > 0.5
 
     def _by_content(self, field: Field) -> int | None:
         """A column under an unforeseen header, if most of its cells are this field's."""
         if labels := field.labels:
             shares = {
-                at: self._share(at, lambda c: labels.literal(c[:GLANCE])) for at in self._free()
+                at: self._share(at, lambda c: labels.literal(c[:SAMPLE_CHARS]))
+                for at in self._free()
             }
         else:
             pairs = [
                 (row, golden[field.name])
-                for row in self._table.rows[: 2 * SAMPLE]
+                for row in self._table.rows[: 2 * SAMPLE_CELLS]
                 if (golden := self._schema.rows.get(self._key_of(row))) and golden[field.name]
             ]
             shares = {
@@ -185,8 +186,8 @@ class Layout:
         return self._schema.key_of({n: self._plain(row[at]) for n, at in places if at < len(row)})
 
     def _within_another(self, field: Field) -> int | None:
-        hosts = [self.places[name] for name in field.column.within if name in self.places]
-        at = next((at for at in hosts if self._readable(field, at) > 0.5), None)
+        places = [self.places[name] for name in field.column.within if name in self.places]
+        at = next((at for at in places if self._readable(field, at) > 0.5), None)
         return None if field.column.becomes else at
 
     def _place_pair(self, earlier: Field, later: str) -> None:
@@ -194,8 +195,8 @@ class Layout:
         if earlier.name in self.places and later in self.places:
             return
         related = [earlier.name, later, *earlier.column.within]
-        hosts = [self.places[name] for name in related if name in self.places] + self._free()
-        if (at := next((at for at in hosts if self._holds_numbers(at, 2)), None)) is not None:
+        places = [self.places[name] for name in related if name in self.places] + self._free()
+        if (at := next((at for at in places if self._holds_numbers(at, 2)), None)) is not None:
             self.places |= {earlier.name: at, later: at}
 
     def _shared_numbers(self) -> dict[int, list[Field]]:

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block.table import escapedSplit
 
 from gbench.score.answers.other_tables import with_pipes
-from gbench.score.answers.words import fold
+from gbench.score.answers.words import normalized
 
 MAX_LINES = 20_000
 MAX_TABLES = 200
@@ -108,29 +108,26 @@ def _table_lines(text: str) -> tuple[list[_Line], int]:
         cells = [cell.strip() for cell in escapedSplit(row)[has_edge : MAX_COLUMNS + 1]]
         if cells and not cells[-1] and row.endswith("|"):
             cells.pop()
-        lines.append(_Line(text[end + 1 : match.start()], cells, _is_rule(row), has_edge))
+        is_rule = _RULE.fullmatch(row) is not None
+        lines.append(_Line(text[end + 1 : match.start()], cells, is_rule, has_edge))
         end = match.end()
     return lines, sum(1 for _ in found)
-
-
-def _is_rule(row: str) -> bool:
-    return _RULE.fullmatch(row) is not None
 
 
 class PlainText:
     """Takes the markup and the footnote marks out of one answer's cells."""
 
     def __init__(self, literal: Container[str]) -> None:
-        self._literal = literal  # folded values of the golden, which may well look like markup
+        self._literal = literal  # normalized values of the golden, which may well look like markup
         self._marks_left = MAX_MARKS
         self._seen: dict[str, str] = {}
 
     def __call__(self, cell: str) -> str:
         if (plain := self._seen.get(cell)) is None:
             plain = cell
-            if _MARK.search(plain) and fold(plain) not in self._literal:
+            if _MARK.search(plain) and normalized(plain) not in self._literal:
                 plain = self._render(plain)
-            if _FOOTNOTE.search(plain) and fold(plain) not in self._literal:
+            if _FOOTNOTE.search(plain) and normalized(plain) not in self._literal:
                 plain = _FOOTNOTE.sub("", plain)
             self._seen[cell] = plain = plain.strip()
         return plain

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field
 
 from gbench.records import Row
-from gbench.score.answers.choice import AnswerRow, Part, choose
+from gbench.score.answers.choice import AnswerRow, Candidate, choose
 from gbench.score.answers.layout import Layout
 from gbench.score.answers.markdown import MAX_LINES, MAX_TABLES, PlainText, Table, find_tables
 from gbench.score.answers.schema import Schema
-from gbench.score.answers.shared_cells import unfold_key
-from gbench.score.answers.words import fold, header_words, is_blank
+from gbench.score.answers.shared_cells import split_key_column
+from gbench.score.answers.words import header_words, is_blank, normalized
 
 _TOTAL = re.compile(
     r"(?:grand |sub)?(?:totals?|average|sum)\W*(?:\d.*)?|\W*(?:and )?\d+ (?:more|others?)\b.*",
@@ -33,13 +33,13 @@ class Answer:
 def read_answer(text: str, schema: Schema, limit: int | None) -> Answer:
     tables, past_limit = find_tables(text)
     plain = PlainText(schema.spellings)
-    parts: list[Part] = []
-    summaries: list[Part] = []
-    for number, table in enumerate((unfold_key(table, schema) for table in tables), 1):
+    parts: list[Candidate] = []
+    summaries: list[Candidate] = []
+    for number, table in enumerate((split_key_column(table, schema) for table in tables), 1):
         layout = Layout(table, schema, plain)
         if layout.has_key:
             headers = {name: layout.header[at] for name, at in layout.places.items()}
-            part = Part(number, table, headers, _rows(table, layout, schema))
+            part = Candidate(number, table, headers, _rows(table, layout, schema))
             is_summary = layout.may_be_summary() and not part.keys <= schema.rows.keys()
             (summaries if is_summary else parts).append(part)
 
@@ -65,7 +65,7 @@ def read_answer(text: str, schema: Schema, limit: int | None) -> Answer:
 
 
 def _is_amended(text: str, schema: Schema) -> bool:
-    after = fold(text.rpartition("|")[2][:2_000])
+    after = normalized(text.rpartition("|")[2][:2_000])
     found = _CORRECTED_IN_PROSE.search(after)
     return found is not None and any(
         name in after[found.end() :] for name in schema.key[0].spellings
@@ -99,7 +99,7 @@ def _rows(table: Table, layout: Layout, schema: Schema) -> list[AnswerRow]:
 
 
 def _labels_in(heading: str, schema: Schema) -> Row:
-    """The labels that a heading gives to the rows under it, in so many words."""
+    """The labels that a heading names outright. They apply to the rows under it."""
     heading = heading.strip("#*_ ")
     return {
         field.name: label
@@ -110,7 +110,7 @@ def _labels_in(heading: str, schema: Schema) -> Row:
     }
 
 
-def _merge(part: Part, answer: Answer, schema: Schema, headers: dict[str, str]) -> None:
+def _merge(part: Candidate, answer: Answer, schema: Schema, headers: dict[str, str]) -> None:
     """Fills blanks from a further table. Where two tables disagree, the cell is unread."""
     corrects = _CORRECTION.search(part.intro)
     known = dict(reversed(answer.rows))

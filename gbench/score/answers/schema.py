@@ -1,11 +1,11 @@
-"""What an answer is read against."""
+"""A golden, indexed for reading answers."""
 
 from collections.abc import Hashable
 from copy import copy
 
 from gbench.records import Row
 from gbench.score.answers.fields import Field
-from gbench.score.answers.words import fold
+from gbench.score.answers.words import normalized
 
 Key = tuple[Hashable, ...]
 
@@ -22,7 +22,7 @@ class Schema:
         self.known = [{key[at] for key in self.rows} for at in range(len(self.key))]
 
     def fresh(self) -> "Schema":
-        """The schema for one answer."""
+        """A copy for one answer."""
         schema = copy(self)
         schema.fields = {name: field.fresh() for name, field in self.fields.items()}
         schema.key = [schema.fields[field.name] for field in self.key]
@@ -34,5 +34,5 @@ class Schema:
         for field in self.key:
             text = row.get(field.name, "")
             value = field.read(text)
-            key.append(fold(text) if value is None else value)
+            key.append(normalized(text) if value is None else value)
         return tuple(key)

@@ -11,11 +11,11 @@ from gbench.score.answers.words import header_words
 
 _ARROW = re.compile(r"→|->|➔|➡|⟶|⇒|=>| to ")
 _FROM = re.compile(r"\b(?:from|was)\b")
-_JOINT = re.compile(r" \(| [/—–·] |<br ?/?>")
+_DIVIDER = re.compile(r" \(| [/—–·] |<br ?/?>")
 
 
-def unfold_key(table: Table, schema: Schema) -> Table:
-    """A column such as `Account (SLA)` as two columns."""
+def split_key_column(table: Table, schema: Schema) -> Table:
+    """A column such as `Shop (City)` as two columns."""
     for at, header in enumerate(table.header):
         left, right = _halves(header)
         if right and schema.key[0].named_at(header_words(left)) is not None:
@@ -30,10 +30,10 @@ def unfold_key(table: Table, schema: Schema) -> Table:
 
 
 def _halves(cell: str) -> tuple[str, str]:
-    joints = list(_JOINT.finditer(cell[:MAX_CELL_CHARS]))
-    if not joints:
+    dividers = list(_DIVIDER.finditer(cell[:MAX_CELL_CHARS]))
+    if not dividers:
         return cell, ""
-    return cell[: joints[-1].start()], cell[joints[-1].end() :].replace(")", "")
+    return cell[: dividers[-1].start()], cell[dividers[-1].end() :].replace(")", "")
 
 
 def in_named_order(fields: list[Field], text: str) -> list[Field] | None:

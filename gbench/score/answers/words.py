@@ -10,22 +10,22 @@ _SYMBOLS = re.compile("[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U00
 _RANK_OR_ID = re.compile(
     r"^#?\d{1,4}[.)] | \((?:(?:id:? ?|#)[\w-]+|0\d\d\w+|tied?)\)$| id:? ?\d\w*$"
 )
-_STOPS = re.compile(r"[.,](?= |$)")
-_HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_PUNCTUATION = re.compile(r"[.,](?= |$)")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _HEADER_WORD = re.compile(r"[^\W\d_]+|\d+")
 
 
-def fold(text: str) -> str:
+def normalized(text: str) -> str:
     """The text without letter case, width or spacing. Accents, scripts and suffixes stay."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
     return " ".join(text.casefold().split())
 
 
-def bare(text: str) -> str:
-    """A name without what a writer adds to it: a rank, an id, emoji, a stop after "Inc"."""
-    text = fold(text if text.isascii() else _SYMBOLS.sub(" ", text).translate(_TYPOGRAPHY))
-    return _STOPS.sub("", _RANK_OR_ID.sub("", text)).replace(" and ", " & ")
+def bare_name(text: str) -> str:
+    """A name without what a writer adds to it: a rank, an id, emoji, the point after "Inc"."""
+    text = normalized(text if text.isascii() else _SYMBOLS.sub(" ", text).translate(_TYPOGRAPHY))
+    return _PUNCTUATION.sub("", _RANK_OR_ID.sub("", text)).replace(" and ", " & ")
 
 
 def is_blank(text: str) -> bool:
@@ -33,8 +33,8 @@ def is_blank(text: str) -> bool:
 
 
 def header_words(text: str) -> tuple[str, ...]:
-    """`Sessions_Cur90` and `sessions cur 90` alike, each word without a plural's s."""
-    words = _HEADER_WORD.findall(fold(_HUMPS.sub(" ", text[:200])))
+    """`Orders_Last30` and `orders last 30` alike, each word without a plural's s."""
+    words = _HEADER_WORD.findall(normalized(_CAMEL_CASE.sub(" ", text[:200])))
     return tuple(word.removesuffix("s") if len(word) > 3 else word for word in words)
 
 

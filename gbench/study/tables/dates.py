@@ -1,12 +1,14 @@
-"""Dates and times in the usual spellings. A column is read one way throughout."""
+"""Dates and times in the usual spellings, for files and for answers.
+
+dateutil would guess: it reads `May` and `1-2` as dates, and swaps day and month to make them fit.
+"""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 from functools import lru_cache
 
-from gbench.study.tables.cells import AmbiguousCellError, CellError, filled
+from gbench.study.tables.cells import CellType
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 _NAMED = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d"]
@@ -36,7 +38,8 @@ def _day(text: str, order: str) -> datetime | None:
     return None
 
 
-def _read(text: str, order: str) -> datetime | None:
+def read_date(text: str, order: str) -> datetime | None:
+    """`order` says whether the day or the month comes first in `01/02/2026`."""
     if _SERIAL.fullmatch(text):
         return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
     if len(text) > 60:
@@ -52,36 +55,10 @@ def _read(text: str, order: str) -> datetime | None:
     return None
 
 
-def readings(cells: list[str]) -> dict[str, dict[str, datetime]]:
-    """For each order of day and month in which the whole column is dates, each cell's value."""
-    found: dict[str, dict[str, datetime]] = {order: {} for order in _FORMATS}
-    for cell, text in filled(cells).items():
-        values = {order: value for order in found if (value := _read(text, order))}
-        if not values:
-            if any(_read(text, order) for order in _FORMATS):
-                raise AmbiguousCellError(
-                    cell, "has day and month in another order than the cells above it"
-                )
-            raise CellError(cell, "is not a date: write it like 2026-07-16")
-        found = {order: found[order] for order in values}
-        for order in found:
-            found[order][cell] = values[order]
-    return found
-
-
-def parse_dates(
-    cells: list[str], usual_order: Callable[[], str | None] = lambda: None
-) -> list[datetime | None]:
-    """`usual_order` is asked only where the column itself leaves `01/02/2026` open."""
-    with suppress(ValueError):
-        return [datetime.fromisoformat(cell) if cell else None for cell in cells]
-    found = readings(cells)
-    values, *others = found.values()
-    if others and others[0] != values:
-        if (order := usual_order()) is None:
-            cell = next(cell for cell in values if values[cell] != others[0][cell])
-            raise AmbiguousCellError(
-                cell, "leaves day and month unclear: write the dates like 2026-07-16"
-            )
-        values = found[order]
-    return list(map(values.get, cells))
+DATE = CellType(
+    read_date,
+    conventions=(DAY_FIRST, MONTH_FIRST),
+    invalid="is not a date: write it like 2026-07-16",
+    mixed="has day and month in another order than the cells above it",
+    ambiguous="leaves day and month unclear: write the dates like 2026-07-16",
+)

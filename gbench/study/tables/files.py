@@ -57,8 +57,8 @@ def sources(path: Path) -> list[Source]:
     """The tables that a file may hold."""
     if not is_workbook(path):
         return [Source(path)]
-    with _workbook(path) as book:
-        return [Source(path, tab.title) for tab in book.worksheets]
+    with _workbook(path) as workbook:
+        return [Source(path, tab.title) for tab in workbook.worksheets]
 
 
 def read_text(path: Path) -> str:
@@ -110,8 +110,8 @@ def text_grid(source: Source, text: str, separator: str) -> tuple[Grid, list[int
 
 
 def workbook_grid(source: Source, limit: int = MAX_ROWS + 1) -> Grid:
-    with _workbook(source.path) as book:
-        tab = book[source.tab]
+    with _workbook(source.path) as workbook:
+        tab = workbook[source.tab]
         tab.reset_dimensions()  # some programs state a wrong size
         rows = [list(map(_as_text, row)) for row in islice(tab.values, limit)]
     _check_rows(source, rows)

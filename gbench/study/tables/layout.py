@@ -16,8 +16,8 @@ from gbench.study.tables.numbers import parse_numbers
 from gbench.study.tables.sheet import Sheet
 
 # What exporters put around text to keep a spreadsheet from reading it as a number or a formula.
-_GUARDED = re.compile(r"""="(.*)"|'([-=+@].*|\d+)""", re.DOTALL)
-_OPEN_MARK = re.compile(r"\W*[1-9]\d{0,2}[.,]\d{3}\W*")
+_ESCAPED = re.compile(r"""="(.*)"|'([-=+@].*|\d+)""", re.DOTALL)
+_AMBIGUOUS_NUMBER = re.compile(r"\W*[1-9]\d{0,2}[.,]\d{3}\W*")
 
 
 def read_sheet(
@@ -34,9 +34,9 @@ def read_sheet(
         source = source if source.tab else _pick_tab(source.path, names)
         rows = files.workbook_grid(source)
         sheet = _table(source, rows, range(1, len(rows) + 1), names)
-        # Stored numbers are written here with a point. Text could be in anyone's spelling.
-        typed = (cell for row in rows for cell in row if not isinstance(cell, files.StoredNumber))
-        sheet.open_texts = set(filter(_OPEN_MARK.fullmatch, map(str.strip, typed)))
+        # A stored number is known to have a decimal point. Text may have either mark.
+        texts = (cell for row in rows for cell in row if not isinstance(cell, files.StoredNumber))
+        sheet.ambiguous_texts = set(filter(_AMBIGUOUS_NUMBER.fullmatch, map(str.strip, texts)))
         return sheet
 
     text = files.read_text(source.path)
@@ -45,13 +45,13 @@ def read_sheet(
     sheet = _table(source, rows, lines, names, ends_abruptly=not text.endswith(("\n", "\r")))
     sheet.decimal_mark = "." if separator == "," else None
     if '="' in text or "'" in text:
-        sheet.columns = {name: list(map(_unguard, cells)) for name, cells in sheet.columns.items()}
+        sheet.columns = {name: list(map(_unescape, cells)) for name, cells in sheet.columns.items()}
     return sheet
 
 
-def _unguard(cell: str) -> str:
-    guarded = cell.startswith(("=", "'")) and _GUARDED.fullmatch(cell)
-    return guarded[guarded.lastindex or 0] if guarded else cell
+def _unescape(cell: str) -> str:
+    escaped = cell.startswith(("=", "'")) and _ESCAPED.fullmatch(cell)
+    return escaped[escaped.lastindex or 0] if escaped else cell
 
 
 def _known(row: list[str], names: dict[str, str]) -> int:
@@ -130,7 +130,7 @@ def _table(
 
 
 def _check_width(source: Source, line: int, row: list[str], width: int, cut_off: bool) -> None:
-    """People leave off a row's last blank cells, and programs add some. Anything else is damage."""
+    """A row may lack a few last cells, or have extra blank ones. Any other width is refused."""
     place = f"{source}, line {line}"
     if "".join(row[width:]).strip():
         hint = "" if source.tab else ": put quotes around a cell that holds the separator"
@@ -142,7 +142,7 @@ def _check_width(source: Source, line: int, row: list[str], width: int, cut_off:
 
 
 def _positions(source: Source, header: list[str], names: dict[str, str]) -> dict[str, int]:
-    """Where each named column stands. An alias yields to a column that has the name itself."""
+    """Where each named column stands. An alias is ignored if a column has the name itself."""
     present = {fold(cell) for cell in header}
     positions: dict[str, int] = {}
     for position, cell in enumerate(header):

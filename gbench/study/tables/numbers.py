@@ -1,11 +1,11 @@
-"""Numbers in any locale's spelling. A column is read one way throughout."""
+"""Numbers in any locale's spelling, for files and for answers."""
 
 import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
 
-from gbench.study.tables.cells import AmbiguousCellError, CellError, filled
+from gbench.study.tables.cells import CellError, CellType
 
 Number = int | float
 _CURRENCY = re.compile(r"\s*(?:US\$|[$€£¥₹]|USD|EUR|GBP|CHF)\s*")
@@ -22,59 +22,46 @@ def _pattern(mark: str, group: str) -> re.Pattern[str]:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-def _read(text: str, mark: str) -> Number | None:
+def to_decimal(digits: str, mark: str) -> Decimal:
+    """The value of digits whose decimal mark is `mark`, and whose other marks group them."""
+    return Decimal(re.sub(rf"[^\deE+\-{mark}]", "", digits).replace(mark, "."))
+
+
+def read_number(text: str, mark: str) -> Number | None:
+    """The value of a text that is one number, perhaps with a sign or a currency."""
+    if _PLAIN_WHOLE.fullmatch(text):
+        return int(text)
     text = _CURRENCY.sub("", text)
     if negative := _NEGATIVE.fullmatch(text):
         text = negative[negative.lastindex or 0]
     if not _PATTERNS[mark].fullmatch(text):
         return None
-    value = Decimal(re.sub(rf"[^\deE+\-{mark}]", "", text).replace(mark, "."))
-    value = value.copy_negate() if negative else value
+    value = to_decimal(text, mark).copy_negate() if negative else to_decimal(text, mark)
     if not math.isfinite(value):
         return None
     return int(value) if value == int(value) and abs(value) < 2**63 else float(value)
 
 
-def readings(cells: list[str]) -> dict[str, dict[str, Number]]:
-    """For each decimal mark under which the whole column is numbers, the value of each cell."""
-    texts = filled(cells)
-    whole: dict[str, Number] = {c: int(c) for c in texts if _PLAIN_WHOLE.fullmatch(c)}
-    found = {mark: dict(whole) for mark in _PATTERNS}
-    for cell, text in texts.items():
-        if cell in whole:
-            continue
-        values = {mark: value for mark in _PATTERNS if (value := _read(text, mark)) is not None}
-        if not values:
-            raise CellError(cell, "is not a number")
-        found = {mark: found[mark] for mark in found if mark in values}
-        if not found:
-            raise AmbiguousCellError(cell, "has another decimal mark than the cells above it")
-        for mark in found:
-            found[mark][cell] = values[mark]
-    return found
+NUMBER = CellType(
+    read_number,
+    conventions=(".", ","),
+    invalid="is not a number",
+    mixed="has another decimal mark than the cells above it",
+    ambiguous="may be {} or {}: write the numbers without thousands separators",
+)
 
 
 def parse_numbers(
-    cells: list[str], whole: bool = False, usual_mark: Callable[[], str | None] = lambda: None
+    cells: list[str], usual_mark: Callable[[], str | None], whole: bool = False
 ) -> list[Number | None]:
-    """`usual_mark` is asked only where the column itself leaves `1.234` or `1,234` open."""
+    """`usual_mark` is asked only where the column itself leaves `1.234` or `1,234` unclear."""
     if all(cells) and "".join(cells).isdecimal() and max(map(len, cells)) <= 18:
         return list(map(int, cells))
-    found = readings(cells)
+    found = NUMBER.readings(cells)
     if whole:
         fitting = {m: v for m, v in found.items() if all(type(n) is int for n in v.values())}
         if not fitting:
             odd = next(c for c, n in next(iter(found.values())).items() if type(n) is not int)
             raise CellError(odd, "is not a whole number of at most 18 digits")
         found = fitting
-    values, *others = found.values()
-    if others and others[0] != values:
-        if (mark := usual_mark()) is None:
-            cell = next(cell for cell in values if values[cell] != others[0][cell])
-            raise AmbiguousCellError(
-                cell,
-                f"may be {values[cell]} or {others[0][cell]}: write the numbers without thousands "
-                "separators",
-            )
-        values = found[mark]
-    return list(map(values.get, cells))
+    return list(map(NUMBER.choose(found, usual_mark).get, cells))
