@@ -42,8 +42,8 @@ class Remote:
                 f"{task.name} is graded on what it writes, so this condition needs a `verifier:`; "
                 "or keep it to read tasks with `tasks:`"
             )
-        async with self.verifier.turn(task) as claim:
-            yield Lease(self._write, claim, claim.witness)
+        async with self.verifier.reserve(task) as table:
+            yield Lease(self._write, table.read_back, table.journaled)
 
 
 @asynccontextmanager

@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.records import Golden, Row
 from gbench.score import derive_golden
-from gbench.score.verifier.database import DatabaseError, open_database, read
+from gbench.score.verifier import open_database
+from gbench.score.verifier.database import DatabaseError, read
 from gbench.study.params import Study, VerifierSpec
 from gbench.study.tables import fold
 from gbench.study.tasks import load_task

@@ -10,9 +10,10 @@ import pandas as pd
 from filelock import Timeout
 
 from gbench.errors import GbenchError
-from gbench.score.verifier.database import Contents, Database, open_database, read
+from gbench.score.verifier import open_database
+from gbench.score.verifier.database import Contents, Database, read
+from gbench.score.verifier.locks import table_lock
 from gbench.score.verifier.sql import SqlDatabase
-from gbench.score.verifier.turns import table_lock
 from gbench.study import secrets
 from gbench.study.params import VerifierSpec, load_study
 from gbench.study.tables import Sheet

@@ -35,9 +35,9 @@ async def call(name, arguments):
 
 async def main():
     verifier = Verifier(VerifierSpec(url=sys.argv[1]), Path("claims"))
-    async with verifier.turn(load_task("a1")) as claim:
+    async with verifier.reserve(load_task("a1")) as reserved:
         session = SimpleNamespace(instructions="", list_tools=None, call=call)
-        await claim.witness(session).call("queue", {"name": "O'Dell & Søn"})
+        await reserved.journaled(session).call("queue", {"name": "O'Dell & Søn"})
 
 asyncio.run(main())
 """
@@ -65,9 +65,9 @@ async def run_on(verifier, db):
         db(sql, *filter(None, [name]))
         return "done"
 
-    async with verifier.turn(A1) as claim, gateway.connect(server) as session:
-        witnessed = claim.witness(session)
-        yield claim, lambda sql, name="": witnessed.call("execute", {"sql": sql, "name": name})
+    async with verifier.reserve(A1) as reserved, gateway.connect(server) as session:
+        journaled = reserved.journaled(session)
+        yield reserved, lambda sql, name="": journaled.call("execute", {"sql": sql, "name": name})
 
 
 def names(db):
@@ -77,10 +77,10 @@ def names(db):
 async def test_runs_take_turns_and_each_reads_back_its_own_rows(db, tmp_path):
     async def one(name):
         verifier = Verifier(VerifierSpec(url=db.url), tmp_path / name)
-        async with run_on(verifier, db) as (claim, call):
+        async with run_on(verifier, db) as (reserved, call):
             await call(ADD, name)
             await call(ADD, name)
-            return await claim()
+            return await reserved.read_back()
 
     for name, state in zip("abc", await asyncio.gather(*map(one, "abc")), strict=True):
         assert state.rows == [{"AccountName": name, "Eligibility_Reason": "why"}] * 2
@@ -91,9 +91,9 @@ async def test_runs_take_turns_and_each_reads_back_its_own_rows(db, tmp_path):
 
 
 async def test_other_rows_stop_the_preflight_even_after_a_run_wrote_the_same(db, verifier):
-    async with run_on(verifier, db) as (claim, call):
+    async with run_on(verifier, db) as (reserved, call):
         await call(ADD, "Acme")
-        await claim()
+        await reserved.read_back()
     db(ADD, "Acme")
     with pytest.raises(GbenchError, match=r"did not write \('Acme'\); nothing was deleted"):
         await verifier.check(A1)
@@ -101,11 +101,11 @@ async def test_other_rows_stop_the_preflight_even_after_a_run_wrote_the_same(db,
 
 
 async def test_a_row_that_someone_adds_during_a_run_is_neither_scored_nor_deleted(db, verifier):
-    async with run_on(verifier, db) as (claim, call):
+    async with run_on(verifier, db) as (reserved, call):
         await call(ADD, "Ours")
         db(ADD, "Theirs")
         with pytest.raises(GbenchError, match="'Theirs'"):
-            await claim()
+            await reserved.read_back()
     assert names(db) == ["Ours", "Theirs"]
     db("DELETE FROM review_queue WHERE account_name = 'Theirs'")
     await verifier.check(A1)
@@ -118,9 +118,9 @@ async def test_rows_that_a_statement_or_a_tool_works_out_are_the_runs_own(db, ve
         assert len(names(db)) == 3
     assert names(db) == []
     db("CREATE PROCEDURE fill() LANGUAGE SQL AS $$" + ADD % "'Unseen'" + "$$")
-    async with run_on(verifier, db) as (claim, call):
+    async with run_on(verifier, db) as (reserved, call):
         await call("CALL fill()")
-        assert [row["AccountName"] for row in (await claim()).rows] == ["Unseen"]
+        assert [row["AccountName"] for row in (await reserved.read_back()).rows] == ["Unseen"]
     assert names(db) == []
 
 
@@ -145,10 +145,12 @@ async def test_another_process_waits_and_resumes_after_a_kill(db, verifier):
 
 async def test_a_change_to_a_watched_table_is_seen_though_its_row_count_is_the_same(db, tmp_path):
     verifier = Verifier(VerifierSpec(url=db.url, watch=["public.DIM"]), tmp_path)
-    async with run_on(verifier, db) as (claim, call):
-        assert (await claim()).changes == {}
+    async with run_on(verifier, db) as (reserved, call):
+        assert (await reserved.read_back()).changes == {}
         await call("UPDATE dim SET seats = 0 WHERE n = 2")
-        assert (await claim()).changes == {"public.DIM": TableChange(added=1, removed=1)}
+        assert (await reserved.read_back()).changes == {
+            "public.DIM": TableChange(added=1, removed=1)
+        }
 
 
 @pytest.mark.parametrize(
@@ -176,9 +178,9 @@ async def test_a_login_that_cannot_delete_is_refused_before_any_run(db, tmp_path
 async def test_a_quoted_path_keeps_its_case(db, tmp_path):
     db('CREATE SCHEMA "Ops 1"; CREATE TABLE "Ops 1"."My.Queue" ("Account_Name" text, reason text)')
     verifier = Verifier(VerifierSpec(url=db.url, table='"Ops 1"."My.Queue"'), tmp_path)
-    async with run_on(verifier, db) as (claim, call):
+    async with run_on(verifier, db) as (reserved, call):
         await call("""INSERT INTO "Ops 1"."My.Queue" VALUES ('Acme'), (NULL)""")
-        assert [row["AccountName"] for row in (await claim()).rows] == ["Acme", ""]
+        assert [row["AccountName"] for row in (await reserved.read_back()).rows] == ["Acme", ""]
     assert db('SELECT * FROM "Ops 1"."My.Queue"') == []
 
 
@@ -188,10 +190,10 @@ async def test_through_the_query_api(connect_ai, tmp_path, monkeypatch):
     connect_ai.before = lambda sql: statuses and statuses.pop()
     verifier = Verifier(spec, tmp_path)
     await verifier.check(A1)
-    async with run_on(verifier, connect_ai) as (claim, call):
+    async with run_on(verifier, connect_ai) as (reserved, call):
         await call(f"INSERT INTO {queue} (ACCOUNT_NAME, REASON) VALUES ('Acme', 'why')")
         await call("INSERT INTO Snowflake_WH.WH_DATA.DIM_ACCOUNT (ACCOUNT_SK) VALUES (1)")
-        state = await claim()
+        state = await reserved.read_back()
     assert state.rows == [{"AccountName": "Acme", "Eligibility_Reason": "why"}]
     assert state.changes == {"Snowflake_WH.WH_DATA.DIM_ACCOUNT": TableChange(added=1, removed=0)}
     assert connect_ai(f"FROM {queue}") == []

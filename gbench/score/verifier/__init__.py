@@ -1,4 +1,4 @@
-"""Reset and read back a table that runs share, never through the surface under test."""
+"""Empty and read back the table of a write task, directly and not through the server under test."""
 
 import hashlib
 import json
@@ -11,9 +11,9 @@ from gbench.errors import GbenchError
 from gbench.gateway.protocols import Session
 from gbench.messages import say
 from gbench.records import EndState, TableChange
-from gbench.score.verifier.claim import Journal, Witness
-from gbench.score.verifier.database import Contents, DatabaseError, open_database, read, table_name
-from gbench.score.verifier.turns import in_thread, turn_on
+from gbench.score.verifier.database import Contents, Database, DatabaseError, read, table_name
+from gbench.score.verifier.journal import Journal, JournaledSession
+from gbench.score.verifier.locks import in_thread, locked
 from gbench.study import secrets
 from gbench.study.goldens import cell_text
 from gbench.study.params import VerifierSpec
@@ -21,34 +21,51 @@ from gbench.study.tables import fold
 from gbench.study.tasks import Task
 
 
+def open_database(spec: VerifierSpec, folder: Path | None = None) -> Database:
+    """Nothing connects until the first statement. A SQLite path starts at `folder`."""
+    url, login = secrets.expand(spec.url), None
+    if spec.basic:
+        password = secrets.remember(secrets.expand(spec.basic.password))
+        login = secrets.expand(spec.basic.user), password
+    if url.startswith(("http://", "https://")):
+        from gbench.score.verifier.cdata import QueryApi
+
+        return QueryApi(url, login)
+    from gbench.score.verifier.sql import SqlDatabase
+
+    return SqlDatabase(url, login, folder or Path.cwd())
+
+
 class Verifier:
-    def __init__(self, spec: VerifierSpec, claims: Path, folder: Path | None = None) -> None:
-        self.database, self.claims = open_database(spec, folder), claims
+    """Lends the written table to one run at a time. Journals are kept in `journals`."""
+
+    def __init__(self, spec: VerifierSpec, journals: Path, folder: Path | None = None) -> None:
+        self.database, self.journals = open_database(spec, folder), journals
         self.place = secrets.without_credentials(secrets.expand(spec.url))
         self.table = secrets.expand(spec.table or "")
         self.watch = [secrets.expand(path) for path in spec.watch]
 
     async def check(self, task: Task) -> None:
         """Before any spending: the table is there, holds no one else's rows, and can be emptied."""
-        claim = Claim(self, task)
-        async with turn_on(table_name(claim.table)):
-            await in_thread(lambda: claim.reset(probe=True))
-            await in_thread(claim.snapshot)
+        reserved = ReservedTable(self, task)
+        async with locked(table_name(reserved.table)):
+            await in_thread(lambda: reserved.reset(probe=True))
+            await in_thread(reserved.snapshot)
 
     @asynccontextmanager
-    async def turn(self, task: Task) -> AsyncIterator["Claim"]:
-        """The table, empty and for one run alone. Awaiting `claim()` reads it back."""
-        claim = Claim(self, task)
-        async with turn_on(table_name(claim.table)):
-            await in_thread(claim.begin)
+    async def reserve(self, task: Task) -> AsyncIterator["ReservedTable"]:
+        """The table, empty and for one run alone."""
+        reserved = ReservedTable(self, task)
+        async with locked(table_name(reserved.table)):
+            await in_thread(reserved.begin)
             try:
-                yield claim
+                yield reserved
             finally:
-                await in_thread(claim.end)
+                await in_thread(reserved.end)
 
 
-class Claim:
-    """One run's hold on the written table."""
+class ReservedTable:
+    """The written table while one run has it: emptied before, read back, and emptied after."""
 
     def __init__(self, verifier: Verifier, task: Task) -> None:
         assert task.writes
@@ -59,17 +76,18 @@ class Claim:
             name for name in [*task.rubric.key, *self._columns] if name in self._columns
         )
         identity = hashlib.sha256(f"{verifier.place} {fold(self.table)}".encode()).hexdigest()[:12]
-        self._journal = Journal(verifier.claims / f"{identity}.claim")
-        self._removed = verifier.claims / "removed.jsonl"
+        self._journal = Journal(verifier.journals / f"{identity}.claim")
+        self._removed = verifier.journals / "removed.jsonl"
         self._before: dict[str, Counter[str]] = {}
-        self._witnesses: list[Witness] = []
+        self._sessions: list[JournaledSession] = []
 
-    async def __call__(self) -> EndState:
+    async def read_back(self) -> EndState:
         return await in_thread(self._read_back)
 
-    def witness(self, session: Session) -> Session:
-        self._witnesses.append(Witness(session, self._journal))
-        return self._witnesses[-1]
+    def journaled(self, session: Session) -> Session:
+        """The session, with all that passes through it noted in the journal."""
+        self._sessions.append(JournaledSession(session, self._journal))
+        return self._sessions[-1]
 
     def begin(self) -> None:
         self.reset()
@@ -77,17 +95,17 @@ class Claim:
         self._journal.open()
 
     def end(self) -> None:
-        """Leave the table empty. If that fails, the claim stands and the next turn says why."""
+        """Leave the table empty. If that fails, the journal stays and the next run says why."""
         try:
-            self.reset(keep_claim=any(witness.unanswered for witness in self._witnesses))
+            self.reset(keep_journal=any(session.unanswered for session in self._sessions))
         except GbenchError:
             return
 
-    def reset(self, probe: bool = False, keep_claim: bool = False) -> None:
+    def reset(self, probe: bool = False, keep_journal: bool = False) -> None:
         contents, at = self._read()
         keys = self._own_keys(contents, at)
         if keys or probe:
-            self._set_aside(contents)
+            self._back_up(contents)
             column = at[self._key]
             values = list(dict.fromkeys(row[column] for row in contents.rows))
             try:
@@ -96,7 +114,7 @@ class Claim:
                 raise DatabaseError(f"cannot delete from {self.table}: {error}") from None
             if left := len(self._read()[0].rows):
                 raise GbenchError(f"{self.table} still holds {left} rows after gbench's DELETE")
-        if not keep_claim:
+        if not keep_journal:
             self._journal.close()
 
     def snapshot(self) -> dict[str, Counter[str]]:
@@ -132,8 +150,8 @@ class Claim:
         contents, at = self._read()
         rows = [{name: cell_text(row[i]) for name, i in at.items()} for row in contents.rows]
         keys = [row[self._key] for row in rows]
-        # With no row accounted for, a tool has worked them out itself. Otherwise a row that the
-        # run never spoke of is somebody else's, and would be scored as the run's.
+        # If no key is in the journal, a tool worked the rows out itself. If some are, the other
+        # rows are somebody else's, and must not be scored as the run's.
         if any(map(self._journal.owns(), keys)):
             self._own_keys(contents, at)
         self._journal.note(*keys)
@@ -146,7 +164,7 @@ class Claim:
                 say(f"A run changed {path}, and gbench does not undo that: later runs see it too.")
         return EndState(rows=rows, changes=changes if self._before else None)
 
-    def _set_aside(self, contents: Contents) -> None:
+    def _back_up(self, contents: Contents) -> None:
         """Every deleted row is kept, in case one was wrongly taken for a run's own."""
         if not contents.rows:
             return

@@ -1,13 +1,11 @@
-"""gbench's own way into a live system, apart from any surface under test."""
+"""What gbench needs of a database that it connects to directly."""
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from gbench.errors import GbenchError
 from gbench.study import secrets
-from gbench.study.params import VerifierSpec
 from gbench.study.tables import fold
 
 MAX_ROWS = 1_000_000
@@ -43,22 +41,7 @@ class Database(Protocol):
     def insert(self, path: str, contents: Contents) -> None: ...
 
     def delete(self, path: str, column: str, values: Sequence[Any]) -> None:
-        """Remove the rows with these values, which the caller has found to be all there are."""
-
-
-def open_database(spec: VerifierSpec, folder: Path | None = None) -> Database:
-    """Nothing connects until the first statement. A SQLite path starts at `folder`."""
-    url, login = secrets.expand(spec.url), None
-    if spec.basic:
-        password = secrets.remember(secrets.expand(spec.basic.password))
-        login = secrets.expand(spec.basic.user), password
-    if url.startswith(("http://", "https://")):
-        from gbench.score.verifier.cdata import QueryApi
-
-        return QueryApi(url, login)
-    from gbench.score.verifier.sql import SqlDatabase
-
-    return SqlDatabase(url, login, folder or Path.cwd())
+        """Delete the rows with these values. The caller has checked that there are no others."""
 
 
 def read(database: Database, path: str) -> Contents:
@@ -74,7 +57,7 @@ def read(database: Database, path: str) -> Contents:
 def split_path(path: str) -> list[tuple[str, bool]]:
     """The parts of `catalog.schema.table`, each with whether it was written in quotes."""
     if not _PATH.fullmatch(path):
-        raise GbenchError(f"{path!r} is not a table's path, such as Warehouse.WH_DATA.REVIEW_QUEUE")
+        raise GbenchError(f"{path!r} is not a table's path, such as catalog.schema.table")
     return [
         (part[0].strip(), False) if part[4] else (part[0][1:-1], True)
         for part in re.finditer(_PART, path)

@@ -14,7 +14,7 @@ from gbench.messages import say
 from gbench.study.tables import fold
 
 POLL_S = 0.05
-PATIENCE_S = 30
+SAY_AFTER_S = 30
 T = TypeVar("T")
 _queues: WeakKeyDictionary[object, defaultdict[str, asyncio.Lock]] = WeakKeyDictionary()
 
@@ -27,18 +27,17 @@ def table_lock(table: str) -> FileLock:
 
 
 @asynccontextmanager
-async def turn_on(table: str) -> AsyncIterator[None]:
+async def locked(table: str) -> AsyncIterator[None]:
     # First come, first served within a process, which keeps the conditions interleaved.
-    async with _queues.setdefault(asyncio.get_running_loop(), defaultdict(asyncio.Lock))[
-        fold(table)
-    ]:
+    queues = _queues.setdefault(asyncio.get_running_loop(), defaultdict(asyncio.Lock))
+    async with queues[fold(table)]:
         lock, polls = table_lock(table), 0
         while not lock.is_locked:
             with suppress(Timeout):
                 lock.acquire()
                 break
-            if (polls := polls + 1) == round(PATIENCE_S / POLL_S):
-                say(f"Waiting for another gbench process to finish its turn on {table}.")
+            if (polls := polls + 1) == round(SAY_AFTER_S / POLL_S):
+                say(f"Waiting for another gbench process to finish with {table}.")
             await asyncio.sleep(POLL_S)
         try:
             yield
@@ -47,7 +46,7 @@ async def turn_on(table: str) -> AsyncIterator[None]:
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Even when cancelled, wait for the statement: it must not land in the next run's turn."""
+    """Even when cancelled, wait for the statement: it must not land during the next run."""
     running = asyncio.ensure_future(asyncio.to_thread(work))
     try:
         return await asyncio.shield(running)

@@ -50,7 +50,7 @@ class Journal:
             file.writelines(f"{line}\n" for line in lines)
 
 
-class Witness:
+class JournaledSession:
     """A session whose calls reach the journal before they reach the server."""
 
     def __init__(self, session: Session, journal: Journal) -> None:
