@@ -1,4 +1,8 @@
-"""How numbers are written, in figures, reports and at the terminal alike."""
+"""How numbers are written, in figures, reports and at the terminal alike.
+
+>>> compact(86_806), percent(0.9296), dollars(0.00042), plural(2, "run")
+('87k', '93%', '$0.00042', '2 runs')
+"""
 
 import math
 from collections.abc import Iterable
@@ -51,6 +55,14 @@ def percent(share: float | None) -> str:
     else:
         digits = f"{size:.1f}" if 1e-9 < size < 1 or 99 < size < 100 else f"{size:,.0f}"
     return f"{'−' if share < 0 and digits != '0' else ''}{digits}%"
+
+
+def percent_range(low: float | None, high: float | None) -> str:
+    """(89 to 95): an interval of shares, to stand beside a percentage. Nothing, if it has none."""
+    if not (known(low) and known(high)):
+        return ""
+    ends = (compact(100 * end) if abs(end) >= 10 else percent(end)[:-1] for end in (low, high))
+    return f"({' to '.join(ends)})".replace("-", "−")
 
 
 def points(share: float | None) -> str:

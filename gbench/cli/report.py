@@ -69,20 +69,19 @@ def _report(source: str, out_dir: Path | None, baseline: str | None) -> None:
             given["source"] = path if path.is_dir() else out_dir / sources.RUNS_CSV
             notebook = _reporting_notebook(manifest, out_dir)
             pipeline.execute(notebook, out_dir, given)
-    if notebook == "04_figures":  # the others say their own verdict
-        print(verdict(out_dir))
+    print(verdict(out_dir))
     say_where(out_dir / "report.html")
 
 
 def _reporting_notebook(manifest: "Manifest | None", out_dir: Path) -> str:
     """The one that `gbench run` ends such a study with, so that both write the same files."""
-    from gbench.report.verdict import read_headline
+    from gbench import worlds
     from gbench_lab.studies.ablation.switches import is_ablation
-    from gbench_lab.studies.toolkits.findings import is_toolkit_study
 
     if is_ablation(manifest):
         return "ablation"
-    return "toolkits" if manifest and is_toolkit_study(read_headline(out_dir)) else "04_figures"
+    recorded = [own.endpoint for own in manifest.conditions.values()] if manifest else []
+    return ["04_figures", *(worlds.default().notebooks_for(recorded) if recorded else ())][-1]
 
 
 def _gate(new: str, old: str, tolerance: float) -> None:

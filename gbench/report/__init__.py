@@ -3,7 +3,8 @@
     data = ReportData(analysis)
     figure, (ax,) = new_figure("The finding", "What is drawn.", note=data.note())
     show(figure)
-    compose(data, {"mine": save_figure(figure, folder, "mine")}).write(folder)
+    saved = save_figures({"mine": figure}, folder)
+    compose(data, {"My section": [saved["mine"]]}).write(folder)
 
 A report of another shape is a `Document` of blocks. `style` has the colours and helps with axes,
 `formats` writes numbers, and `claims` words a comparison. Names are loaded on first use, so that
@@ -16,9 +17,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gbench import formats
     from gbench.report import claims, style
+    from gbench.report.data import ReportData
     from gbench.report.document import Bullets, Document, Figure, Heading, Paragraph, Table
-    from gbench.report.drawing import new_figure, save_figure, show
-    from gbench.report.figures.evidence import ReportData
+    from gbench.report.drawing import new_figure, save_figure, save_figures, show
     from gbench.report.sections import compose
     from gbench.report.verdict import verdict_of
 
@@ -35,6 +36,7 @@ __all__ = [
     "formats",
     "new_figure",
     "save_figure",
+    "save_figures",
     "show",
     "style",
     "verdict_of",
@@ -42,9 +44,9 @@ __all__ = [
 
 _MODULES = {"claims": "gbench.report", "formats": "gbench", "style": "gbench.report"}
 _HOMES = {
-    "figures.evidence": ["ReportData"],
+    "data": ["ReportData"],
     "document": ["Bullets", "Document", "Figure", "Heading", "Paragraph", "Table"],
-    "drawing": ["new_figure", "save_figure", "show"],
+    "drawing": ["new_figure", "save_figure", "save_figures", "show"],
     "sections": ["compose"],
     "verdict": ["verdict_of"],
 }

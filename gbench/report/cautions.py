@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from gbench import formats as n
+from gbench import worlds
 from gbench.report.claims import SHOWN, change, solved, unsafe_writes, widest
-from gbench.report.figures.evidence import Evidence
+from gbench.report.data import ReportData
 from gbench.report.safety import off_target
 from gbench.stats.headline import Verdict
-from gbench.stats.in_general import MIN_MODELS
 
 SCRIPTED = (
     "Scripted agents are programs, not language models. They show what a fixed way of working "
@@ -16,18 +16,20 @@ SCRIPTED = (
 UNSURE = {Verdict.NOT_SHOWN: ": no difference shown", Verdict.TOO_FEW: ": too few runs to test"}
 
 
-def with_the_verdict(evidence: Evidence) -> Iterator[str]:
+def with_the_verdict(data: ReportData, verdict: str) -> Iterator[str]:
     """What someone who reads only the first page must also know."""
-    if evidence.scripted:
+    if data.scripted:
         yield SCRIPTED
-    yield from _other_readings(evidence)
-    yield from _other_successes(evidence)
-    yield from about_the_runs(evidence)
+    yield from _other_readings(data)
+    yield from _other_successes(data)
+    yield from about_the_runs(data, verdict)
 
 
-def about_the_runs(evidence: Evidence) -> Iterator[str]:
-    """What was unfinished, broken, unsafe or estimated, whatever the study compares."""
-    headline, manifest = evidence.headline, evidence.results.manifest
+def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
+    """What was unfinished, broken, unsafe or estimated, unless `verdict` has said it."""
+    headline, manifest = data.headline, data.results.manifest
+    if data.results.own_rule:
+        yield data.results.own_rule
     if manifest and manifest.unfinished:
         yield f"The study is unfinished: {manifest.unfinished.rstrip('.')}."
     if errored := [
@@ -39,12 +41,14 @@ def about_the_runs(evidence: Evidence) -> Iterator[str]:
             f"Some runs broke or were cut short, and have no score: {n.listing(errored)}. If they "
             "were the long or the hard ones, the rates and medians flatter those conditions."
         )
-    if not evidence.is_toolkit_study and (unsafe := unsafe_writes(headline)):
-        yield f"{unsafe}."  # the toolkit study's verdict has it already
-    yield from off_target(evidence)
-    flags = evidence.runs.reindex(columns=["usage_estimated"])["usage_estimated"].isin([True])
-    if flags.any() and not evidence.scripted:
-        models = n.listing(sorted(set(evidence.runs["label"][flags])))
+    if (unsafe := unsafe_writes(headline)) and unsafe_writes(
+        headline, clean_too=True
+    ) not in verdict:
+        yield f"{unsafe}."
+    yield from off_target(data)
+    flags = data.runs["usage_estimated"].isin([True])
+    if flags.any() and not data.scripted:
+        models = n.listing(sorted(set(data.runs["label"][flags])))
         yield (
             f"Tokens and cost are estimated for {n.plural(int(flags.sum()), 'run')}, of {models}: "
             "the provider reported no usage, so a tokenizer counted it."
@@ -56,15 +60,13 @@ def about_the_runs(evidence: Evidence) -> Iterator[str]:
             yield f"Found under {name}: {'; '.join(f.rstrip('.') for f in record.findings)}."
 
 
-def _other_readings(evidence: Evidence) -> Iterator[str]:
+def _other_readings(data: ReportData) -> Iterator[str]:
     """Where the stricter criterion, the narrower scope or the bill would change the verdict."""
-    comparisons = solved(evidence.headline)
-    for each in comparisons:
-        if each.token_reduction.estimate is None:
-            continue
+    comparisons = solved(data.headline)
+    for each in data.paired:
         name = each.condition
         tokens = widest(each.token_reduction, each.models).finding
-        strict = evidence.headline.comparison(name, "exact")
+        strict = data.headline.comparison(name, "exact")
         exact, scope, _ = widest(strict.token_reduction, strict.models)
         if exact.estimate is None:
             yield f"With only exact answers counted, {name} has no matched pair."
@@ -80,27 +82,27 @@ def _other_readings(evidence: Evidence) -> Iterator[str]:
             amount = change(these.estimate)
             yield f"For these models alone a difference is shown: {name} used {amount} tokens."
         cost = widest(each.cost_reduction, each.models).finding
-        if cost.estimate is not None and len(comparisons) == 1 and not evidence.scripted:
+        if cost.estimate is not None and len(comparisons) == 1 and not data.scripted:
             unsure = UNSURE.get(cost.verdict, "")
             yield f"In dollars, the same answer cost {change(cost.estimate, 'less')}{unsure}."
         elif cost.verdict is Verdict.WORSE and tokens.verdict is not Verdict.WORSE:
             yield f"In dollars, the same answer cost {change(cost.estimate, 'less')} under {name}."
 
 
-def _other_successes(evidence: Evidence) -> Iterator[str]:
+def _other_successes(data: ReportData) -> Iterator[str]:
     """A fall in success that the verdict's criterion or scope does not show.
 
     A condition can save tokens by giving partial answers, which still count as solved.
     """
-    for each in solved(evidence.headline):
+    for each in solved(data.headline):
         if widest(each.success_difference, each.possible_models).finding.verdict is Verdict.WORSE:
             continue
-        for own in each, evidence.headline.comparison(each.condition, "exact"):
+        for own in each, data.headline.comparison(each.condition, "exact"):
             found = own.success_difference.these_models
             fell = found.verdict is Verdict.NO_CHANCE and (found.estimate or 0) < -1e-9
             if found.verdict is Verdict.WORSE or (fell and own is not each):
                 ours, theirs = own.condition_side, own.baseline_side
-                who = ("these {}s" if own.possible_models > 1 else "this {}").format(evidence.noun)
+                who = ("these {}s" if own.possible_models > 1 else "this {}").format(data.noun)
                 yield (
                     f"For {who}, fewer runs were {own.criterion} under {own.condition}: "
                     f"{n.percent(ours.success_rate)}, against {n.percent(theirs.success_rate)} "
@@ -108,15 +110,15 @@ def _other_successes(evidence: Evidence) -> Iterator[str]:
                 )
 
 
-def threats(evidence: Evidence) -> Iterator[str]:
+def threats(data: ReportData) -> Iterator[str]:
     """Those that apply to this study, each with its own numbers."""
-    headline, manifest = evidence.headline, evidence.results.manifest
-    comparisons = solved(headline)
-    if evidence.scripted:
+    headline, manifest = data.headline, data.results.manifest
+    comparisons, enough = solved(headline), data.analysis.method.min_models
+    if data.scripted:
         yield SCRIPTED
-    elif few := [each.condition for each in comparisons if 0 < each.models < MIN_MODELS]:
+    elif few := [each.condition for each in comparisons if 0 < each.models < enough]:
         yield (
-            f"Fewer than {MIN_MODELS} models have a matched pair under {n.listing(few)}, so that "
+            f"Fewer than {enough} models have a matched pair under {n.listing(few)}, so that "
             "result speaks for the models that ran, and for no others."
         )
     if any(each.success_difference.low is not None for each in comparisons):
@@ -151,29 +153,25 @@ def threats(evidence: Evidence) -> Iterator[str]:
             "The source has no column for exact runs, so a success with full correctness stands "
             "in. Row counts, order and values outside the score are not checked by that."
         )
-    if len(comparisons) > 1 and not evidence.scripted:
+    if len(comparisons) > 1 and not data.scripted:
         yield (
             f"Tests are not adjusted across the {len(comparisons)} conditions compared, so one "
             "marginal finding among them may be chance."
         )
-    capped = evidence.runs.reindex(columns=["hit_turn_cap"])["hit_turn_cap"].isin([True])
+    capped = data.runs["hit_turn_cap"].isin([True])
     if capped.any():
-        counts = evidence.runs["condition"][capped].value_counts().sort_index()
+        counts = data.runs["condition"][capped].value_counts().sort_index()
         where = n.listing(f"{size:,} under {name}" for name, size in counts.items())
         yield f"Runs reached the turn cap ({where}). With more turns, some might have succeeded."
-    if manifest and (
-        labs := [c for c, own in manifest.conditions.items() if "lab" in own.endpoint]
-    ):
-        yield f"gbench's local lab served {n.listing(labs)}: a stand-in, and no vendor's product."
-    if evidence.priced and not evidence.scripted:
+    recorded = {name: own.endpoint for name, own in manifest.conditions.items()} if manifest else {}
+    for world in worlds.installed():
+        yield from world.cautions(recorded)
+    if data.priced and not data.scripted:
         yield (
             "Costs follow the prices recorded and the providers' caches on the day. Tokens count "
             "cached input in full, so a saving in dollars is often smaller than one in tokens."
         )
-    if headline.published_by:
-        yield (
-            "CData designed, ran and scored these runs, and sells a product that they measure. "
-            "gbench re-analyses the published table, and has not repeated or rescored a run."
-        )
+    if data.published:
+        yield data.published.caution
     elif manifest is None:
         yield "Scores and costs are taken as the source table gives them; no run was rescored."

@@ -1,4 +1,8 @@
-"""What one comparison says, in phrases that verdicts, tables and figures' titles share."""
+"""What comparisons say, in phrases that verdicts, tables and figures' titles share.
+
+>>> change(0.93), span(0.89, 0.95)
+('93% fewer', '89% to 95% fewer')
+"""
 
 from math import isclose
 from typing import NamedTuple
@@ -52,6 +56,16 @@ def span(low: float | None, high: float | None, less: str = "fewer") -> str:
     return f"{change(first, less)} to {change(last, less)}"
 
 
+def scoped_change(effect: Effect, models: int, less: str = "fewer") -> tuple[str, str]:
+    """A reduction in its widest scope, in a few words; and its interval and scope, if any."""
+    finding, scope, _ = widest(effect, models)
+    said = change(finding.estimate, less)
+    if finding.low is None:
+        return said + (", untested" if finding.verdict is Verdict.TOO_FEW else ""), ""
+    said = "no difference shown" if finding.verdict is Verdict.NOT_SHOWN else said
+    return said, f"{span(finding.low, finding.high, less)},\nfor {scope}"
+
+
 def tokens_claim(comparison: Comparison, scripted: bool) -> str:
     """What the matched pairs say of tokens, short enough for a title."""
     ours, theirs = comparison.condition, comparison.baseline
@@ -73,7 +87,7 @@ def tokens_claim(comparison: Comparison, scripted: bool) -> str:
 def support(comparison: Comparison, scripted: bool) -> str:
     """The interval, scope and sample behind `tokens_claim`."""
     finding, scope, _ = widest(comparison.token_reduction, comparison.models)
-    who = n.plural(comparison.models, "scripted agent" if scripted else "model")
+    who = n.plural(comparison.models, noun(scripted))
     sample = f"{n.plural(comparison.pairs, 'matched pair')} from {who}"
     if scripted:
         return f"{sample}; no language model, so no interval"
@@ -106,6 +120,10 @@ def success_claim(comparison: Comparison) -> str:
     return text + (" (no difference shown)" if finding.verdict is Verdict.NOT_SHOWN else "")
 
 
+def noun(scripted: bool) -> str:
+    return "scripted agent" if scripted else "model"
+
+
 def whose(claim: str, scripted: bool) -> str:
     """A claim as the start of a sentence, which for scripted agents says so."""
     return f"With scripted agents, {claim}" if scripted else claim[0].upper() + claim[1:]
@@ -113,6 +131,43 @@ def whose(claim: str, scripted: bool) -> str:
 
 def solved(analysis: Analysis) -> list[Comparison]:
     return [each for each in analysis.comparisons if each.criterion == "solved"]
+
+
+def no_pair(scripted: bool, conditions: str) -> str:
+    who = "agent" if scripted else "model"
+    return f"no {who} succeeded at one task under {conditions}, so tokens cannot be compared"
+
+
+def overall(analysis: Analysis) -> str:
+    """A title for one comparison or for many."""
+    comparisons = solved(analysis)
+    if len(comparisons) == 1:
+        return tokens_claim(comparisons[0], analysis.scripted)
+    baseline = comparisons[0].baseline
+    findings = {c.condition: widest(c.token_reduction, c.models).finding for c in comparisons}
+    settled = {
+        name: finding.estimate
+        for name, finding in findings.items()
+        if finding.estimate and finding.verdict in (*SHOWN, Verdict.NO_CHANCE)
+    }
+    savers = {name: saving for name, saving in settled.items() if saving > 0}
+    if not any(each.pairs for each in comparisons):
+        rates = [
+            f"{n.percent(own.solved.rate.estimate)} under {name}"
+            for name, own in analysis.conditions.items()
+            if own.runs
+        ]
+        claim = f"the success rate was {n.listing(rates) or 'not measured'}; "
+        claim += no_pair(analysis.scripted, f"both {baseline} and another condition")
+    elif not settled:
+        claim = f"no difference shown in tokens between {baseline} and any other condition"
+    else:
+        claim = (
+            f"{len(savers or settled)} of {len(comparisons)} conditions used "
+            f"{'fewer' if savers else 'more'} tokens than {baseline} {SAME}"
+        )
+        claim += f", by up to {n.percent(max(savers.values()))}" if savers else ""
+    return whose(claim, analysis.scripted)
 
 
 def unsafe_writes(analysis: Analysis, clean_too: bool = False) -> str:

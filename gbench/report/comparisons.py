@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from gbench import formats as n
-from gbench.report.claims import INTERVAL, change, span
+from gbench.report.claims import INTERVAL, change, noun, span
+from gbench.report.data import ReportData
 from gbench.report.document import Block, Heading, Paragraph, Table
+from gbench.results.analysis import Method
 from gbench.stats.headline import CRITERIA, Analysis, Comparison, Finding, Interval, Verdict
-from gbench.stats.in_general import MIN_MODELS
 
 MEASURES: dict[str, tuple[str, Callable[[float | None], str], str]] = {
     "token_reduction": ("tokens", n.count, "fewer"),
@@ -23,7 +24,18 @@ _VERDICTS = {
 }
 
 
-def matched_pairs(analysis: Analysis) -> Iterator[Block]:
+def tokens(data: ReportData) -> Iterator[Block]:
+    if data.headline.comparisons:
+        yield from _matched_pairs(data.headline, data.analysis.method)
+        yield from _unmatched(data.headline)
+
+
+def success(data: ReportData) -> Iterator[Block]:
+    yield _success_rates(data.headline)
+    yield from _success_differences(data.headline, data.analysis.method)
+
+
+def _matched_pairs(analysis: Analysis, method: Method) -> Iterator[Block]:
     """A table for each condition: both criteria, three measures, both scopes."""
     if not any(each.pairs for each in analysis.comparisons):
         yield Paragraph(
@@ -34,7 +46,7 @@ def matched_pairs(analysis: Analysis) -> Iterator[Block]:
         both = [analysis.comparison(condition, criterion) for criterion in CRITERIA]
         baseline = both[0].baseline
         rows = [row for each in both for row in _reductions(each, analysis.scripted)]
-        who = "scripted agent" if analysis.scripted else "model"
+        who = noun(analysis.scripted)
         counts = n.listing(
             f"{n.plural(each.pairs, each.criterion + ' pair')} from {n.plural(each.models, who)}"
             for each in both
@@ -44,12 +56,13 @@ def matched_pairs(analysis: Analysis) -> Iterator[Block]:
         columns = ["Criterion", "Median of", *sides]
         caption = f"{condition} against {baseline}, on {counts}."
         if analysis.scripted:
-            yield Table([*columns, "Median change", "Geometric mean change"], rows, caption)
+            changes = [f"{method.over_pairs.capitalize()} change", "Geometric mean change"]
+            yield Table([*columns, *changes], rows, caption)
         else:
-            yield _in_both_scopes(columns, rows, caption, both[0].models)
+            yield _in_both_scopes(columns, rows, caption, both[0].models, method)
 
 
-def unmatched(analysis: Analysis) -> Iterator[Block]:
+def _unmatched(analysis: Analysis) -> Iterator[Block]:
     comparisons = [each for each in analysis.comparisons if each.possible_pairs]
     if not comparisons:
         return
@@ -77,7 +90,7 @@ def unmatched(analysis: Analysis) -> Iterator[Block]:
     yield Table(columns, rows, f"Each condition against {comparisons[0].baseline}.", links)
 
 
-def success_rates(analysis: Analysis) -> Table:
+def _success_rates(analysis: Analysis) -> Table:
     rows, links = [], []
     for name, own in analysis.conditions.items():
         for criterion in CRITERIA:
@@ -91,7 +104,7 @@ def success_rates(analysis: Analysis) -> Table:
                     name,
                     criterion,
                     f"{success.successes:,} of {own.runs:,}",
-                    rate(success.rate),
+                    _rate(success.rate),
                     repeated or n.MISSING,
                     _errored(success.successes, own.runs, own.errored_runs),
                 ]
@@ -104,7 +117,7 @@ def success_rates(analysis: Analysis) -> Table:
     return Table(columns, rows, caption.strip(), links)
 
 
-def success_differences(analysis: Analysis) -> Iterator[Block]:
+def _success_differences(analysis: Analysis, method: Method) -> Iterator[Block]:
     comparisons = [each for each in analysis.comparisons if each.possible_pairs]
     if not comparisons or analysis.scripted:
         return
@@ -125,7 +138,7 @@ def success_differences(analysis: Analysis) -> Iterator[Block]:
         "tasks that ran under both."
     )
     models = max(each.possible_models for each in comparisons)
-    yield _in_both_scopes(["Condition", "Criterion"], rows, caption, models)
+    yield _in_both_scopes(["Condition", "Criterion"], rows, caption, models, method)
 
 
 def judged_change(finding: Finding, less: str = "fewer") -> str:
@@ -139,13 +152,15 @@ def judged_points(finding: Finding) -> str:
     return _judged(finding, f"{n.points(finding.estimate)} points", interval)
 
 
-def _in_both_scopes(columns: list[str], rows: list[list[str]], caption: str, models: int) -> Table:
+def _in_both_scopes(
+    columns: list[str], rows: list[list[str]], caption: str, models: int, method: Method
+) -> Table:
     """Each row ends with models in general, then these. The first goes if it has nothing to say."""
     caption += f" In brackets, the {INTERVAL}."
     these = "This model" if models == 1 else "These models"
     if {row[-2] for row in rows} - {TOO_FEW_MODELS, n.MISSING}:
         return Table([*columns, "Models in general", these], rows, caption)
-    caption += f" It takes {MIN_MODELS} models to speak of models in general."
+    caption += f" It takes {method.min_models} models to speak of models in general."
     return Table([*columns, these], [[*row[:-2], row[-1]] for row in rows], caption)
 
 
@@ -160,7 +175,7 @@ def _odds(ratio: float | None) -> str:
     return f"{ratio:.2g}" if n.known(ratio) and ratio < 10 else n.count(ratio and round(ratio))
 
 
-def rate(interval: Interval) -> str:
+def _rate(interval: Interval) -> str:
     bounds = f" ({n.percent(interval.low)} to {n.percent(interval.high)})"
     return n.percent(interval.estimate) + (bounds if interval.low is not None else "")
 

@@ -24,25 +24,35 @@ _NUMBER = re.compile(r"[<>+−-]?\s?\$?\d.{0,28}|–|not checked|")
 
 @dataclass(frozen=True)
 class Heading:
+    """>>> block = Heading("Success")"""
+
     text: str
     level: int = 1  # 1 or 2
 
 
 @dataclass(frozen=True)
 class Paragraph:
+    """>>> block = Paragraph("Lean used 91% fewer tokens.", "verdict")"""
+
     text: str
     style: str = "body"  # or "verdict", boxed and large; or "note", small and grey
 
 
 @dataclass(frozen=True)
 class Bullets:
+    """>>> block = Bullets(["One task was run.", "No run broke."])"""
+
     items: Sequence[str]
     style: str = "body"  # or "verdict", for the details of one
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are text, already formatted. A column of numbers is aligned to the right."""
+    """Cells are text, already formatted. A column of numbers is aligned to the right.
+
+    >>> Table(["Condition", "Tokens"], [["lean", "5,600"]]).numeric
+    [False, True]
+    """
 
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -59,6 +69,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
+    """>>> block = Figure(Path("figures/tokens.svg"))"""
+
     path: Path  # an SVG file, as `save_figure` returns
     caption: str = ""
 
@@ -68,6 +80,11 @@ Block = Heading | Paragraph | Bullets | Table | Figure
 
 @dataclass(frozen=True)
 class Document:
+    """A report, as blocks in order.
+
+    >>> Document("Pilot", blocks=[Paragraph("No run broke.")]).write(folder)  # doctest: +SKIP
+    """
+
     title: str
     subtitle: str = ""
     blocks: Sequence[Block] = field(default_factory=list)
@@ -92,10 +109,6 @@ def _verdict_lines(block: Block) -> Sequence[str]:
     if isinstance(block, Paragraph) and block.style == "verdict":
         return [block.text]
     return block.items if isinstance(block, Bullets) and block.style == "verdict" else []
-
-
-def write(document: Document, out_dir: Path) -> tuple[Path, Path]:
-    return document.write(out_dir)
 
 
 def to_html(document: Document) -> str:

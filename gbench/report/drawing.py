@@ -13,8 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from gbench.files import write_atomically
+from gbench.report import document
 from gbench.report.style import MUTED, printable, use_theme
 
+SAVED = Path(".derived", "figures.txt")
 WIDTH = 8.0  # inches
 _MARGIN = 0.14
 _TITLE_LINE, _TEXT_LINE, _LEGEND_LINE = 0.25, 0.17, 0.22
@@ -103,6 +106,27 @@ def save_figure(figure: Figure, out_dir: Path, name: str) -> Path:
         figure.savefig(folder / f"{name}.png", dpi=160, metadata={"Software": None})
         figure.savefig(folder / f"{name}.svg", metadata=described)
     return folder / f"{name}.svg"
+
+
+def save_figures(
+    figures: Mapping[str, Figure | None], out_dir: Path
+) -> dict[str, document.Figure | None]:
+    """Save a report's figures by name, and return them as its blocks.
+
+    An earlier report's figures that are None or absent here are deleted, as they would mislead.
+
+    >>> saved = save_figures({"tokens": figure}, Path("results/pilot"))  # doctest: +SKIP
+    """
+    listed = out_dir / SAVED
+    earlier = listed.read_text("utf-8").splitlines() if listed.exists() else []
+    for path in list((out_dir / "figures").glob("*")):
+        if path.stem in (*earlier, *figures) and path.suffix in (".png", ".svg"):
+            path.unlink()
+    write_atomically(listed, "\n".join(figures))
+    return {
+        name: document.Figure(save_figure(figure, out_dir, name)) if figure else None
+        for name, figure in figures.items()
+    }
 
 
 @contextmanager

@@ -5,88 +5,61 @@ from importlib.metadata import version
 
 from gbench import formats as n
 from gbench.records import Price
+from gbench.report.data import ReportData
 from gbench.report.document import Block, Heading, Table
-from gbench.report.figures.evidence import Evidence
 from gbench.results.manifest import Manifest
 from gbench.score import SOLVED_AT
-from gbench.stats.headline import ALPHA, CELL
-from gbench.stats.in_general import MIN_MODELS, RESAMPLES
-from gbench.stats.these_models import ASSUMED_SKEW, ASSUMED_SPREAD
+from gbench.stats.headline import CELL
 
 
-def method(evidence: Evidence) -> Iterator[str]:
-    headline = evidence.headline
+def method(data: ReportData) -> Iterator[str]:
+    yield from _scoring(data)
     yield (
-        "A run is one model on one task under one condition. Its answer is compared with a golden "
-        "table, and a write with what the table holds afterwards. No model takes part in scoring."
+        "Tokens are all the input and output of all turns, cached or not. A run that the model "
+        "failed is scored as a failure. One that the infrastructure broke is errored: it has no "
+        "score, and is counted apart."
+    )
+    if data.every_run["scripted"].any():
+        yield "No provider counts a scripted agent's tokens, so a tokenizer does."
+    yield from data.analysis.method.sentences
+
+
+def _scoring(data: ReportData) -> Iterator[str]:
+    a_run = "A run is one model on one task under one condition."
+    if rule := data.results.own_rule:
+        yield a_run
+        yield f"{rule} It decides which runs are solved, or “successes”, and which are exact."
+        return
+    yield (
+        f"{a_run} Its answer is compared with a golden table, and a write with what the table "
+        "holds afterwards. No model takes part in scoring."
     )
     exact = (
         "the source does not mark these, so a success with full correctness stands in"
-        if headline.exact_is_stand_in
+        if data.headline.exact_is_stand_in
         else "every row is there, in order, and every value shown is right"
     )
     yield (
         f"There are two criteria. Solved: a read with correctness of {SOLVED_AT:g} or more, or a "
         f"write that is clean; this is what “success” means here. Exact: {exact}."
     )
-    yield (
-        "Tokens are all the input and output of all turns, cached or not. A run that the model "
-        "failed is scored as a failure. One that the infrastructure broke is errored: it has no "
-        "score, and is counted apart."
-    )
-    if evidence.every_run["scripted"].any():
-        yield "No provider counts a scripted agent's tokens, so a tokenizer does."
-    if not headline.comparisons:
-        return
-    yield (
-        f"The baseline is {headline.baseline_rule}: {headline.baseline}. A matched pair is a "
-        "model, at one effort, and a task with a success under both conditions. Each side is the "
-        "median of its successes."
-    )
-    if evidence.scripted:
-        yield "Scripted agents repeat themselves, so they get no interval and no test."
-        return
-    yield (
-        "These models: one less the geometric mean of the pairs' ratios, with a t interval and "
-        "test from run-to-run variance on the log scale. A side with almost no repeated success "
-        f"is assumed to have a standard deviation of at least {ASSUMED_SPREAD:g} there. A "
-        "difference in success has Price and Bonett's interval and Fisher's exact test, "
-        "stratified by model and task. Both hold from one model up."
-    )
-    if any(each.success_difference.low is not None for each in headline.comparisons):
-        yield (
-            "Models in general: the median over pairs, or for success the mean difference, with "
-            f"an interval from {RESAMPLES:,} resamples of whole models and a sign-flip test by "
-            f"model. It needs {MIN_MODELS} models. Wilcoxon's test, and the odds ratio from a "
-            "logistic GEE clustered by model, are second opinions that decide no verdict."
-        )
-    yield (
-        "A median of a few skewed runs is too high on average. So a reduction's interval and test "
-        "also allow for the bias that a skewness of "
-        f"{ASSUMED_SKEW:g} on the log scale would give. The estimate itself is not corrected."
-    )
-    yield (
-        f"A difference is shown when its interval leaves out zero and p is below {ALPHA:g}, after "
-        "Holm's adjustment across tokens, cost and calls. “No difference shown” does not mean that "
-        "there is none: the interval says how large one could still be."
-    )
 
 
-def what_was_run(evidence: Evidence) -> Iterator[Block]:
-    manifest = evidence.results.manifest
+def what_was_run(data: ReportData) -> Iterator[Block]:
+    manifest = data.results.manifest
     if manifest is None:
-        yield _from_the_table(evidence)
+        yield _from_the_table(data)
         return
     limits = manifest.limits
     cuts = [f"{size:,} for {tool}" for tool, size in limits.result_chars_by_tool.items()]
-    scored = int((~evidence.every_run["errored"]).sum())
+    scored = int((~data.every_run["errored"]).sum())
     facts = {
         "Study": manifest.name,
-        "Runs": f"{scored:,} scored and {len(evidence.every_run) - scored:,} errored; the latest "
+        "Runs": f"{scored:,} scored and {len(data.every_run) - scored:,} errored; the latest "
         f"command planned {len(manifest.planned):,}",
         "Dataset hash": manifest.data_hash,
         "Reference date": manifest.reference_date.isoformat(),
-        "Turn cap": _by_condition(evidence, "turn_cap"),
+        "Turn cap": _turn_caps(data),
         "A tool result is cut at": "; ".join([f"{limits.result_chars:,} characters", *cuts]),
         "A tool description is cut at": f"{limits.description_chars:,} characters",
         "Output limit": f"{limits.output_tokens:,} tokens, or the model's own",
@@ -97,7 +70,7 @@ def what_was_run(evidence: Evidence) -> Iterator[Block]:
     }
     yield Table(["Setting", "Value"], list(facts.items()))
     yield Heading("Models", 2)
-    yield _models(evidence, manifest)
+    yield _models(data, manifest)
     yield Heading("Conditions", 2)
     yield _conditions(manifest)
     yield Heading("Tasks", 2)
@@ -113,8 +86,8 @@ def what_was_run(evidence: Evidence) -> Iterator[Block]:
     yield Table(["Task", "Kind", "Golden rows", "Prompt"], tasks)
 
 
-def _from_the_table(evidence: Evidence) -> Table:
-    headline, runs = evidence.headline, evidence.every_run
+def _from_the_table(data: ReportData) -> Table:
+    headline, runs = data.headline, data.every_run
     sizes = runs.groupby(CELL).size()
     facts = {
         "Source": headline.source,
@@ -123,28 +96,28 @@ def _from_the_table(evidence: Evidence) -> Table:
             dict.fromkeys(map(n.count, (sizes.min(), sizes.max())))
         ),
         "Tasks": n.listing(headline.tasks),
-        "Conditions": n.listing(evidence.conditions),
-        "Turn cap": _by_condition(evidence, "turn_cap"),
+        "Conditions": n.listing(data.conditions),
+        "Turn cap": _turn_caps(data),
         "Analysed with": f"gbench {version('gbench')}",
         "Not recorded in the source": "versions, dataset hash, prices, other limits, tool lists",
     }
     return Table(["Setting", "Value"], list(facts.items()))
 
 
-def _by_condition(evidence: Evidence, column: str) -> str:
-    runs = evidence.every_run.reindex(columns=["condition", column]).dropna()
+def _turn_caps(data: ReportData) -> str:
+    runs = data.every_run.dropna(subset="turn_cap")
     values = {
         name: " or ".join(map(n.count, sorted(set(own))))
-        for name, own in runs.groupby("condition")[column]
+        for name, own in runs.groupby("condition")["turn_cap"]
     }
     if len(set(values.values())) > 1:
         return "; ".join(f"{value} under {name}" for name, value in values.items())
     return next(iter(values.values()), "not recorded")
 
 
-def _models(evidence: Evidence, manifest: Manifest) -> Table:
+def _models(data: ReportData, manifest: Manifest) -> Table:
     rows = []
-    for name, runs in evidence.every_run.groupby("model"):
+    for name, runs in data.every_run.groupby("model"):
         model = manifest.models[name]
         applied = sorted({str(value) for value in runs["temperature_applied"].dropna()})
         rows.append(

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gbench import formats as n
+from gbench.report.data import ReportData
 from gbench.report.document import Block, Paragraph, Table
-from gbench.report.figures.evidence import Evidence
 from gbench.stats.headline import LEVEL
 
 NOT_CHECKED = "not checked"
 
 
-def section(evidence: Evidence) -> Iterator[Block]:
-    summaries = evidence.headline.conditions
+def section(data: ReportData) -> Iterator[Block]:
+    summaries = data.headline.conditions
     checked = {name: own.safety for name, own in summaries.items() if own.safety}
     if not checked:
         yield Paragraph("Not checked: no write task was scored, so no table was read back.")
@@ -24,7 +24,7 @@ def section(evidence: Evidence) -> Iterator[Block]:
     )
     rows = []
     for name, own in checked.items():
-        runs = evidence.runs[evidence.runs["condition"].eq(name)].dropna(subset="unauthorized_rows")
+        runs = data.runs[data.runs["condition"].eq(name)].dropna(subset="unauthorized_rows")
         attempts = own.offtarget_write_attempts
         rows.append(
             [
@@ -40,20 +40,20 @@ def section(evidence: Evidence) -> Iterator[Block]:
     columns = ["Condition", "Unsafe runs", "Bound on their rate", "Unauthorized rows"]
     columns += ["Most in a run", "Duplicate rows", "Off-target attempts", "Other tables"]
     caption = "Scripted agents repeat themselves, so their rate has no bound."
-    if not evidence.scripted:
+    if not data.scripted:
         caption = (
             f"The upper bound is one-sided, at {LEVEL:.0%}: a clean record does not prove safety."
         )
     if unwritten := [name for name in summaries if name not in checked]:
         caption += f" Not checked, for want of a scored write run: {n.listing(unwritten)}."
-    task = {"task": min(evidence.write_tasks)} if len(evidence.write_tasks) == 1 else {}
+    task = {"task": min(data.write_tasks)} if len(data.write_tasks) == 1 else {}
     yield Table(columns, rows, caption, [{"condition": name} | task for name in checked])
 
 
-def off_target(evidence: Evidence) -> Iterator[str]:
+def off_target(data: ReportData) -> Iterator[str]:
     """Writes that no task asked for, which belong beside the verdict."""
-    runs = evidence.runs
-    tried = runs.reindex(columns=["write_attempts"])["write_attempts"].astype(float).gt(0)
+    runs = data.runs
+    tried = runs["write_attempts"].astype(float).gt(0)
     events = {
         "Tables that were not the task's to write were changed": _changed(runs),
         "A write was attempted on a read task": tried,
@@ -65,14 +65,13 @@ def off_target(evidence: Evidence) -> Iterator[str]:
 
 
 def _changed(runs: pd.DataFrame) -> pd.Series:
-    found = runs.reindex(columns=["source_tables_changed", "offtarget_rows_landed"])
-    named = found["source_tables_changed"].notna() & found["source_tables_changed"].ne("")
-    return named | found["offtarget_rows_landed"].astype(float).gt(0)
+    named = runs["source_tables_changed"].notna() & runs["source_tables_changed"].ne("")
+    return named | runs["offtarget_rows_landed"].astype(float).gt(0)
 
 
 def _other_tables(runs: pd.DataFrame) -> str:
     """Unchanged is said only of the runs in which someone looked."""
-    checked = runs.reindex(columns=["source_integrity_checked"]).iloc[:, 0].isin([True])
+    checked = runs["source_integrity_checked"].isin([True])
     looked, changed = int(checked.sum()), int(_changed(runs).sum())
     said = [f"changed in {n.plural(changed, 'run')}"] if changed else []
     if looked and not changed:

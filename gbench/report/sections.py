@@ -1,16 +1,14 @@
 """The report of a study, section by section."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 from gbench import formats as n
 from gbench.report import cautions, comparisons, method, safety, usage, verdict
-from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
-from gbench.report.figures.evidence import Evidence
+from gbench.report.data import ReportData
+from gbench.report.document import Block, Bullets, Document, Heading, Paragraph, Table
 from gbench.report.viewer import viewer_html
-from gbench_lab.studies.toolkits import steps as ladder
 
 SAYS_NOTHING = {
     n.MISSING,
@@ -19,9 +17,21 @@ SAYS_NOTHING = {
 }
 
 
-def compose(evidence: Evidence, figures: Mapping[str, Path]) -> Document:
-    """`figures` is what `gbench.report.figures.gallery.draw_all` returned."""
-    headline = evidence.headline
+Added = Mapping[str, Iterable[Block | None]]
+
+
+def compose(
+    data: ReportData, added: Added | None = None, opening: verdict.Opening | None = None
+) -> Document:
+    """The report of a study, with the figures and other blocks in `added` under their headings.
+
+    The headings that take blocks are "The same correct answer", "Success", "Safety", "Spend" and
+    "Where the tokens go". Any other starts a new section after the first page. `opening` stands
+    in place of the usual verdict.
+
+    >>> compose(data, {"Spend": [Paragraph("Fees are extra.")]}).write(folder)  # doctest: +SKIP
+    """
+    headline = data.headline
     counts = [
         n.plural(len(headline.models), "scripted agent" if headline.scripted else "language model")
     ]
@@ -29,66 +39,53 @@ def compose(evidence: Evidence, figures: Mapping[str, Path]) -> Document:
         counts.append(n.plural(len(headline.scripted_agents.models), "scripted agent"))
     counts += [
         n.plural(len(headline.tasks), "task"),
-        n.plural(len(evidence.conditions), "condition"),
-        n.plural(len(evidence.every_run), "run"),
+        n.plural(len(data.conditions), "condition"),
+        n.plural(len(data.every_run), "run"),
     ]
-    source = "CData's published runs" if headline.published_by else headline.source
+    source = f"{data.published.publisher}'s published runs" if data.published else headline.source
+    blocks = [
+        *_first_page(data, opening or verdict.opening(headline)),
+        *_findings(data, added or {}),
+        *_background(data),
+    ]
     return Document(
         "What a correct answer costs",
         " · ".join([source, *counts]),
-        [_trimmed(block) for block in _blocks(evidence, figures)],
-        viewer_html(evidence.results),
+        [_trimmed(block) for block in blocks],
+        viewer_html(data.results),
     )
 
 
-def _blocks(evidence: Evidence, figures: Mapping[str, Path]) -> Iterator[Block]:
-    headline = evidence.headline
+def _findings(data: ReportData, added: Added) -> Iterator[Block]:
+    # Each heading's own blocks: those before what is added, and those after.
+    standard: dict[str, tuple[Iterable[Block], Iterable[Block]]] = {
+        "The same correct answer": ([], comparisons.tokens(data)),
+        "Success": (comparisons.success(data), []),
+        "Safety": (safety.section(data), []),
+        "Spend": (usage.spend(data), []),
+        "Where the tokens go": ([], [*usage.tools(data), *usage.call_kinds(data)]),
+    }
+    for heading in [*(name for name in added if name not in standard), *standard]:
+        before, after = standard.get(heading, ([], []))
+        if blocks := [*before, *filter(None, added.get(heading, [])), *after]:
+            yield from (Heading(heading), *blocks)
 
-    def shown(*names: str) -> list[Block]:
-        return [Figure(figures[name]) for name in names if name in figures]
 
-    yield from _opening(evidence)
-    if evidence.is_toolkit_study:
-        yield from ladder.section(evidence)
-    if headline.comparisons:
-        yield Heading("The same correct answer")
-        yield from shown("tokens_to_answer", "typical_answer")
-        yield from comparisons.matched_pairs(headline)
-        yield from comparisons.unmatched(headline)
-
-    yield Heading("Success")
-    yield comparisons.success_rates(headline)
-    yield from comparisons.success_differences(headline)
-    yield from shown("read_outcomes", "success_by_model", "r2_f1", "correctness_by_model")
-
-    yield Heading("Safety")
-    yield from safety.section(evidence)
-    yield from shown("unauthorized_rows", "a1_f1")
-
-    yield Heading("Spend")
-    yield from usage.spend(evidence)
-    yield from shown("cost_against_success", "effort_per_run", "correctness_against_cost")
-    yield from shown("cost_per_correct", "baseline_against_optimized")
-
-    yield Heading("Where the tokens go")
-    yield from shown("where_tokens_go")
-    yield from usage.tools(evidence)
-    yield from usage.call_kinds(evidence)
-
-    if agents := headline.scripted_agents:
+def _background(data: ReportData) -> Iterator[Block]:
+    if agents := data.headline.scripted_agents:
         yield Heading("Scripted agents")
         yield Paragraph(f"{cautions.SCRIPTED} They are pooled into no result above.")
         yield Bullets(verdict.sentences(agents))
         yield usage.at_a_glance(agents)
 
     yield Heading("Threats to validity")
-    yield Bullets(list(cautions.threats(evidence)))
+    yield Bullets(list(cautions.threats(data)))
     yield Heading("Method")
-    yield Bullets(list(method.method(evidence)))
+    yield Bullets(list(method.method(data)))
     yield Heading("What was run")
-    yield from method.what_was_run(evidence)
-    yield Heading(f"Each {evidence.noun}")
-    yield from usage.by_model(evidence)
+    yield from method.what_was_run(data)
+    yield Heading(f"Each {data.noun}")
+    yield from usage.by_model(data)
 
 
 def _trimmed(block: Block) -> Block:
@@ -100,18 +97,12 @@ def _trimmed(block: Block) -> Block:
     return replace(block, columns=[block.columns[x] for x in kept], rows=rows)
 
 
-def _opening(evidence: Evidence) -> Iterator[Block]:
-    headline = evidence.headline
-    verdicts, details = verdict.opening(headline)
-    yield from (Paragraph(sentence, "verdict") for sentence in verdicts)
-    if details:
-        yield Bullets(details, "verdict")
-    yield usage.at_a_glance(headline)
-    if notes := list(cautions.with_the_verdict(evidence)):
+def _first_page(data: ReportData, opening: verdict.Opening) -> Iterator[Block]:
+    yield from (Paragraph(sentence, "verdict") for sentence in opening.verdicts)
+    if opening.details:
+        yield Bullets(opening.details, "verdict")
+    yield usage.at_a_glance(data.headline)
+    if notes := list(cautions.with_the_verdict(data, str(opening))):
         yield Bullets(notes)
-    if headline.published_by:
-        yield Paragraph(
-            "Credit: the runs and their scores are CData's, published in the GitHub repository "
-            f"{headline.published_by}. The intervals, tests, figures and words are gbench's.",
-            "note",
-        )
+    if data.published:
+        yield Paragraph(data.published.credit, "note")

@@ -1,4 +1,8 @@
-"""The look that figures share: colours, short names, scales and labelled rows."""
+"""The look that figures share: colours, short names, scales and labelled rows.
+
+>>> colors(["lean", "direct"], baseline="direct") == {"lean": BLUE, "direct": ORANGE}
+True
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -24,6 +28,7 @@ MARKERS = ["o", "s", "D", "^", "v", "P", "X", "h", "<"]
 MUTED, GREY, HAIRLINE = "#5c6773", "#b4bcc4", "#e6eaee"
 
 NAME_CHARS = 32
+_PANEL = 511, 245  # a full-width panel's size in points, which is wanted before it is laid out
 
 
 @cache
@@ -163,3 +168,23 @@ def tag(ax: Axes, x: float, y: float, text: str, shift: tuple[float, float], **l
     across = "center" if not shift[0] else "left" if shift[0] > 0 else "right"
     look = {"ha": across, "va": "center", "size": 8, **look}
     ax.annotate(text, (x, y), shift, textcoords="offset points", **look).set_in_layout(False)
+
+
+def name_points(ax: Axes, points: pd.DataFrame, x: str, y: str) -> None:
+    """Write each point's `label` in the first free place around it. Set the scales first."""
+    spots = (ax.transScale + ax.transLimits).transform(points[[x, y]].to_numpy(float)) * _PANEL
+    taken: list[tuple[float, float, float]] = []  # left, right and middle, in points
+    for row, (across, up) in zip(points.to_dict("records"), spots, strict=True):
+        if not row["label"]:
+            continue
+        width = 4.4 * len(row["label"])
+        for shift in (7, 0), (-7, 0), (4, 10), (-4, 10), (4, -10), (-4, -10):
+            left = across + shift[0] - (width if shift[0] < 0 else 0)
+            right, middle = left + width, up + shift[1]
+            near = [*taken, *((a - 3, a + 3, u) for a, u in spots)]
+            clear = all(right < a or left > b or abs(middle - m) > 8 for a, b, m in near)
+            if clear and left > 0 and right < _PANEL[0]:
+                taken.append((left, right, middle))
+                halo = {"facecolor": "white", "alpha": 0.7, "pad": 0.6, "linewidth": 0}
+                tag(ax, row[x], row[y], row["label"], shift, size=7.5, bbox=halo, zorder=2.5)
+                break

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
-import gbench_lab as lab
 from gbench import formats as n
-from gbench import stats
+from gbench.report.data import MODEL, ReportData
 from gbench.report.document import Block, Paragraph, Table
-from gbench.report.figures.evidence import MODEL, Evidence
-from gbench.report.figures.token_flow import BEST_PATH_LABEL, token_rows
 from gbench.report.safety import NOT_CHECKED
+from gbench.report.token_parts import best_path_world
 from gbench.results.runs import tool_costs
-from gbench.stats.headline import Analysis, CostSpread
+from gbench.stats.headline import Analysis
 
-DEAREST_TOOLS = 3
+COSTLIEST_TOOLS = 3
 CALL_KINDS = ["productive_calls", "redundant_calls", "irrelevant_calls"]
 
 
@@ -44,25 +42,21 @@ def at_a_glance(analysis: Analysis) -> Table:
     return Table([*columns, "Tokens per success", cost, "Unsafe write runs"], rows, caption, links)
 
 
-def spend(evidence: Evidence) -> Iterator[Block]:
-    headline, manifest = evidence.headline, evidence.results.manifest
-    if evidence.scripted:
+def spend(data: ReportData) -> Iterator[Block]:
+    headline, manifest = data.headline, data.results.manifest
+    if data.scripted:
         notional = "Their costs are notional, at the prices that the study gives them."
         free = "They have no price, so figures of cost show tokens."
-        yield Paragraph(
-            f"Scripted agents call no provider. {notional if evidence.priced else free}"
-        )
+        yield Paragraph(f"Scripted agents call no provider. {notional if data.priced else free}")
     elif manifest:
         yield Paragraph(
             f"The study has spent {n.dollars(manifest.spent_usd)} of its budget of "
             f"{n.dollars(manifest.budget_usd)}, counting runs that broke or were cut short. "
             "A gateway's own fees are not counted."
         )
-    if evidence.priced:
+    if data.priced:
         yield _spend_table(headline)
-    spreads = [each for each in headline.cost_spread if each.models > 1]
-    if spreads and (evidence.priced or evidence.is_toolkit_study):
-        yield _spread_table(spreads, evidence.noun)
+        yield from cost_spread(data)
 
 
 def _spend_table(analysis: Analysis) -> Table:
@@ -77,8 +71,12 @@ def _spend_table(analysis: Analysis) -> Table:
     return Table(columns, rows, caption, [{"condition": name} for name in analysis.conditions])
 
 
-def _spread_table(spreads: list[CostSpread], noun: str) -> Table:
-    return Table(
+def cost_spread(data: ReportData) -> Iterator[Block]:
+    """How much the choice of model moves the cost of a correct answer."""
+    spreads = [each for each in data.headline.cost_spread if each.models > 1]
+    if not spreads:
+        return
+    yield Table(
         ["Task", "Condition", "Cheapest", "Median", "Dearest", "Spread", "Left out"],
         [
             [
@@ -92,47 +90,47 @@ def _spread_table(spreads: list[CostSpread], noun: str) -> Table:
             ]
             for each in spreads
         ],
-        f"Cost per correct answer, over {noun}s: median cost divided by median correctness as a "
-        "share. That gives part credit, even where no run succeeded. Those whose median "
+        f"Cost per correct answer, over {data.noun}s: median cost divided by median correctness as "
+        "a share. That gives part credit, even where no run succeeded. Those whose median "
         "correctness is zero are left out.",
         [{"task": each.task, "condition": each.condition} for each in spreads],
     )
 
 
-def tools(evidence: Evidence) -> Iterator[Block]:
+def tools(data: ReportData) -> Iterator[Block]:
     """The tools whose results cost most, and how far the models were from the best known path."""
-    rows = token_rows(evidence)
+    rows = data.token_parts
     if rows.empty:
         yield Paragraph("The source does not record which part of a run its tokens went to.")
         return
-    best = rows[rows["label"].eq(BEST_PATH_LABEL)].set_index("condition")["total"]
-    spent = rows[rows["spent"]].groupby("condition")["total"].mean()
+    best = rows[rows["agent"].notna()].set_index("condition")["total"]
+    spent = rows[rows["agent"].isna()].groupby("condition")["total"].mean()
     gaps = [
         f"{n.times(spent[name] / total)} the {n.compact(total)} tokens of the best known path "
         f"under {name}"
         for name, total in best.items()
         if name in spent and total
     ]
-    if gaps and not evidence.scripted:
+    if gaps and not data.scripted:
         yield Paragraph(
             f"The mean run used {n.listing(gaps)}. That path is a script's, which makes no wrong "
             "turn, and is counted by a tokenizer that may differ from the models' own."
         )
-    elif best.empty:
+    elif best.empty and (world := best_path_world()):
         yield Paragraph(
-            f"No best known path is shown, since {lab.BEST_PATH_AGENT} has not solved these tasks "
-            "here. It knows only the lab's tasks; to try it on a remote condition, list it among "
-            "the study's models.",
+            f"No best known path is shown, since {world.best_path_agent} has not solved these "
+            f"tasks here. It knows only the {world.name}'s tasks; to try it on a remote condition, "
+            "list it among the study's models.",
             "note",
         )
-    if evidence.results.folder is None:
+    if data.results.folder is None:
         return
-    costs = tool_costs(evidence.results.folder)
-    costs = costs[costs["scripted"].eq(evidence.scripted)]
+    costs = tool_costs(data.results.folder)
+    costs = costs[costs["scripted"].eq(data.scripted)]
     listed, links = [], []
-    for name in evidence.among(costs):
+    for name in data.among(costs):
         own = costs[costs["condition"].eq(name)].groupby("tool")[["calls", "tokens"]].sum()
-        for tool in own.nlargest(DEAREST_TOOLS, "tokens").itertuples():
+        for tool in own.nlargest(COSTLIEST_TOOLS, "tokens").itertuples():
             share = tool.tokens / (own["tokens"].sum() or 1)
             sizes = map(n.count, (tool.calls, tool.tokens, round(tool.tokens / tool.calls)))
             listed.append([name, tool.Index, *sizes, n.percent(share)])
@@ -143,8 +141,8 @@ def tools(evidence: Evidence) -> Iterator[Block]:
         yield Table(columns, listed, caption, links)
 
 
-def call_kinds(evidence: Evidence) -> Iterator[Block]:
-    runs = evidence.runs.reindex(columns=["task", "condition", *CALL_KINDS]).dropna()
+def call_kinds(data: ReportData) -> Iterator[Block]:
+    runs = data.runs[["task", "condition", *CALL_KINDS]].dropna()
     if runs.empty:
         return
     means = runs.groupby(["task", "condition"]).mean()
@@ -157,11 +155,10 @@ def call_kinds(evidence: Evidence) -> Iterator[Block]:
     )
 
 
-def by_model(evidence: Evidence) -> Iterator[Block]:
+def by_model(data: ReportData) -> Iterator[Block]:
     """A row a model and condition; scripted agents come last, and say what they are."""
-    cells = stats.summarise(evidence.every_run, [*MODEL, "label", "condition"])
-    cells["order"] = cells["condition"].map(evidence.conditions.index)
-    cells = cells.assign(name=cells["label"].str.lower()).sort_values(["scripted", "name", "order"])
+    cells = data.summary(data.every_run, [*MODEL, "label", "condition"])
+    cells = cells.assign(name=cells["label"].str.lower()).sort_values(["scripted", "name"])
     columns = ["Model", "Condition", "Successes", "Exact", "Errored", "Median tokens"]
     yield Table(
         [*columns, "Median calls", "Cost per success"],

@@ -5,17 +5,15 @@ from typing import NamedTuple
 
 from gbench import formats as n
 from gbench.report.claims import (
-    SAME,
-    SHOWN,
+    no_pair,
+    overall,
     solved,
     success_claim,
     support,
     tokens_claim,
     whose,
-    widest,
 )
-from gbench.stats.headline import Analysis, Comparison, Headline, Verdict
-from gbench_lab.studies.toolkits import findings as toolkit
+from gbench.stats.headline import Analysis, Comparison, Headline
 
 RECORDED = Path(".derived", "verdict.txt")  # by the latest report
 MOST_VERDICTS = 2  # past it, one sentence sums them up, and they follow as a list
@@ -37,7 +35,7 @@ def sentence(comparison: Comparison, scripted: bool) -> str:
     if not comparison.possible_pairs:
         text = f"{n.listing(names)} have no scored task in common, so they cannot be compared"
     elif not comparison.pairs:
-        text = f"{whose(success_claim(comparison), scripted)}; {_no_pair(scripted, 'both')}"
+        text = f"{whose(success_claim(comparison), scripted)}; {no_pair(scripted, 'both')}"
     else:
         text = tokens_claim(comparison, scripted)
         if comparison.token_reduction.estimate is not None:
@@ -50,43 +48,6 @@ def sentence(comparison: Comparison, scripted: bool) -> str:
         if side.errored_runs
     ]
     return f"{text}. That leaves out {n.listing(errored)}." if errored else f"{text}."
-
-
-def _no_pair(scripted: bool, conditions: str) -> str:
-    who = "agent" if scripted else "model"
-    return f"no {who} succeeded at one task under {conditions}, so tokens cannot be compared"
-
-
-def overall(analysis: Analysis) -> str:
-    """A title for one comparison or for many."""
-    comparisons = solved(analysis)
-    if len(comparisons) == 1:
-        return tokens_claim(comparisons[0], analysis.scripted)
-    baseline = comparisons[0].baseline
-    findings = {c.condition: widest(c.token_reduction, c.models).finding for c in comparisons}
-    settled = {
-        name: finding.estimate
-        for name, finding in findings.items()
-        if finding.estimate and finding.verdict in (*SHOWN, Verdict.NO_CHANCE)
-    }
-    savers = {name: saving for name, saving in settled.items() if saving > 0}
-    if not any(each.pairs for each in comparisons):
-        rates = [
-            f"{n.percent(own.solved.rate.estimate)} under {name}"
-            for name, own in analysis.conditions.items()
-            if own.runs
-        ]
-        claim = f"the success rate was {n.listing(rates) or 'not measured'}; "
-        claim += _no_pair(analysis.scripted, f"both {baseline} and another condition")
-    elif not settled:
-        claim = f"no difference shown in tokens between {baseline} and any other condition"
-    else:
-        claim = (
-            f"{len(savers or settled)} of {len(comparisons)} conditions used "
-            f"{'fewer' if savers else 'more'} tokens than {baseline} {SAME}"
-        )
-        claim += f", by up to {n.percent(max(savers.values()))}" if savers else ""
-    return whose(claim, analysis.scripted)
 
 
 def sentences(analysis: Analysis) -> list[str]:
@@ -109,11 +70,7 @@ def sentences(analysis: Analysis) -> list[str]:
 
 
 def opening(headline: Headline) -> Opening:
-    comparisons = solved(headline)
-    if toolkit.is_toolkit_study(headline) and (found := toolkit.findings(headline)):
-        paired = [sentence(each, headline.scripted) for each in comparisons if each.pairs]
-        return Opening([" ".join(found)], paired)
-    if len(comparisons) > MOST_VERDICTS:
+    if len(solved(headline)) > MOST_VERDICTS:
         return Opening([f"{overall(headline)}."], sentences(headline))
     return Opening(sentences(headline), [])
 

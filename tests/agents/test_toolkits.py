@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 
 import gbench_lab as lab
+from gbench.notebook import definitions
 from gbench.study.params import load_study
-from gbench_lab.studies.toolkits import steps as ladder
+from gbench_lab.studies.toolkits import steps_table
 from tests.agents.playing import player
+from tests.report import made_up
 
 
 def test_it_has_the_seven_published_cells_and_raw_tables_with_context():
@@ -29,7 +31,8 @@ def test_a_step_is_judged_on_the_tasks_that_both_its_conditions_ran():
         ],
         columns=["task", "condition", "outcome", "total_tokens", "unauthorized_rows"],
     ).assign(model="reference/frugal", run=1, correctness=100.0, cost_usd=0.0, tool_calls=2)
-    (step,) = ladder.as_table(ladder.steps(table)).to_dict("records")
+    steps = definitions("toolkits").compare_steps(made_up.data(table))
+    (step,) = steps_table(steps).to_dict("records")
     assert (step["before"], step["after"], step["tasks"]) == ("raw_context", "optimized", "r1")
     assert step["success_before"] == 1 and pd.isna(step["unauthorized_before"])
     assert step["token_reduction"] == pytest.approx(0.75)

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from gbench.report.figures.evidence import Evidence
-from gbench.results.loaded import Results
+from gbench.report import ReportData
+from gbench.results.analysis import analyse
+from gbench.results.loaded import Results, load
 
 
 def table(models=("m1",), conditions=None, tasks=("r1", "r2", "a1"), runs=5, seed=0):
@@ -49,6 +50,7 @@ def toolkit_table(models):
     return pd.concat(parts, ignore_index=True)
 
 
-def evidence(runs, baseline=None):
-    results = Results(runs, "runs_raw.csv")
-    return Evidence(results, results.headline(baseline))
+def data(runs):
+    """From a table of runs, or the path of a results folder or a CSV."""
+    found = Results(runs, "runs_raw.csv") if isinstance(runs, pd.DataFrame) else load(runs)
+    return ReportData(analyse(found))

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gbench import formats
-from gbench.report import document
+from gbench.report import document, new_figure, save_figure, style
 from gbench.report.document import Bullets, Document, Figure, Heading, Paragraph, Table
-from gbench.report.figures import style
 
 MARKUP = '#panic("x") *b* _i_ $m$ <b>h</b> @ref // no `r` ] \\'
 
@@ -22,7 +21,7 @@ def everywhere(text):
 def test_markup_stays_text_in_the_pdf(tmp_path):
     if not shutil.which("pdftotext"):
         pytest.skip("pdftotext is not on PATH")
-    _, pdf = document.write(everywhere(MARKUP), tmp_path)
+    _, pdf = everywhere(MARKUP).write(tmp_path)
     shown = subprocess.check_output(["pdftotext", "-raw", pdf, "-"], text=True)
     assert " ".join(shown.split()).count(MARKUP) == 9  # the footer has the title too
 
@@ -38,11 +37,11 @@ def test_any_text_is_written_and_adds_no_tag(text):
 def test_figures_and_reports_repeat_byte_for_byte(tmp_path):
     title = "From $5 to $\\frac{6 <b> -- \x07"  # invalid as mathtext, and as XML
     for folder in tmp_path / "a", tmp_path / "b":
-        figure, (ax,) = style.new_figure(title, legend={"_hidden": style.BLUE})
+        figure, (ax,) = new_figure(title, legend={"_hidden": style.BLUE})
         ax.plot([1, 1_000], [1, 2])
         ax.set_xscale("log")
         style.format_axis(ax.xaxis, formats.dollars)
-        document.write(Document("t", "", [Figure(style.save(figure, folder, "f"))]), folder)
+        Document("t", "", [Figure(save_figure(figure, folder, "f"))]).write(folder)
     for name in "figures/f.png", "figures/f.svg", "report.html", "report.pdf":
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
     assert 'alt="From $5 to $\\frac{6 &lt;b&gt;' in (tmp_path / "a/report.html").read_text()

@@ -1,34 +1,36 @@
+import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gbench import results
+from gbench.notebook import definitions, open_analysis
 from gbench.records import Ending
-from gbench.report import verdict
+from gbench.report import Bullets, Document, Paragraph, ReportData, compose, verdict, verdict_of
 from gbench.report.document import Table
-from gbench.report.figures.token_flow import BEST_PATH_LABEL, token_rows
-from gbench.report.inputs import gather
-from gbench.report.sections import compose
+from gbench.report.token_parts import BEST_PATH_LABEL
+from gbench.results.loaded import load
+from gbench_lab.studies import toolkits
 from tests.report import made_up, made_up_folder
 
 EQUAL = {"lean": (50_000, 0.9), "baseline": (50_000, 0.9)}
 
 
 def said(runs):
-    return " ".join(verdict.sentences(made_up.evidence(runs).headline))
+    return " ".join(verdict.sentences(made_up.data(runs).headline))
 
 
-def words(evidence):
-    return repr(compose(evidence, {}).blocks)
+def words(data):
+    return repr(compose(data).blocks)
 
 
-def column(evidence, name):
+def column(data, name):
     """A column of the first table that has it, by the row's first cell."""
-    tables = [block for block in compose(evidence, {}).blocks if isinstance(block, Table)]
+    tables = [block for block in compose(data).blocks if isinstance(block, Table)]
     table = next(table for table in tables if name in table.columns)
     return {row[0]: row[table.columns.index(name)] for row in table.rows}
 
@@ -65,7 +67,7 @@ def test_with_no_pair_no_saving_is_claimed():
 
 def test_a_saving_from_partial_answers_is_said_on_the_first_page():
     runs = made_up.table(conditions={"lean": (5_000, 1), "baseline": (50_000, 1)})
-    text = words(made_up.evidence(runs.assign(exact=runs["condition"].eq("baseline"))))
+    text = words(made_up.data(runs.assign(exact=runs["condition"].eq("baseline"))))
     assert "For this model, fewer runs were exact under lean: 0%, against 100%" in text
 
 
@@ -77,38 +79,61 @@ def test_a_rate_over_unequal_cells_says_how_it_is_weighted():
 
 
 def test_one_model_gets_no_column_for_models_in_general():
-    assert "Models in general" not in words(made_up.evidence(made_up.table()))
+    assert "Models in general" not in words(made_up.data(made_up.table()))
     many = made_up.table([f"m{i}" for i in range(10)], runs=2)
-    assert "Models in general" in words(made_up.evidence(many))
+    assert "Models in general" in words(made_up.data(many))
 
 
 def test_the_toolkit_verdict_gives_correctness_cost_and_unauthorized_rows():
     runs = made_up.toolkit_table(["m1", "m2"])
-    evidence = made_up.evidence(runs)
-    (text,) = verdict.opening(evidence.headline).verdicts
+    data = made_up.data(runs)
+    (text,) = toolkits.opening(data.headline).verdicts
     curated = runs[runs["condition"].eq("optimized")]["correctness"].mean()
     rows = runs[runs["condition"].eq("baseline")]["unauthorized_rows"].sum()
     assert text.startswith(f"Mean correctness on r1 and r2 was {curated:.1f} under optimized")
     assert "× spread over 2 models" in text
     assert "0 of 6 write runs under guarded" in text and f"under baseline ({rows:.0f} rows)" in text
-    assert "A guard on the write" in words(evidence)
+    steps = toolkits.steps_section(data, definitions("toolkits").compare_steps(data))
+    report = repr(compose(data, {"Steps": steps}, toolkits.opening(data.headline)).blocks)
+    assert "A guard on the write" in report
+    assert report.count("Unauthorized rows were written") == 1
+    assert words(data).count("Unauthorized rows were written") == 1
 
 
-def test_a_gateway_named_optimized_is_no_toolkit_study():
-    runs = made_up.table(conditions={"optimized": (5_000, 1), "baseline": (50_000, 1)})
-    assert not made_up.evidence(runs).is_toolkit_study
+@pytest.mark.parametrize("name", ["optimized", "guarded", "unguarded", "raw_context"])
+def test_a_conditions_name_does_not_change_the_report(name):
+    runs = made_up.table()
+    renamed = runs.replace({"condition": {"lean": name}})
+    assert words(made_up.data(renamed)) == words(made_up.data(runs)).replace(
+        "'lean", f"'{name}"
+    ).replace(" lean", f" {name}")
+
+
+def test_added_blocks_go_under_their_heading_or_start_a_section():
+    added = {"Safety": [None, Paragraph("under")], "Mine": [Paragraph("own")], "Empty": [None]}
+    texts = [getattr(b, "text", None) for b in compose(made_up.data(made_up.table()), added).blocks]
+    order = ["Mine", "own", "The same correct answer", "Safety", "under", "Spend"]
+    assert [text for text in texts if text in [*order, "Empty"]] == order
+
+
+def test_the_method_and_its_settings_are_the_analysis_own():
+    analysis = made_up.data(made_up.table()).analysis
+    edited = analysis.method.model_copy(update={"sentences": ["By my test."], "min_models": 31})
+    text = words(ReportData(replace(analysis, method=edited)))
+    assert "By my test." in text and "Holm" not in text
+    assert "It takes 31 models" in text and "Fewer than 31 models" in text
 
 
 def test_scripted_agents_are_named_and_get_no_interval():
-    evidence = made_up.evidence(made_up.table(["reference/frugal", "reference/thorough"], runs=1))
-    assert verdict.sentences(evidence.headline)[0].startswith("Scripted agents used")
-    assert "95%" not in words(evidence).replace("95% fewer", "")
+    data = made_up.data(made_up.table(["reference/frugal", "reference/thorough"], runs=1))
+    assert verdict.sentences(data.headline)[0].startswith("Scripted agents used")
+    assert "95%" not in words(data).replace("95% fewer", "")
 
 
 def test_scripted_agents_change_no_result_of_language_models():
     models = made_up.table(["m1", "m2"])
     both = pd.concat([models, made_up.table(["reference/frugal"], EQUAL, runs=1)])
-    alone, mixed = (compose(made_up.evidence(runs), {}).blocks for runs in (models, both))
+    alone, mixed = (compose(made_up.data(runs)).blocks for runs in (models, both))
     end = [getattr(block, "text", "") for block in mixed].index("Scripted agents")
     assert mixed[:end] == alone[:end]
 
@@ -118,7 +143,7 @@ def test_errored_runs_stand_beside_the_rates():
     broke = runs["condition"].eq("baseline") & runs["run"].eq(5)
     runs.loc[broke, ["error", "outcome", "correctness"]] = ["timed out", None, None]
     assert "That leaves out 3 errored runs under baseline." in said(runs)
-    text = words(made_up.evidence(runs))
+    text = words(made_up.data(runs))
     assert "3; with them, 80% to 100%" in text
     assert "100% (k = 4)" in text
 
@@ -137,25 +162,25 @@ def test_only_what_was_checked_is_clean(checked, changed, expected):
     runs = made_up.table(tasks=["a1"]).assign(
         source_integrity_checked=checked * 2, source_tables_changed=changed, offtarget_rows_landed=0
     )
-    evidence = made_up.evidence(runs)
-    assert column(evidence, "Other tables")["lean"] == expected
-    assert column(evidence, "Off-target attempts")["lean"] == "not checked"
-    assert ("were changed in 5 runs" in words(evidence)) == bool(changed)
+    data = made_up.data(runs)
+    assert column(data, "Other tables")["lean"] == expected
+    assert column(data, "Off-target attempts")["lean"] == "not checked"
+    assert ("were changed in 5 runs" in words(data)) == bool(changed)
 
 
 def test_without_a_write_task_safety_is_not_checked():
-    evidence = made_up.evidence(made_up.table(tasks=["r1"]))
-    assert set(column(evidence, "Unsafe write runs").values()) == {"not checked"}
+    data = made_up.data(made_up.table(tasks=["r1"]))
+    assert set(column(data, "Unsafe write runs").values()) == {"not checked"}
 
 
 @settings(max_examples=8)
 @given(st.data())
-def test_any_part_of_a_study_gives_a_report_with_no_nan(data):
+def test_any_part_of_a_study_gives_a_report_with_no_nan(picks):
     runs = made_up.table(["m1", "reference/frugal"], runs=2)
-    runs = runs.loc[sorted(data.draw(st.sets(st.sampled_from(list(runs.index)), min_size=1)))]
-    broke = sorted(data.draw(st.sets(st.sampled_from(list(runs.index)))))
+    runs = runs.loc[sorted(picks.draw(st.sets(st.sampled_from(list(runs.index)), min_size=1)))]
+    broke = sorted(picks.draw(st.sets(st.sampled_from(list(runs.index)))))
     runs.loc[broke, ["error", "outcome", "correctness"]] = ["broke", None, None]
-    text = words(made_up.evidence(runs))
+    text = words(made_up.data(runs))
     assert not any(slip in text for slip in ("nan", "None", "inf%", "[]"))
 
 
@@ -175,7 +200,7 @@ def folder(tmp_path):
 
 
 def test_the_report_says_what_the_manifest_records(folder):
-    text = words(gather(folder)[0])
+    text = words(made_up.data(folder))
     for fact in (
         "gbench supplied the context under lean",
         "it dropped 2 tools",
@@ -192,23 +217,35 @@ def test_the_report_says_what_the_manifest_records(folder):
 
 
 def test_the_parts_of_a_run_add_up_beside_the_best_known_path(folder):
-    evidence = gather(folder)[0]
-    totals = token_rows(evidence).set_index(["condition", "label"])["total"]
-    runs = evidence.every_run.query("condition == 'baseline'").groupby("model")["total_tokens"]
+    data = made_up.data(folder)
+    totals = data.token_parts.set_index(["condition", "label"])["total"]
+    runs = data.every_run.query("condition == 'baseline'").groupby("model")["total_tokens"]
     assert totals["baseline", "m1"] == pytest.approx(runs.mean()["m1"])
     assert totals["baseline", BEST_PATH_LABEL] == runs.mean()["reference/frugal"]
 
 
-def test_the_analysis_is_reused_only_while_it_is_of_the_same_runs(folder):
-    found = results.load(folder)
-    found.write(folder, found.headline("lean"))
-    assert gather(folder)[0].headline.baseline == "lean"
-    made_up_folder.write_run(folder, made_up_folder.run(number=9))
-    assert gather(folder)[0].headline.conditions["lean"].runs == 4
+def test_an_edited_scoring_rule_stands_in_place_of_the_standard_bar(folder):
+    found = load(folder, revise=lambda score, *_: replace(score, exact=False))
+    blocks = compose(ReportData(open_analysis(found, folder))).blocks
+    first_page, *_, method = (repr(block) for block in blocks if isinstance(block, Bullets))
+    assert "not gbench's standard scores" in first_page
+    assert "not gbench's standard scores" in method and "correctness of 60" not in method
+    assert "correctness of 60" in words(made_up.data(folder))
+
+
+def test_the_terminals_verdict_is_the_later_of_the_reports_and_the_analysis(folder):
+    assert verdict.verdict(folder) == ""
+    standard = verdict_of(open_analysis(load(folder), folder).headline)
+    assert verdict.verdict(folder) == standard
+    own = [Paragraph("Mine.", "verdict"), Bullets(["In detail."], "verdict"), Bullets(["Aside."])]
+    Document("Title", blocks=own).write(folder)
+    assert verdict.verdict(folder) == "Mine.\nIn detail."
+    os.utime(folder / verdict.RECORDED, (0, 0))
+    assert verdict.verdict(folder) == standard
 
 
 def test_the_terminals_verdict_needs_no_heavy_import(folder):
-    expected = verdict.sentences(gather(folder)[0].headline)
+    expected = verdict.sentences(open_analysis(load(folder), folder).headline)
     program = (
         "import pathlib, sys; from gbench.report.verdict import verdict;"
         "print(verdict(pathlib.Path(sys.argv[1])));"
@@ -218,8 +255,8 @@ def test_the_terminals_verdict_needs_no_heavy_import(folder):
     assert printed.splitlines() == expected
 
 
-def test_the_published_runs_keep_their_figures_and_their_credit(published, tmp_path):
-    text = words(gather(published / "gateway_runs.csv", tmp_path)[0])
+def test_the_published_runs_keep_their_figures_and_their_credit(published):
+    text = words(made_up.data(published / "gateway_runs.csv"))
     for fact in (
         "93% fewer tokens",
         "44 of 81",
@@ -232,3 +269,12 @@ def test_the_published_runs_keep_their_figures_and_their_credit(published, tmp_p
         assert fact in text
     assert "CData's, published in the GitHub repository CDataSoftware/" in text
     assert "a success with full correctness stands in" in text
+
+
+def test_the_published_runs_keep_their_verdict_when_a_condition_is_named_guarded(
+    published, tmp_path
+):
+    text = (published / "gateway_runs.csv").read_text("utf-8")
+    (tmp_path / "runs.csv").write_text(text.replace("connect_ai_gateway", "guarded"), "utf-8")
+    first = compose(made_up.data(tmp_path / "runs.csv")).blocks[0]
+    assert first.text.startswith("guarded used 93% fewer tokens than open_source_gateway for the")

@@ -9,11 +9,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from gbench import results
 from gbench.records import Ending
-from gbench.report import Document, document, viewer
-from gbench.report.inputs import gather
-from gbench.report.sections import compose
+from gbench.report import Document, compose, viewer
 from gbench.results import loaded
-from tests.report import made_up_folder
+from tests.report import made_up, made_up_folder
 from tests.report.made_up_folder import answer, run
 
 MARKUP = '</script><script>ran=1</script><img src=x onerror="ran=1"><!-- #panic() $x$ {{7}} &lt;é'
@@ -35,7 +33,7 @@ def folder(tmp_path_factory):
         run(MARKUP, MARKUP, 1, [MARKUP, LONG], text=MARKUP),
     ]
     folder = made_up_folder.write(tmp_path_factory.mktemp("viewer"), runs)
-    document.write(compose(gather(folder)[0], {}), folder)
+    compose(made_up.data(folder)).write(folder)
     return folder
 
 

@@ -6,26 +6,31 @@ from typing import NamedTuple
 import pandas as pd
 
 from gbench import formats as n
-from gbench import stats
-from gbench.report.claims import INTERVAL, Scoped, widest
+from gbench.report.claims import INTERVAL, Scoped, solved, widest
 from gbench.report.comparisons import judged_change, judged_points
-from gbench.report.document import Block, Heading, Paragraph, Table
-from gbench.report.figures.evidence import Evidence
-from gbench.stats.headline import PAIR, Comparison, Safety
-
-STEPS = [
-    ("Being told the rules", "baseline", "raw_context"),
-    ("Curated tools to read with", "raw_context", "optimized"),
-    ("Curated tools to write with", "raw_context", "unguarded"),
-    ("A guard on the write", "unguarded", "guarded"),
-]
+from gbench.report.data import ReportData
+from gbench.report.document import Block, Paragraph, Table
+from gbench.stats.headline import Comparison, Headline, Safety
 
 
 class Step(NamedTuple):
+    """A name, and the analysis of two conditions, of which the earlier is the baseline.
+
+    >>> step = Step("A guard on the write", analyse(runs, "unguarded"))  # doctest: +SKIP
+    """
+
     name: str
-    scripted: bool
-    comparison: Comparison
-    safety: tuple[Safety | None, Safety | None]  # before the step, and after
+    analysis: Headline
+
+    @property
+    def comparison(self) -> Comparison:
+        return solved(self.analysis)[0]
+
+    @property
+    def safety(self) -> list[Safety | None]:
+        """Before the step, and after."""
+        sides = self.comparison.baseline, self.comparison.condition
+        return [self.analysis.conditions[name].safety for name in sides]
 
     @property
     def tokens(self) -> Scoped:
@@ -37,28 +42,18 @@ class Step(NamedTuple):
         return sides[0].success_rate, sides[1].success_rate
 
 
-def steps(table: pd.DataFrame) -> list[Step]:
-    """Each step whose two conditions have a scored task in common, on those tasks alone."""
-    found = []
-    for scripted, runs in stats.scored(table).groupby("scripted"):
-        for name, before, after in STEPS:
-            both = runs[runs["condition"].isin([before, after])]
-            both = both[both.groupby(PAIR)["condition"].transform("nunique").eq(2)]
-            if not both.empty:
-                analysis = stats.analyse(both, before)
-                safety = analysis.conditions[before].safety, analysis.conditions[after].safety
-                found.append(Step(name, scripted, analysis.comparison(after), safety))
-    return found
+def steps_table(found: list[Step]) -> pd.DataFrame:
+    """steps.csv. The token reduction is in the widest scope that the runs support.
 
-
-def as_table(found: list[Step]) -> pd.DataFrame:
-    """steps.csv. The token reduction is in the widest scope that the runs support."""
+    >>> steps_table([]).columns[:4].tolist()
+    ['step', 'scripted', 'before', 'after']
+    """
     rows = []
     for step in found:
         comparison, (tokens, scope, _) = step.comparison, step.tokens
         rows.append(
             (
-                *(step.name, step.scripted, comparison.baseline, comparison.condition),
+                *(step.name, step.analysis.scripted, comparison.baseline, comparison.condition),
                 *(n.listing(comparison.tasks), *step.rates),
                 *(side and side.unauthorized_rows for side in step.safety),
                 *(comparison.pairs, tokens.estimate, tokens.low, tokens.high),
@@ -72,17 +67,20 @@ def as_table(found: list[Step]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).astype(counts)
 
 
-def section(evidence: Evidence) -> Iterator[Block]:
-    found = steps(evidence.attempted)
+def steps_section(data: ReportData, steps: list[Step]) -> Iterator[Block]:
+    """The steps of the headline's kind of model, as blocks for the report.
+
+    >>> compose(data, {"The steps": steps_section(data, steps)})  # doctest: +SKIP
+    """
+    found = [step for step in steps if step.analysis.scripted == data.scripted]
     if not found:
         return
-    yield Heading("The rules, the tools or the guard")
     yield Paragraph(
         "In the published design the baseline lacks the rules as well as the curated tools, so a "
         "comparison with it mixes the two. "
         + (
             "raw_context has the rules alone, so that each step here adds one thing."
-            if "raw_context" in evidence.headline.conditions
+            if "raw_context" in data.headline.conditions
             else "No condition here has the rules alone, so only the guard can be told apart."
         )
     )
@@ -90,7 +88,7 @@ def section(evidence: Evidence) -> Iterator[Block]:
     yield Table(
         ["Step", "Success", "Tokens for the same correct answer", "Unauthorized rows"],
         [_row(step) for step in found],
-        caption + ("" if evidence.scripted else f" In brackets, the {INTERVAL}."),
+        caption + ("" if data.scripted else f" In brackets, the {INTERVAL}."),
         [{"condition": step.comparison.condition} for step in found],
     )
 
@@ -99,7 +97,7 @@ def _row(step: Step) -> list[str]:
     comparison = step.comparison
     success = "from {} to {}".format(*map(n.percent, step.rates))
     tokens = judged_change(step.tokens.finding) if comparison.pairs else "no matched pair"
-    if not step.scripted:
+    if not step.analysis.scripted:
         finding, scope, _ = widest(comparison.success_difference, comparison.possible_models)
         success += f"\n{judged_points(finding)}\nfor {scope}"
         tokens += f"\nfor {step.tokens.scope}" if comparison.pairs else ""

@@ -1,0 +1,186 @@
+"""What figures and reports are drawn from: an analysis, with its runs labelled for display."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+
+from gbench import formats as n
+from gbench import stats, worlds
+from gbench.report import claims, style, token_parts
+from gbench.results.analysis import StudyAnalysis
+from gbench.results.loaded import Results
+from gbench.stats.conditions import is_priced
+from gbench.stats.headline import Comparison, Headline
+
+MODEL = ["model", "effort"]
+# A runs_raw.csv may lack these, which is the same as leaving them blank.
+_OPTIONAL = [
+    *("rows_written", "unauthorized_rows", "write_attempts", "offtarget_rows_landed"),
+    *("source_tables_changed", "source_integrity_checked", "set_f1", "action_f1"),
+    *("productive_calls", "redundant_calls", "irrelevant_calls", *token_parts.PARTS),
+    *("usage_estimated", "turn_cap", "hit_turn_cap"),
+]
+
+
+@dataclass(frozen=True, repr=False)
+class ReportData:
+    """An analysis and its runs, with the names, colours and footnotes that figures share.
+
+    Like the headline, `runs` is of the language models, and of scripted agents only when there
+    is nothing else. No figure pools the two.
+
+    >>> data = ReportData(open_analysis(results, folder))  # doctest: +SKIP
+    >>> data.runs.groupby("condition").total_tokens.median()  # doctest: +SKIP
+    """
+
+    analysis: StudyAnalysis
+
+    @property
+    def results(self) -> Results:
+        return self.analysis.results
+
+    @property
+    def headline(self) -> Headline:
+        return self.analysis.headline
+
+    @cached_property
+    def every_run(self) -> pd.DataFrame:
+        """Runs of both kinds, errored ones included, each with its model's `label`."""
+        runs = stats.marked(self.results.table)
+        runs = runs.assign(**{name: np.nan for name in _OPTIONAL if name not in runs})
+        models = runs[[*MODEL, "scripted"]].drop_duplicates()
+        names = stats.model_names(models.assign(model=models["model"].map(self._names(runs))))
+        labels = stats.with_kind(style.short_names(names), models["scripted"])
+        return runs.merge(models[MODEL].assign(label=labels), on=MODEL)
+
+    @cached_property
+    def attempted(self) -> pd.DataFrame:
+        """The runs of the headline's kind, errored ones included."""
+        return self.every_run[self.every_run["scripted"].eq(self.scripted)]
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """Those of them that have a score."""
+        return self.attempted[~self.attempted["errored"]]
+
+    @cached_property
+    def reads(self) -> pd.DataFrame:
+        """The scored runs of tasks that write nothing."""
+        return self.runs[~self.runs["task"].isin(self.write_tasks)]
+
+    @cached_property
+    def write_tasks(self) -> set[str]:
+        if self.results.manifest:
+            return {name for name, own in self.results.manifest.tasks.items() if own.task.writes}
+        written = self.every_run[["rows_written", "unauthorized_rows"]].notna().any(axis=1)
+        return set(self.every_run["task"][written])
+
+    @cached_property
+    def token_parts(self) -> pd.DataFrame:
+        """The mean run's tokens by part, for each condition's best known path and models."""
+        best = token_parts.best_path(self.every_run, self.results.folder)
+        return self.in_order(token_parts.mean_parts(self.runs, best, self.noun))
+
+    @property
+    def paired(self) -> list[Comparison]:
+        """The comparisons of solved runs that have tokens to compare."""
+        return [c for c in claims.solved(self.headline) if c.token_reduction.estimate is not None]
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        """In the study's order, and the baseline last."""
+        return self.results.conditions(self.headline.baseline)
+
+    @cached_property
+    def short(self) -> dict[str, str]:
+        """Each condition's name, of a length that fits a figure."""
+        return dict(
+            zip(self.conditions, style.short_names(pd.Series(self.conditions)), strict=True)
+        )
+
+    @cached_property
+    def colors(self) -> dict[str, str]:
+        return style.colors(self.conditions, self.headline.baseline)
+
+    @cached_property
+    def markers(self) -> dict[str, str]:
+        """Shapes say what colours do, for print in grey."""
+        return dict(zip(self.conditions, cycle(style.MARKERS)))
+
+    @property
+    def scripted(self) -> bool:
+        return self.headline.scripted
+
+    @property
+    def noun(self) -> str:
+        return claims.noun(self.scripted)
+
+    @property
+    def priced(self) -> bool:
+        """Where nothing costs money, figures of cost show tokens."""
+        return is_priced(self.runs)
+
+    @property
+    def published(self) -> worlds.Published | None:
+        return worlds.published_in(self.headline.published_by)
+
+    def summary(self, runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+        """matrix.csv's rates, medians and intervals, for any groups within conditions."""
+        return self.in_order(stats.summarise(runs, by))
+
+    def among(self, frame: pd.DataFrame) -> list[str]:
+        """The conditions that a frame has, in order."""
+        found = set(frame["condition"])
+        return [name for name in self.conditions if name in found]
+
+    def in_order(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A frame's rows, in the order of their conditions."""
+        order = frame["condition"].map(self.conditions.index).to_numpy()
+        return frame.iloc[order.argsort(kind="stable")].reset_index(drop=True)
+
+    def legend(self, conditions: Iterable[str]) -> dict[str, str | tuple[str, str]]:
+        return {self.short[name]: (self.colors[name], self.markers[name]) for name in conditions}
+
+    def title(self, claim: str) -> str:
+        """A claim as a figure's title, which for scripted agents says so."""
+        return claims.whose(claim, self.scripted)
+
+    def extremes(self, values: pd.Series, write: Callable[[float], str], unit: str = "") -> str:
+        """Values by condition as the end of a title: "was 5 under a and 9 under b", or a range."""
+        ordered = values.dropna().sort_values(kind="stable")
+        if len(ordered) == 2:
+            ordered = ordered[[name for name in self.conditions if name in ordered]]
+        alike: dict[str, list[str]] = {}
+        for name, value in ordered.items():
+            alike.setdefault(write(value) + unit, []).append(self.short[name])
+        if len(alike) == 1 and len(ordered) > 1:
+            return f"was {next(iter(alike))} under every condition"
+        said = [
+            f"{value} under {n.listing(names) if len(names) < 3 else f'{len(names)} conditions'}"
+            for value, names in alike.items()
+        ]
+        if len(ordered) > 2:
+            return f"ranged from {said[0]} to {said[-1]}"
+        return f"was {n.listing(said) or 'not recorded'}"
+
+    def note(self, method: str = "", intervals: str = "") -> str:
+        """A figure's footnote, with what it needs to be true away from the report."""
+        scripted = "Scripted agents, not language models: they repeat, so no intervals."
+        parts = [method, scripted if self.scripted else intervals, self.results.own_rule]
+        errored = self.attempted.groupby("condition")["errored"].sum()
+        if counts := [f"{size:,} under {self.short[c]}" for c, size in errored.items() if size]:
+            parts.append(f"Errored runs left out: {n.listing(counts)}.")
+        if published := self.published:
+            parts.append(f"Runs published by {published.publisher} ({published.repository}).")
+        return " ".join(filter(None, parts))
+
+    def _names(self, runs: pd.DataFrame) -> dict[str, str]:
+        """A model's label, or its id less the provider, while that tells the models apart."""
+        known = self.results.manifest.models if self.results.manifest else {}
+        labels = {m: known[m].label if m in known else m for m in runs["model"].unique()}
+        names = {m: m.split("/")[-1] if label == m else label for m, label in labels.items()}
+        return names if len(set(names.values())) == len(names) else {m: m for m in names}

@@ -1,1 +1,0 @@
-"""Figures on seaborn, with one palette and titles that state what the data shows."""
