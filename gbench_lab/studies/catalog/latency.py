@@ -10,10 +10,10 @@ from statistics import fmean
 import numpy as np
 from pydantic import BaseModel
 
-import gbench_lab as lab
 from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run import embedding
 from gbench.gateway.protocols import Http, Session, Stdio
+from gbench_lab.http import serve_http
 from gbench_lab.studies.catalog import servers
 from gbench_lab.studies.catalog.params import CatalogParams, SearchTools, Transport
 from gbench_lab.studies.catalog.tools import catalog
@@ -110,5 +110,5 @@ async def _target(mode: str, transport: Transport) -> AsyncIterator[object]:
         if transport == "memory":
             yield server
         else:
-            async with lab.serve_http(server) as url:
+            async with serve_http(server) as url:
                 yield Http(url)
