@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gbench.score import derive_golden
-from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
 from gbench_lab.dataset import read_dataset
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import generate, write_dataset
 
 GBENCH = Path(sys.executable).with_name("gbench")

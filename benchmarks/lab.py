@@ -13,8 +13,8 @@ from typing import Any
 
 import gbench_lab as lab
 from gbench.gateway import session as gateway
-from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import generate, write_dataset
 
 SIZES = (1_200, 12_000)
@@ -69,7 +69,7 @@ async def measure(backend: lab.Backend) -> dict[str, float]:
         async with lab.open_surface(name, backend, Path()) as surface:
             for repeat in range(REPEATS):
                 started = time.perf_counter()
-                async with surface.lease(task) as lease, gateway.connect(lease.target) as session:
+                async with surface.set_up(task) as setup, gateway.connect(setup.target) as session:
                     times.setdefault(f"state: {name}", []).append(since(started))
                     for tool, template in calls.items():
                         arguments = {k: v.format(top=40 + repeat) for k, v in template.items()}

@@ -1,7 +1,8 @@
 """Writing to a results folder so that no kill, full disk or second command tears a file."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,6 +25,16 @@ def write_atomically(path: Path, text: str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def digest(content: bytes, length: int = 8) -> str:
+    return hashlib.sha256(content).hexdigest()[:length]
+
+
+def file_digests(folder: Path, names: Iterable[object]) -> dict[str, str]:
+    """A digest of each setting that names a file in `folder`, so that a resume notices an edit."""
+    files = [name for name in names if isinstance(name, str) and (folder / name).is_file()]
+    return {f"file {name}": digest((folder / name).read_bytes()) for name in files}
 
 
 @contextmanager

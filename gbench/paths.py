@@ -1,5 +1,6 @@
 """Where bundled files are found, and where results go."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -42,16 +43,36 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gbench"
 
 
+def cache_for(purpose: str, folder: Path) -> Path:
+    """A path in the user's cache that belongs to one results folder."""
+    return cache_folder() / purpose / hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
+
+
 def project_of(params: Path) -> Path:
     """The folder whose tasks/ and notebooks/ come before the bundled ones, for a parameter file."""
     return params.parent.parent if params.parent.name == "params" else params.parent
 
 
+def _homes(folder: str, project: Path | None) -> list[Path]:
+    home = project or working_folder()
+    # The notebooks in a results folder are executed copies, and may be a stranger's.
+    in_results = not project and any((home / n).exists() for n in ("study.json", "headline.json"))
+    own = [] if in_results and folder == "notebooks" else [home / folder]
+    return [*own, BUNDLED / folder]
+
+
+def by_name(folder: str, suffix: str, project: Path | None = None) -> dict[str, Path]:
+    """The files in the project's `folder` and, for other names, in the bundled one."""
+    files = (path for home in _homes(folder, project)[::-1] for path in home.glob(f"*{suffix}"))
+    return {path.stem: path.resolve() for path in files}
+
+
 def find(name: str | Path, folder: str, suffix: str, project: Path | None = None) -> Path:
-    """A file by its path, or by its bare name in the project's `folder`, then the bundled one."""
-    homes = [(project or working_folder()) / folder, BUNDLED / folder]
-    for path in [typed(name, folder), *(home / f"{name}{suffix}" for home in homes)]:
-        if path.is_file():
+    """A file by its path, or by its name in the project's `folder`, then the bundled one."""
+    if (path := typed(name, folder)).is_file():
+        return path
+    for home in _homes(folder, project):
+        if (path := home / f"{name}{suffix}").is_file():
             return path.resolve()
-    known = sorted({path.stem for home in homes for path in home.glob(f"*{suffix}")})
-    raise GbenchError(f"{name} is neither a file nor one of the {folder}: {', '.join(known)}")
+    known = ", ".join(sorted(by_name(folder, suffix, project)))
+    raise GbenchError(f"{name} is neither a file nor one of the {folder}: {known}")

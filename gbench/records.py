@@ -67,6 +67,19 @@ class Price(Rates):
         return rates.input * (base / self.input if base is not None and self.input else 1)
 
 
+class ModelRecord(BaseModel):
+    """What study.json records of a model."""
+
+    label: str
+    tier: str | None = None
+    provider: str
+    scripted: bool
+    price: Price  # the latest given, which prices old runs too
+    price_source: str
+    endpoint: str = ""  # the api_base, less any secret
+    settings: dict[str, Any] = {}  # those that the study gives, and that change what a run costs
+
+
 class Usage(BaseModel):
     """One model call's tokens. The first four do not overlap."""
 

@@ -13,10 +13,14 @@ class Strict(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = cls.known_keys()
         for key in given if isinstance(given, dict) else ():
             if key not in known:
                 raise ValueError(f"unknown key '{key}'; {did_you_mean(str(key), known)}")

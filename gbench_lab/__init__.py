@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gbench_lab.agents import reference_agent as reference_agent
     from gbench_lab.backend import Backend as Backend
+    from gbench_lab.best_path import collect_best_path as collect_best_path
     from gbench_lab.context import context_text as context_text
     from gbench_lab.dataset import read_columns as read_columns
     from gbench_lab.dataset import read_dataset as read_dataset
@@ -25,11 +26,14 @@ if TYPE_CHECKING:
     from gbench_lab.surfaces import open_surface as open_surface
     from gbench_lab.toolkit import TOOLKIT_FILE as TOOLKIT_FILE
 
+__all__ = ["collect_best_path", "read_dataset"]
+
 BEST_PATH_AGENT = "reference/frugal"
 
 _HOMES = {
     "reference_agent": "agents",
     "context_text": "context",
+    "collect_best_path": "best_path",
     "read_columns": "dataset",
     "read_dataset": "dataset",
     "SCHEMA": "dataset_schema",

@@ -1,7 +1,7 @@
 """The lab as a gbench world. Every command loads this, so each method imports what it needs."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
 from datetime import date
 from pathlib import Path
@@ -68,12 +68,12 @@ class Lab(World):
             if kind == "gateway":
                 from gbench_lab.gateways import open_gateway
 
-                return open_gateway(str(value), systems)
+                return open_gateway(str(value), backend)
             from gbench_lab.surfaces import open_surface
 
-            return open_surface(value, systems, folder)
+            return open_surface(value, backend, folder)
 
-        with Backend(data, reference_date) as systems:
+        with Backend(data, reference_date) as backend:
             yield open_condition
 
     def scripted_agent(self, model_id: str) -> Any:
@@ -110,6 +110,11 @@ class Lab(World):
             ]
         return []
 
+    def commands(self) -> Mapping[str, Callable[..., None]]:
+        from gbench_lab.commands import COMMANDS
+
+        return COMMANDS
+
     def other_study(self, kind: str, path: Path, flags: dict[str, Any]) -> OtherStudy | None:
         if kind != "catalog":
             return None
@@ -122,7 +127,8 @@ class Lab(World):
     def notebooks_for(self, conditions: Collection[Recorded]) -> Sequence[str]:
         if all(corner in conditions for corner in _ABLATION):
             return ("03_analysis", "ablation")
-        if all(own in _TOOLKITS for own in conditions) or _are_live_toolkits(conditions):
+        bundled = len(conditions) > 1 and all(own in _TOOLKITS for own in conditions)
+        if bundled or _are_live_toolkits(conditions):
             return TOOLKIT_NOTEBOOKS
         return ()
 

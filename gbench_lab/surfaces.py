@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mcp.server import Server
 
 from gbench.errors import GbenchError
-from gbench.gateway.protocols import Lease
+from gbench.gateway.protocols import RunSetup
 from gbench.messages import did_you_mean
 from gbench.validation import Strict, validate
 from gbench_lab import toolkit
@@ -39,13 +39,13 @@ class Surface:
         self._backend, self._opener = backend, opener
 
     @asynccontextmanager
-    async def lease(self, task: "Task") -> AsyncIterator[Lease]:
+    async def set_up(self, task: "Task") -> AsyncIterator[RunSetup]:
         store = Store(self._backend)
         if task.writes:
             queue_columns(task)  # refuses, before any spending, a table that the lab lacks
         async with self._opener(store, task) as server:
             read_back = partial(store.read_back, task) if task.writes else None
-            yield Lease(server, read_back, partial(FaultCheck, store))
+            yield RunSetup(server, read_back, partial(FaultCheck, store))
 
 
 @asynccontextmanager

@@ -4,7 +4,7 @@ name: ablation
 tasks: [r1, r2, a1]
 runs: 5
 baseline: apart-upfront-json
-notebooks: [01_goldens, 02_collect, 03_analysis, ablation]
+notebooks: [01_goldens, 02_collect, 02_score, 03_analysis, ablation]
 models:
   - id: reference/frugal
   - id: reference/thorough

@@ -4,6 +4,7 @@ name: cdata-toolkits
 tasks: [r1, r2, a1]
 runs: 5
 baseline: baseline
+notebooks: [01_goldens, 02_collect, 02_score, 03_analysis, toolkits]
 concurrency: 4  # live systems limit their callers
 models:
   - id: anthropic/claude-haiku-4-5

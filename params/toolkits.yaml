@@ -5,7 +5,7 @@ name: toolkits
 tasks: [r1, r2, a1]
 runs: 5
 baseline: baseline
-notebooks: [01_goldens, 02_collect, 03_analysis, toolkits]
+notebooks: [01_goldens, 02_collect, 02_score, 03_analysis, toolkits]
 models:
   - id: reference/frugal
   - id: reference/thorough

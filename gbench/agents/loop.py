@@ -1,8 +1,14 @@
-"""The agent loop."""
+"""gbench's own agent: a loop over a model."""
+
+import time
 
 from gbench.agents.toolbox import Toolbox
-from gbench.gateway.protocols import Model
-from gbench.records import Ending, Run
+from gbench.gateway.protocols import Session
+from gbench.models import Models
+from gbench.models.protocols import Meter, Model
+from gbench.records import Conversation, Ending, Run
+from gbench.study.params import ModelSpec
+from gbench.study.tasks import Task
 
 
 async def converse(model: Model, toolbox: Toolbox, run: Run) -> Ending:
@@ -20,3 +26,23 @@ async def converse(model: Model, toolbox: Toolbox, run: Run) -> Ending:
             return Ending.ANSWERED
         await toolbox.answer(turn)
     return Ending.TURN_CAP
+
+
+class Loop:
+    """The loop as an `Agent`. It takes any model."""
+
+    def __init__(self, spec: ModelSpec, models: Models) -> None:
+        self._spec, self._models = spec, models
+
+    async def check(self, effort: str) -> list[str]:
+        return await self._models.check_access(self._spec.id, effort)
+
+    async def perform(self, task: Task, session: Session, run: Run, meter: Meter) -> Ending:
+        toolbox = await Toolbox.open(session, run.limits, in_order=bool(task.writes))
+        system = "\n\n".join(filter(None, [task.system, session.instructions]))
+        run.conversation = Conversation(system=system, prompt=task.prompt, tools=toolbox.tools)
+        model, began = self._models.start(run, meter), time.perf_counter()
+        try:
+            return await converse(model, toolbox, run)
+        finally:
+            run.wall_s = time.perf_counter() - began

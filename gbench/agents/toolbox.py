@@ -3,29 +3,15 @@
 import asyncio
 import json
 import time
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import Any, Self
 
 from gbench.errors import RunEndedError
-from gbench.gateway import session as gateway
 from gbench.gateway.http import rate_limit_waits
-from gbench.gateway.layers.find_run.calls import unwrap
+from gbench.gateway.layers import unwrap
 from gbench.gateway.protocols import Session
+from gbench.gateway.session import flatten
 from gbench.records import Call, Ending, Limits, Tool, Turn
 from gbench.study.secrets import withhold
-
-
-class Hiding:
-    """A session less the tools whose names match a pattern such as `crm-*`."""
-
-    def __init__(self, session: Session, patterns: Sequence[str]) -> None:
-        self.instructions, self.call = session.instructions, session.call
-        self._session, self._patterns = session, patterns
-
-    async def list_tools(self) -> list[Any]:
-        tools = await self._session.list_tools()
-        return [t for t in tools if not any(fnmatchcase(t.name, p) for p in self._patterns)]
 
 
 class Toolbox:
@@ -79,7 +65,7 @@ class Toolbox:
             raise RunEndedError(Ending.TOOL_TIMEOUT) from None
         finally:
             call.seconds, call.retries = time.perf_counter() - started - sum(waits), len(waits)
-        self._record(call, withhold(gateway.flatten(result)), result.is_error)
+        self._record(call, withhold(flatten(result)), result.is_error)
 
     def _arguments(self, call: Call) -> dict[str, Any]:
         if not any(tool.name == call.name for tool in self.tools):

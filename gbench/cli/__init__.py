@@ -5,7 +5,8 @@ import sys
 
 import typer
 
-from gbench.cli import export, generate, goldens, init, load, report, run, score, serve
+from gbench import worlds
+from gbench.cli import init, report, run, score
 from gbench.errors import GbenchError
 
 app = typer.Typer(
@@ -17,13 +18,11 @@ app = typer.Typer(
 )
 app.command("run")(run.command)
 app.command("report")(report.command)
-app.command("goldens")(goldens.command)
 app.command("score")(score.command)
-app.command("serve")(serve.command)
-app.command("generate")(generate.command)
-app.command("load")(load.command)
-app.command("export")(export.command)
 app.command("init")(init.command)
+for world in worlds.installed():
+    for name, command in world.commands().items():
+        app.command(name)(command)
 
 
 def main() -> None:

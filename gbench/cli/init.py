@@ -6,18 +6,16 @@ from typing import Annotated
 
 from typer import Argument
 
-from gbench import paths
+from gbench import paths, worlds
 
 
 def command(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Copy the notebooks, params and tasks into DIR, to edit. No file there is overwritten."""
-    import gbench_lab as lab
-
     sources = {
         path.relative_to(paths.BUNDLED): path
         for part in ("notebooks", "params", "tasks")
         for path in sorted((paths.BUNDLED / part).glob("[!.]*.*"))
-    } | {Path("toolkit.yaml"): lab.TOOLKIT_FILE}
+    } | {Path(path.name): path for world in worlds.installed() for path in world.init_files}
     new = {name: source for name, source in sources.items() if not (folder / name).exists()}
     for name, source in new.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -3,20 +3,23 @@
 import atexit
 import logging
 import sys
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gbench import paths
+from gbench import cells, paths
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.files import lock
 
 if TYPE_CHECKING:
     from jupyter_client.manager import KernelManager
 
+REPORT = "report.html"
 
-def claim(out_dir: Path) -> AbstractContextManager[None]:
+
+def lock_folder(out_dir: Path) -> AbstractContextManager[None]:
     """Hold an output folder for one command, and refuse a second."""
     return lock(out_dir / ".command.lock")
 
@@ -50,20 +53,31 @@ def _forget_variables(kernel: "KernelManager") -> None:
         client.stop_channels()
 
 
-def execute(name: str, out_dir: Path, given: dict[str, Any], project: Path | None = None) -> None:
+def refuse_outdated(notebooks: Iterable[Path]) -> None:
+    """Called before the first is executed, so that nothing is spent on a study that cannot end."""
+    for path in notebooks:
+        cells.refuse_outdated(path.read_text("utf-8"), paths.shown(path))
+
+
+def parameters_of(notebook: Path) -> list[str]:
+    _kernel()  # it is needed next, and starts while papermill is imported
+    import papermill
+
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    return list(papermill.inspect_notebook(notebook))
+
+
+def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
     """Run a notebook with those of the `given` parameters that it declares.
 
     The executed copy goes to `out_dir`/notebooks. What it writes to stderr reaches the terminal.
     """
-    kernel = _kernel()  # it starts while papermill is imported
+    declared, kernel = parameters_of(source), _kernel()
     import papermill
     from nbclient.exceptions import DeadKernelError
 
-    source = paths.find(name, "notebooks", ".ipynb", project)
     executed = out_dir / "notebooks" / source.name
     executed.parent.mkdir(parents=True, exist_ok=True)
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    declared = papermill.inspect_notebook(source)
     parameters = {
         key: str(value) if isinstance(value, Path) else value
         for key, value in ({"out_dir": out_dir} | given).items()
@@ -83,11 +97,11 @@ def execute(name: str, out_dir: Path, given: dict[str, Any], project: Path | Non
         _forget_variables(kernel)
     except DeadKernelError:
         raise GbenchError(
-            f"the kernel of {name} died; the same command goes on from here"
+            f"the kernel of {source.stem} died; the same command goes on from here"
         ) from None
     except KeyboardInterrupt:
         logging.getLogger("asyncio").disabled = True  # nbclient's abandoned task would complain
-        kernel.shutdown_kernel()  # gently, so that the runs in flight are filed
+        kernel.shutdown_kernel()  # gently, so that the runs in flight are saved
         print("\nStopped. The same command goes on from here.", file=sys.stderr)
         raise
     except papermill.PapermillExecutionError as error:
@@ -96,3 +110,21 @@ def execute(name: str, out_dir: Path, given: dict[str, Any], project: Path | Non
         raise GbenchError(
             f"{error.ename}: {error.evalue}\nThe traceback is in {executed}"
         ) from None
+
+
+def execute_all(notebooks: list[Path], out_dir: Path, given: dict[str, Any]) -> None:
+    refuse_outdated(notebooks)
+    with lock_folder(out_dir):
+        for notebook in notebooks:
+            execute(notebook, out_dir, given)
+
+
+def conclude(out_dir: Path, result: str = REPORT) -> None:
+    """Print the report's verdict, and where the result is."""
+    if result == REPORT:
+        from gbench.report.verdict import verdict
+
+        if text := verdict(out_dir):
+            print(text)
+    path = out_dir / result if (out_dir / result).exists() else out_dir
+    print(f"Written: {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")

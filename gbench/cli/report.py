@@ -1,16 +1,12 @@
 """gbench report: analyse runs and write their report, or hold them against older ones."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from gbench.cli import pipeline
-from gbench.cli.run import say_where
 from gbench.errors import GbenchError
-
-if TYPE_CHECKING:
-    from gbench.results.manifest import Manifest
 
 WORSE = 3  # 1 is a mistake in the input, and 2 in the command line
 
@@ -46,42 +42,17 @@ def command(
 
 
 def _report(source: str, out_dir: Path | None, baseline: str | None) -> None:
-    from gbench.report.verdict import verdict
+    from gbench.cli import notebooks
     from gbench.results import sources
-    from gbench.results.store import read_manifest
 
     with sources.located(source) as path:
         out_dir = (out_dir or sources.default_out_dir(source, path)).resolve()
         sources.check_out_dir(path, out_dir)
-        manifest = read_manifest(path) if path.is_dir() else None
-        if manifest:
-            sources.choose_baseline(manifest.conditions, baseline, manifest)
-        else:
-            from gbench.results import load
-
-            load(path).baseline(baseline)
-
         # The notebooks get the download, so a key in the URL is saved in none of them.
         name = sources.label(source, path) if sources.is_url(source) else None
         given = {"source": path, "baseline": baseline, "name": name}
-        with pipeline.claim(out_dir):
-            pipeline.execute("03_analysis", out_dir, given)
-            given["source"] = path if path.is_dir() else out_dir / sources.RUNS_CSV
-            notebook = _reporting_notebook(manifest, out_dir)
-            pipeline.execute(notebook, out_dir, given)
-    print(verdict(out_dir))
-    say_where(out_dir / "report.html")
-
-
-def _reporting_notebook(manifest: "Manifest | None", out_dir: Path) -> str:
-    """The one that `gbench run` ends such a study with, so that both write the same files."""
-    from gbench import worlds
-    from gbench_lab.studies.ablation.switches import is_ablation
-
-    if is_ablation(manifest):
-        return "ablation"
-    recorded = [own.endpoint for own in manifest.conditions.values()] if manifest else []
-    return ["04_figures", *(worlds.default().notebooks_for(recorded) if recorded else ())][-1]
+        pipeline.execute_all(notebooks.for_results(path, baseline), out_dir, given)
+    pipeline.conclude(out_dir)
 
 
 def _gate(new: str, old: str, tolerance: float) -> None:

@@ -5,21 +5,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from gbench import paths
+from gbench import paths, worlds
 from gbench.cli import pipeline
 from gbench.errors import GbenchError
 
 if TYPE_CHECKING:
     from gbench.study.params import Study
 
-COLLECTING = ("01_goldens", "02_collect")
 Repeated = list[str] | None
 
 
 def command(
     params: Annotated[
-        str, Argument(help="A parameter file, or a bundled study such as toolkits or catalog.")
-    ] = "gateway",
+        str, Argument(help="A parameter file, or the name of a bundled study.")
+    ] = worlds.default().default_study,
     out_dir: Annotated[Path | None, Option(help="By default results/<name>.")] = None,
     task: Annotated[Repeated, Option(help="Only this task; may be repeated.")] = None,
     model: Annotated[
@@ -38,7 +37,7 @@ def command(
     from gbench.study.yamlfile import read_yaml
 
     path = paths.find(params, "params", ".yaml")
-    chosen: dict[str, Any] = {
+    flags = {
         "tasks": task,
         "models": model,
         "conditions": condition,
@@ -47,11 +46,19 @@ def command(
         "data": data and data.resolve(),
         "budget_usd": budget,
     }
+    chosen: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
     content = read_yaml(path)
     if "prompt" in content and "models" not in content:
         raise GbenchError(f"{path.name} is a task, not a study: list it under a study's `tasks:`")
-    if content.get("kind") == "catalog":
-        _run_catalog(path, out_dir, chosen, dry_run, no_report)
+    given = chosen | {"params": path, "report": not no_report}
+    others = (
+        world.other_study(content.get("kind", ""), path, chosen) for world in worlds.installed()
+    )
+    if other := next(filter(None, others), None):
+        if dry_run:
+            print(f"{other.name}: the parameters are sound. It calls no model, and costs $0.")
+        else:
+            _run_other(other, (out_dir or paths.results_folder(other.name)).resolve(), given)
         return
     study = load_study(path, **chosen)
     out_dir = (out_dir or paths.results_folder(study.name)).resolve()
@@ -62,64 +69,35 @@ def command(
 
         asyncio.run(show_plan(study, out_dir))
     else:
-        _run_study(study, out_dir, chosen | {"params": path}, no_report)
+        _run_study(study, out_dir, given)
 
 
-def _run_study(study: "Study", out_dir: Path, chosen: dict[str, Any], no_report: bool) -> None:
+def _run_study(study: "Study", out_dir: Path, given: dict[str, Any]) -> None:
+    from gbench.cli import notebooks
+    from gbench.results.sources import RUNS_CSV
     from gbench.results.store import read_manifest
-    from gbench.study.tasks import load_task
 
-    tasks = [load_task(path) for path in study.task_files()]
-    names = list(study.notebooks)
-    if not any(task.golden.over == "lab" for task in tasks):
-        names = [name for name in names if name != "01_goldens"]  # it is about the lab's tables
-    if no_report and "02_collect" in names:
-        names = [name for name in names if name in COLLECTING]
-    for name in names:
-        paths.find(name, "notebooks", ".ipynb", study.project)
-    given = chosen | {
-        "source": out_dir,
-        "report": not no_report,
-        "data": study.data,
-        "reference_date": study.reference_date.isoformat(),
-    }
-
+    chosen = notebooks.for_study(study, given["report"])
+    pipeline.refuse_outdated(chosen)
+    day = study.reference_date.isoformat()
+    given = given | {"source": out_dir, "data": study.data, "reference_date": day}
     unfinished = None
-    with pipeline.claim(out_dir):
-        for name in names:
+    with pipeline.lock_folder(out_dir):
+        notebooks.remember(chosen, out_dir)
+        for notebook in chosen:
             try:
-                pipeline.execute(name, out_dir, given, study.project)
-            except GbenchError as error:
+                pipeline.execute(notebook, out_dir, given)
+            except GbenchError as error:  # if runs are missing, that is the cause to report
                 raise GbenchError(unfinished or str(error)) from None
-            if name == "02_collect":
+            if notebook.stem == notebooks.COLLECT:
                 unfinished = read_manifest(out_dir).unfinished
-    if {"03_analysis", "04_figures"} & set(names):
-        from gbench.report.verdict import verdict
-
-        print(verdict(out_dir))
-    say_where(out_dir / ("runs_raw.csv" if no_report else "report.html"))
+    pipeline.conclude(out_dir, pipeline.REPORT if given["report"] else RUNS_CSV)
     if unfinished:
         raise GbenchError(unfinished)
 
 
-def _run_catalog(
-    path: Path, out_dir: Path | None, chosen: dict[str, Any], dry_run: bool, no_report: bool
-) -> None:
-    from gbench_lab.studies.catalog.params import load_params
-
-    chosen = {key: value for key, value in chosen.items() if value is not None}
-    if unusable := sorted(chosen.keys() - {"runs", "conditions"}):
-        raise GbenchError(f"the catalog study calls no model, so it takes no {unusable[0]}")
-    params = load_params(path, **chosen)
-    if dry_run:
-        print(f"{params.name}: the parameters are sound. It calls no model, and costs $0.")
-        return
-    out_dir = (out_dir or paths.results_folder(params.name)).resolve()
-    with pipeline.claim(out_dir):
-        given = chosen | {"params": path, "report": not no_report}
-        pipeline.execute("catalog", out_dir, given, paths.project_of(path))
-    say_where(out_dir / ("catalog.csv" if no_report else "report.html"))
-
-
-def say_where(path: Path) -> None:
-    print(f"Written: {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")
+def _run_other(study: worlds.OtherStudy, out_dir: Path, given: dict[str, Any]) -> None:
+    project = paths.project_of(given["params"])
+    chosen = [paths.find(name, "notebooks", ".ipynb", project) for name in study.notebooks]
+    pipeline.execute_all(chosen, out_dir, given)
+    pipeline.conclude(out_dir, pipeline.REPORT if given["report"] else study.table)

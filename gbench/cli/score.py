@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from gbench import worlds
+
 
 def command(
-    task: Annotated[str, typer.Argument(help="A task's name, such as r1, or its file.")],
+    task: Annotated[str, typer.Argument(help="A task's name, or its file.")],
     answer_file: Annotated[
         Path, typer.Argument(help="The answer's text; for a write task, the written table's rows.")
     ],
@@ -23,13 +25,11 @@ def command(
 
     from gbench.score import derive_golden
     from gbench.score.scorers import score_file
-    from gbench.study.params import REFERENCE_DATE
     from gbench.study.tasks import load_task
 
     loaded = load_task(task)
-    golden = derive_golden(
-        loaded, data, reference_date.date() if reference_date else REFERENCE_DATE
-    )
+    day = reference_date.date() if reference_date else worlds.default().reference_date
+    golden = derive_golden(loaded, data, day)
     score = score_file(loaded, golden, answer_file)
     print(
         json.dumps(

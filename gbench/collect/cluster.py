@@ -1,7 +1,7 @@
 """Performing runs on Dask workers.
 
-The schedule, the budget and the run files stay in this process. A worker performs a run with the
-same `Bench`, and its account is a line back to the books over Dask queues.
+The schedule, the budget and the run files stay in this process. Each worker has a `Runner` of its
+own, whose calls to a run's `Recorder` come here over one Dask queue and are answered over another.
 """
 
 import asyncio
@@ -13,9 +13,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from gbench.collect.books import Account
 from gbench.collect.preflight import Plan
-from gbench.collect.runner import Bench
+from gbench.collect.progress import OpenRun
+from gbench.collect.runner import Runner
 from gbench.collect.schedule import Perform
 from gbench.errors import GbenchError, RunEndedError
 from gbench.records import Ending, Run, RunKey, Usage
@@ -32,8 +32,8 @@ WORKER_WAIT_S = 60
 
 
 @asynccontextmanager
-async def on_cluster(bench: Bench, plan: Plan, out_dir: Path) -> AsyncIterator[Perform]:
-    study = bench.study
+async def on_cluster(runner: Runner, plan: Plan, out_dir: Path) -> AsyncIterator[Perform]:
+    study = runner.study
     async with AsyncExitStack() as stack:
         address = study.scheduler and secrets.expand(study.scheduler)
         if not address:
@@ -53,100 +53,100 @@ async def on_cluster(bench: Bench, plan: Plan, out_dir: Path) -> AsyncIterator[P
         except (OSError, TimeoutError) as error:
             raise GbenchError(f"the Dask scheduler cannot be used: {error}") from None
 
-        # One table for all writers, or a sign-in in a browser, needs the one process.
+        # Runs stay in this process if they sign in through a browser, or write to one table.
         local = {
             name
             for name, condition in study.conditions.items()
             if condition.oauth and not condition.oauth.client_secret
         }
         remote = sorted({key.condition for key in plan.keys} - local)
-        setup = _WorkerBench(study, bench.tasks, remote, plan, out_dir)
+        setup = _WorkerRunner(study, runner.tasks, remote, plan, out_dir)
         stack.push_async_callback(client.unregister_worker_plugin, setup.name)
         await client.register_plugin(setup)
         dispatcher = _Dispatcher(client, setup.name)
         await dispatcher.open(stack)
 
-        async def perform(key: RunKey, account: Account) -> None:
-            shared = bench.tasks[key.task].writes and study.conditions[key.condition].remote
+        async def perform(key: RunKey, recorder: OpenRun) -> None:
+            shared = runner.tasks[key.task] in runner.shared_writes(key.condition)
             if shared or key.condition in local:
-                await bench.perform(key, account)
-            elif failure := await dispatcher.perform(key, account):
-                run = bench.new_run(key)
+                await runner.perform(key, recorder)
+            elif failure := await dispatcher.perform(key, recorder):
+                run = runner.new_run(key)
                 run.error = secrets.redact(failure)
-                await account.file(run)
+                await recorder.save(run)
 
         yield perform
 
 
 class _Dispatcher:
-    """Sends runs to the least busy worker, and answers what they ask of their accounts."""
+    """Sends runs to the least busy worker, and answers their calls to their recorders."""
 
     def __init__(self, client: Any, name: str) -> None:
         self._client, self._name = client, name
-        self._accounts: dict[int, Account] = {}
+        self._runs: dict[int, OpenRun] = {}
         self._load: Counter[str] = Counter()
-        self._lines: dict[str, Any] = {}
-        self._tickets = 0
+        self._outboxes: dict[str, Any] = {}
+        self._last_id = 0
 
     async def open(self, stack: AsyncExitStack) -> None:
         inbox = await distributed.Queue(self._name, client=self._client)
         stack.callback(inbox.close)
         stack.callback(asyncio.create_task(self._answer_all(inbox)).cancel)
 
-    async def perform(self, key: RunKey, account: Account) -> str | None:
-        """Dask repeats a dead worker's runs elsewhere. Returns why the run is unfiled, if it is."""
-        ticket = self._tickets = self._tickets + 1
-        self._accounts[ticket] = account
+    async def perform(self, key: RunKey, recorder: OpenRun) -> str | None:
+        """Returns why the run was not saved, or None. Dask repeats a dead worker's runs."""
+        run_id = self._last_id = self._last_id + 1
+        self._runs[run_id] = recorder
         worker = min(await self._client.nthreads(), key=self._load.__getitem__, default="")
         self._load[worker] += 1
         try:
             await self._client.submit(
                 _perform_on_worker,
                 self._name,
-                ticket,
+                run_id,
                 key,
                 workers=[worker] if worker else None,
                 allow_other_workers=bool(worker),
                 pure=False,
             )
         except Exception as error:
-            return None if account.filed else f"the worker failed: {error}"
+            return None if recorder.saved else f"the worker failed: {error}"
         finally:
             self._load[worker] -= 1
-            del self._accounts[ticket]
-        return None if account.filed else "the worker's run could not be filed"
+            del self._runs[run_id]
+        return None if recorder.saved else "the worker's run could not be saved"
 
     async def _answer_all(self, inbox: Any) -> None:
         while True:
-            line, number, ticket, verb, text = await inbox.get()
-            if line not in self._lines:
-                self._lines[line] = await distributed.Queue(line, client=self._client)
+            outbox, number, run_id, method, text = await inbox.get()
+            if outbox not in self._outboxes:
+                self._outboxes[outbox] = await distributed.Queue(outbox, client=self._client)
             try:
-                answer = await self._answer(ticket, verb, text)
+                answer = await self._answer(run_id, method, text)
             except Exception as error:  # or every worker would wait for ever
                 answer = [Ending.ERROR.value, f"{type(error).__name__}: {error}"]
-            await self._lines[line].put([number, answer])
+            await self._outboxes[outbox].put([number, answer])
 
-    async def _answer(self, ticket: int, verb: str, text: str) -> list[str] | None:
-        account = self._accounts.get(ticket)
-        if account and verb == "charge":
-            await account.charge(Usage.model_validate_json(text))
-        elif not account or account.filed:
-            # Its worker died just after filing it: it must not be paid for twice.
-            return [Ending.ERROR.value, "already filed"] if verb == "permit" else None
-        elif verb == "file":
-            await account.file(Run.model_validate_json(text))
-        elif verb == "stop_provider":
-            await account.stop_provider(text)
+    async def _answer(self, run_id: int, method: str, text: str) -> list[str] | None:
+        recorder = self._runs.get(run_id)
+        if recorder and method == "charge":
+            await recorder.charge(Usage.model_validate_json(text))
+        elif not recorder or recorder.saved:
+            # Its worker died just after saving it: it must not be paid for twice.
+            return [Ending.ERROR.value, "already saved"] if method == "permit" else None
+        elif method == "save":
+            await recorder.save(Run.model_validate_json(text))
+        elif method == "stop_provider":
+            await recorder.stop_provider(text)
         else:
             try:
-                await account.permit()
+                await recorder.permit()
             except RunEndedError as refusal:
                 return [refusal.ending.value, str(refusal)]
         return None
 
 
-class _WorkerBench(distributed.WorkerPlugin):  # type: ignore[misc]
+class _WorkerRunner(distributed.WorkerPlugin):  # type: ignore[misc]
     """The study, opened on each worker from that worker's own files and environment."""
 
     def __init__(
@@ -159,30 +159,30 @@ class _WorkerBench(distributed.WorkerPlugin):  # type: ignore[misc]
 
     async def setup(self, worker: Any) -> None:
         self._ready = asyncio.get_running_loop().create_future()
-        # One task holds the bench, since an endpoint must be closed by the task that opened it.
-        self._holder = asyncio.create_task(self._hold(worker))
+        # In a task of its own, since an endpoint must be closed by the task that opened it.
+        self._serving = asyncio.create_task(self._serve(worker))
         await self._ready
 
     async def teardown(self, worker: Any) -> None:
-        self._holder.cancel()
-        await asyncio.gather(self._holder, return_exceptions=True)
+        self._serving.cancel()
+        await asyncio.gather(self._serving, return_exceptions=True)
 
-    async def _hold(self, worker: Any) -> None:
+    async def _serve(self, worker: Any) -> None:
         try:
             secrets.load_env(self._study.folder, self._study.project)
             if goldens.data_hash(self._study.data) != self._data_hash:
                 raise GbenchError(f"the worker {worker.address} has other data")
-            async with Bench(self._study, self._tasks, self._out_dir) as self.bench:
+            async with Runner(self._study, self._tasks, self._out_dir) as self.runner:
                 for model, effort in self._models:
-                    await self.bench.models.check_access(model, effort)
+                    await self.runner.agents[model].check(effort)
                 for name in self._conditions:
-                    await self.bench.open(name)
+                    await self.runner.open(name)
                 self.loop = asyncio.get_running_loop()
                 self._asked: dict[int, asyncio.Future[Any]] = {}
                 self._number = 0
-                self._line = f"{self.name}-{uuid.uuid4().hex}"
+                self._outbox = f"{self.name}-{uuid.uuid4().hex}"
                 self._inbox = await distributed.Queue(self.name, client=worker.client)
-                answers = await distributed.Queue(self._line, client=worker.client)
+                answers = await distributed.Queue(self._outbox, client=worker.client)
                 self._ready.set_result(None)
                 while True:
                     number, answer = await answers.get()
@@ -192,33 +192,33 @@ class _WorkerBench(distributed.WorkerPlugin):  # type: ignore[misc]
                 raise
             self._ready.set_exception(error)
 
-    async def ask(self, ticket: int, verb: str, text: str = "") -> Any:
+    async def ask(self, run_id: int, method: str, text: str = "") -> Any:
         number = self._number = self._number + 1
         answer = self._asked[number] = self.loop.create_future()
-        await self._inbox.put([self._line, number, ticket, verb, text])
+        await self._inbox.put([self._outbox, number, run_id, method, text])
         return await answer
 
 
-class _RemoteAccount:
-    def __init__(self, bench: _WorkerBench, ticket: int) -> None:
-        self._bench, self._ticket = bench, ticket
+class _RemoteRecorder:
+    def __init__(self, worker: _WorkerRunner, run_id: int) -> None:
+        self._worker, self._ticket = worker, run_id
 
     async def permit(self) -> None:
-        if refusal := await self._bench.ask(self._ticket, "permit"):
+        if refusal := await self._worker.ask(self._ticket, "permit"):
             raise RunEndedError(Ending(refusal[0]), refusal[1])
 
     async def charge(self, usage: Usage) -> None:
-        await self._bench.ask(self._ticket, "charge", usage.model_dump_json())
+        await self._worker.ask(self._ticket, "charge", usage.model_dump_json())
 
-    async def file(self, run: Run) -> None:
-        await self._bench.ask(self._ticket, "file", run.model_dump_json())
+    async def save(self, run: Run) -> None:
+        await self._worker.ask(self._ticket, "save", run.model_dump_json())
 
     async def stop_provider(self, reason: str) -> None:
-        await self._bench.ask(self._ticket, "stop_provider", reason)
+        await self._worker.ask(self._ticket, "stop_provider", reason)
 
 
-def _perform_on_worker(name: str, ticket: int, key: RunKey) -> None:
-    held = distributed.get_worker().plugins[name]
+def _perform_on_worker(name: str, run_id: int, key: RunKey) -> None:
+    plugin = distributed.get_worker().plugins[name]
     distributed.secede()  # a run mostly waits, so it gives up the worker's thread
-    performing = held.bench.perform(key, _RemoteAccount(held, ticket))
-    asyncio.run_coroutine_threadsafe(performing, held.loop).result()
+    performing = plugin.runner.perform(key, _RemoteRecorder(plugin, run_id))
+    asyncio.run_coroutine_threadsafe(performing, plugin.loop).result()

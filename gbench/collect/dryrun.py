@@ -1,5 +1,6 @@
 """What a study would do and might cost, with nothing spent and nothing written."""
 
+import math
 import tempfile
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from gbench.collect import preflight
-from gbench.collect.runner import Bench
+from gbench.collect.runner import Runner
+from gbench.collect.verified import CLAIMS
 from gbench.errors import MissingVariableError
 from gbench.messages import say
 from gbench.results.ledger import Budget
@@ -17,23 +19,23 @@ from gbench.study.params import Study
 
 async def dry_run(study: Study, out_dir: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        async with Bench(study, preflight.load_tasks(study), Path(scratch)) as bench:
-            plan = preflight.make_plan(bench, out_dir)
+        async with Runner(study, study.load_tasks(), Path(scratch)) as runner:
+            plan = preflight.make_plan(runner, out_dir)
             _print_plan(study, plan, out_dir)
-            if any((out_dir / "claims").glob("*.claim")):
+            if any((out_dir / CLAIMS).glob("*.claim")):
                 # Checking the verifier would mean deleting the rows that such a run left.
                 say("A write run was killed here, so the endpoints are left to the real command.")
             else:
-                await preflight.check_endpoints(bench, plan, out_dir)
+                await preflight.check_endpoints(runner, plan, out_dir)
             try:
-                await preflight.check_keys(bench, plan)
+                await preflight.check_keys(runner, plan)
             except MissingVariableError as error:
                 say(f"Before it can run: {error}")
 
 
 def _print_plan(study: Study, plan: preflight.Plan, out_dir: Path) -> None:
     manifest, forecast, pending = plan.manifest, plan.forecast, plan.keys
-    times = len(study.sweep.accounts) * len(study.sweep.result_chars) if study.sweep else 1
+    times = math.prod(map(len, (study.sweep or {}).values()))
     table = Table("model", "effort", "runs", "$/M in, out", "cost", box=None)
     table.columns[0].overflow = "fold"
     for model, effort in dict.fromkeys((key.model, key.effort) for key in manifest.planned):

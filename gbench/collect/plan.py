@@ -12,13 +12,16 @@ MAX_RUNS = 100_000
 MatchedSet = list[RunKey]
 
 
-def matched_sets(study: Study, conditions: Iterable[str]) -> list[MatchedSet]:
+def matched_sets(study: Study, conditions: Iterable[str] | None = None) -> list[MatchedSet]:
     """One model, task and repetition under every condition, so that drift falls on all alike.
 
     Each model and task has its first set before any has its second, and the conditions take
     turns to go first. A scripted agent repeats itself, so it runs once.
+
+    >>> matched_sets(study)[0]  # doctest: +SKIP
+    [RunKey(task='orders', model='openai/gpt-6-luna', effort='default', condition='a', run=1), ...]
     """
-    names = list(conditions)
+    names = list(study.conditions if conditions is None else conditions)
     under = {task: [n for n in names if task in study.tasks_of(n)] for task in study.task_names}
     variants = [
         (model.id, effort, 1 if model.scripted else study.runs)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-import gbench_lab as lab
+from gbench import worlds
 from gbench.agents.toolbox import Toolbox
 from gbench.collect import resume
 from gbench.collect.forecast import Forecast
 from gbench.collect.plan import MatchedSet, matched_sets
-from gbench.collect.runner import Bench
+from gbench.collect.runner import Runner
+from gbench.collect.verified import Verified
 from gbench.errors import BrokenRunError, GbenchError, MissingVariableError
 from gbench.gateway import endpoints
 from gbench.messages import say
@@ -20,8 +21,6 @@ from gbench.records import RunKey
 from gbench.results.manifest import ConditionRecord, Manifest, TaskRecord
 from gbench.score import derive_golden
 from gbench.study import goldens, secrets
-from gbench.study.params import Study
-from gbench.study.tasks import Task, load_task
 
 LIBRARIES = ("gbench", "litellm", "mcp", "duckdb")
 
@@ -38,15 +37,11 @@ class Plan:
         return [key for keys in self.pending for key in keys]
 
 
-def load_tasks(study: Study) -> dict[str, Task]:
-    return {task.name: task for task in map(load_task, study.task_files())}
-
-
-def make_plan(bench: Bench, out_dir: Path) -> Plan:
+def make_plan(runner: Runner, out_dir: Path) -> Plan:
     """What is left to run. It opens no endpoint and writes nothing."""
-    study = bench.study
+    study = runner.study
     secrets.load_env(study.folder, study.project)
-    conditions = _usable_conditions(bench)
+    conditions = _usable_conditions(runner)
     sets = matched_sets(study, conditions)
     planned = [key for keys in sets for key in keys]
     manifest = Manifest(
@@ -61,11 +56,12 @@ def make_plan(bench: Bench, out_dir: Path) -> Plan:
             name: TaskRecord(
                 task=task, golden=derive_golden(task, study.data, study.reference_date)
             )
-            for name, task in bench.tasks.items()
+            for name, task in runner.tasks.items()
         },
-        models={key.model: bench.models.get(key.model, key.effort).record for key in planned},
+        models={key.model: runner.models.get(key.model, key.effort).record for key in planned},
         conditions=conditions,
         planned=planned,
+        notebooks=[Path(name).name.removesuffix(".ipynb") for name in study.notebooks],
     )
     forecast = Forecast({n: FREE if m.scripted else m.price for n, m in manifest.models.items()})
     earlier = resume.read_earlier(out_dir, forecast)
@@ -74,20 +70,20 @@ def make_plan(bench: Bench, out_dir: Path) -> Plan:
     return Plan(manifest, [keys for keys in pending if keys], forecast, earlier)
 
 
-async def check_keys(bench: Bench, plan: Plan) -> None:
+async def check_keys(runner: Runner, plan: Plan) -> None:
     for model, effort in dict.fromkeys((key.model, key.effort) for key in plan.keys):
-        for note in await bench.models.check_access(model, effort):
+        for note in await runner.agents[model].check(effort):
             say(note)
 
 
-async def check_endpoints(bench: Bench, plan: Plan, out_dir: Path) -> None:
+async def check_endpoints(runner: Runner, plan: Plan, out_dir: Path) -> None:
     """Open each condition that has runs left, and record what it offers."""
     waiting = {key.condition for key in plan.keys}
     for name, record in plan.manifest.conditions.items():
         if name not in waiting:
             continue
         try:
-            await _check_endpoint(bench, name, record)
+            await _check_endpoint(runner, name, record)
         except (BrokenRunError, GbenchError) as error:
             raise GbenchError(secrets.redact(f"condition {name}: {error}")) from None
         counts = " or ".join(dict.fromkeys(str(len(tools)) for tools in record.tools.values()))
@@ -95,38 +91,39 @@ async def check_endpoints(bench: Bench, plan: Plan, out_dir: Path) -> None:
         for finding in record.findings:
             say(f"{name}: {finding}")
     resume.refuse_changes(plan.manifest, plan.earlier, out_dir)
-    study = bench.study
+    study = runner.study
     remote = any(study.conditions[name].remote for name in waiting)
     if remote and study.verifier and study.verifier.tables:
-        for note in await asyncio.to_thread(lab.check_live_data, study):
-            say(note)
+        for world in worlds.installed():
+            for note in await asyncio.to_thread(world.check_live_data, study):
+                say(note)
 
 
-async def _check_endpoint(bench: Bench, name: str, record: ConditionRecord) -> None:
-    await bench.open(name)
-    endpoint = bench.endpoints[name]
-    for task in (bench.tasks[task_name] for task_name in bench.study.tasks_of(name)):
-        if task.writes and isinstance(endpoint, endpoints.Remote) and endpoint.verifier:
+async def _check_endpoint(runner: Runner, name: str, record: ConditionRecord) -> None:
+    await runner.open(name)
+    endpoint = runner.endpoints[name]
+    for task in (runner.tasks[task_name] for task_name in runner.study.tasks_of(name)):
+        if task.writes and isinstance(endpoint, Verified):
             await endpoint.verifier.check(task)
         async with (
-            endpoint.lease(task) as lease,
-            bench.session(name, lease) as (session, instructions),
+            endpoint.set_up(task) as setup,
+            runner.session(name, setup, task) as session,
         ):
-            tools = (await Toolbox.open(session, bench.study.limits)).tools
+            tools = (await Toolbox.open(session, runner.study.limits)).tools
             record.tools[task.name] = [tool.name for tool in tools]
-            record.wording[task.name] = resume.wording(instructions, tools)
-            record.instructions_chars = len(instructions)
+            record.wording[task.name] = resume.wording(session.instructions, tools)
+            record.instructions_chars = len(session.instructions)
         if not record.tools[task.name]:
             raise GbenchError("it offers no tools")
     record.findings = getattr(endpoint, "findings", [])
 
 
-def _usable_conditions(bench: Bench) -> dict[str, ConditionRecord]:
-    study, usable, missing = bench.study, {}, []
+def _usable_conditions(runner: Runner) -> dict[str, ConditionRecord]:
+    study, usable, missing = runner.study, {}, []
     for name, condition in study.conditions.items():
         try:
             endpoint = endpoints.describe(condition, study.folder)
-            if bench.shares_table(name) and (verifier := condition.verifier or study.verifier):
+            if runner.shared_writes(name) and (verifier := condition.verifier or study.verifier):
                 secrets.expand_all(verifier.model_dump())
         except MissingVariableError as error:
             missing.append(f"{name} is left out: {error}")

@@ -1,7 +1,6 @@
 """Going on with a results folder: what is done already, and whether the study is still the same."""
 
 import calendar
-import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 
 from gbench.collect.forecast import Forecast
 from gbench.errors import GbenchError
+from gbench.files import digest
 from gbench.records import RunKey, Tool
 from gbench.results import store
 from gbench.results.manifest import MANIFEST, Manifest
@@ -44,7 +44,7 @@ def wording(instructions: str, tools: list[Tool]) -> str:
     definitions = [f"{tool.description} {tool.parameters}" for tool in tools]
     words = set(re.findall(r"[\w-]+", " ".join([instructions, *definitions])))
     steady = sorted(word for word in words - _CALENDAR if not re.search(r"\d", word))
-    return hashlib.sha256(" ".join(steady).encode()).hexdigest()[:16]
+    return digest(" ".join(steady).encode(), 16)
 
 
 def refuse_changes(now: Manifest, earlier: Earlier, out_dir: Path) -> None:

@@ -6,26 +6,26 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable, Callable
 from functools import cache
 
-from gbench.collect.books import Account, Books
 from gbench.collect.forecast import MARGIN
 from gbench.collect.plan import MatchedSet
+from gbench.collect.progress import OpenRun, Progress
 from gbench.records import RunKey
 
-# A set need not wait for its model's pilot if the money would cover this many heavy runs for
-# each of its own, which is as much as the costliest published run.
+# A model's pilot is its first matched set, which shows what its runs cost. A later set need not
+# wait for it if the money covers this many heavy runs, the costliest published, for each run.
 BEFORE_PILOT = 3
 # Runs that start together stay in step, and wait for one another's CPU on every turn. This is
 # about the CPU of one turn.
 START_GAP_S = 0.006
 
-Perform = Callable[[RunKey, Account], Awaitable[None]]
+Perform = Callable[[RunKey, OpenRun], Awaitable[None]]
 
 
 class Schedule:
     def __init__(
-        self, books: Books, providers: dict[str, str], concurrency: int, perform: Perform
+        self, progress: Progress, providers: dict[str, str], concurrency: int, perform: Perform
     ) -> None:
-        self._books, self._providers = books, providers
+        self._progress, self._providers = progress, providers
         self._concurrency, self._perform = concurrency, perform
         self._slots = {name: asyncio.Semaphore(concurrency) for name in providers.values()}
         self._started: Counter[str] = Counter()
@@ -41,46 +41,50 @@ class Schedule:
             while True:
                 while keys_now := self._next_set():
                     self._start(keys_now, group)
-                if not self._books.open:
+                if not self._progress.open:
                     break
                 await self._run_ended.wait()
                 self._run_ended.clear()
         return [keys for queue in self._waiting.values() for _, keys in queue]
 
     def _next_set(self) -> MatchedSet | None:
-        books = self._books
+        progress = self._progress
         heads = [queue[0] for queue in self._waiting.values() if queue]
         ready = [keys for _, keys in sorted(heads) if self._has_room(keys[0].model)]
-        if not ready or books.disk_fault:
+        if not ready or progress.disk_fault:
             return None
-        unclaimed = books.budget.left - self._set_aside() - self._owed()
+        available = progress.budget.left - self._set_aside() - self._cost_of_repeats()
         for keys in ready:
-            if self._affordable(keys, unclaimed):
+            if self._affordable(keys, available):
                 return self._waiting[keys[0].model, keys[0].effort].popleft()[1]
         return None
 
     def _has_room(self, model: str) -> bool:
         provider = self._providers[model]
-        return provider not in self._books.stopped and self._started[provider] < self._concurrency
+        return (
+            provider not in self._progress.stopped and self._started[provider] < self._concurrency
+        )
 
-    def _affordable(self, keys: MatchedSet, unclaimed: float) -> bool:
-        forecast = self._books.forecast
+    def _affordable(self, keys: MatchedSet, available: float) -> bool:
+        forecast = self._progress.forecast
         if forecast.is_free(keys[0].model):
             return True
-        if all(forecast.is_free(key.model) for key in self._books.open):
+        if all(forecast.is_free(key.model) for key in self._progress.open):
             # Alone, a set can starve no other, so its likely cost is enough.
-            return unclaimed > 0 and forecast.expected(keys) <= unclaimed + 1e-9
+            return available > 0 and forecast.expected(keys) <= available + 1e-9
         caution = BEFORE_PILOT if self._before_pilot(keys) else 1
-        return caution * forecast.cautious(keys) <= unclaimed
+        return caution * forecast.cautious(keys) <= available
 
     def _before_pilot(self, keys: MatchedSet) -> bool:
-        if all(map(self._books.forecast.knows, keys)):
+        if all(map(self._progress.forecast.knows, keys)):
             return False
-        return any((k.model, k.effort) == (keys[0].model, keys[0].effort) for k in self._books.open)
+        return any(
+            (k.model, k.effort) == (keys[0].model, keys[0].effort) for k in self._progress.open
+        )
 
     def _set_aside(self) -> float:
         """What the runs in flight may still spend."""
-        forecast = self._books.forecast
+        forecast = self._progress.forecast
 
         @cache
         def whole(cell: tuple[str, str, str, str], before_pilot: bool) -> float:
@@ -88,32 +92,32 @@ class Schedule:
             caution = BEFORE_PILOT if before_pilot and not forecast.knows(key) else 1
             return caution * forecast.cautious([key])
 
-        def left(key: RunKey, page: Account) -> float:
-            total = max(whole(key[:4], page.before_pilot), MARGIN * forecast.floor(key))
-            return max(total - page.spent, (MARGIN - 1) * page.spent)
+        def left(key: RunKey, run: OpenRun) -> float:
+            total = max(whole(key[:4], run.before_pilot), MARGIN * forecast.floor(key))
+            return max(total - run.spent, (MARGIN - 1) * run.spent)
 
-        return sum(left(key, page) for key, page in self._books.open.items() if not page.filed)
+        return sum(left(key, run) for key, run in self._progress.open.items() if not run.saved)
 
-    def _owed(self) -> float:
-        """The cost of repeating broken runs, or the conditions that work would use it up."""
-        forecast, broken = self._books.forecast, self._books.broken
+    def _cost_of_repeats(self) -> float:
+        """Kept back for repeating broken runs, lest the conditions that work spend it all."""
+        forecast, broken = self._progress.forecast, self._progress.broken
         return sum(n * forecast.expected([k]) for k, n in broken.items() if forecast.has_scored(k))
 
     def _start(self, keys: MatchedSet, group: asyncio.TaskGroup) -> None:
         provider, before_pilot = self._providers[keys[0].model], self._before_pilot(keys)
         for key in keys:
             self._started[provider] += 1
-            self._books.open[key] = Account(self._books, key, provider, before_pilot)
-            group.create_task(self._run(self._books.open[key]))
+            self._progress.open[key] = OpenRun(self._progress, key, provider, before_pilot)
+            group.create_task(self._run(self._progress.open[key]))
 
-    async def _run(self, account: Account) -> None:
+    async def _run(self, run: OpenRun) -> None:
         try:
-            async with self._slots[account.provider]:
+            async with self._slots[run.provider]:
                 now = time.monotonic()
                 self._last_start = max(now, self._last_start + START_GAP_S)
                 await asyncio.sleep(self._last_start - now)
-                await self._perform(account.key, account)
+                await self._perform(run.key, run)
         finally:
-            self._started[account.provider] -= 1
-            del self._books.open[account.key]
+            self._started[run.provider] -= 1
+            del self._progress.open[run.key]
             self._run_ended.set()

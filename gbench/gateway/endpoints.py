@@ -1,65 +1,57 @@
 """From a study's condition to something that can be connected to."""
 
-import hashlib
 import json
 import re
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
+from datetime import date
 from itertools import pairwise, starmap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import httpx2
 
-import gbench_lab as lab
+from gbench import worlds
 from gbench.errors import GbenchError
-from gbench.gateway import session as gateway
-from gbench.gateway.protocols import Endpoint, Http, Lease, Stdio
+from gbench.files import digest, file_digests
+from gbench.gateway.layers import LAYERS
+from gbench.gateway.protocols import Endpoint, Http, RunSetup, Stdio
+from gbench.gateway.session import oauth
 from gbench.study import secrets
 from gbench.study.params import Condition
+from gbench.study.tasks import Task
 
-if TYPE_CHECKING:
-    from gbench.score.verifier import Verifier
-    from gbench.study.tasks import Task
+
+class Endpoints(AsyncExitStack):
+    """Opens a study's conditions, which stay open until this is closed. A world starts once."""
+
+    def __init__(self, folder: Path, data: Path | None, reference_date: date) -> None:
+        super().__init__()
+        self._folder, self._data, self._reference_date = folder, data, reference_date
+        self._started: dict[str, worlds.OpenCondition] = {}
+
+    async def open(self, condition: Condition) -> Endpoint:
+        if condition.remote:
+            return Remote(condition, self._folder)
+        ((kind, value),) = condition.world_keys.items()
+        world = worlds.condition_kinds()[kind]
+        if world.name not in self._started:
+            starting = world.start(self._data, self._reference_date, self._folder)
+            self._started[world.name] = self.enter_context(starting)
+        endpoint: Endpoint = await self.enter_async_context(self._started[world.name](kind, value))
+        return endpoint
 
 
 class Remote:
-    """A server that gbench did not build, by URL or by command."""
+    """A server that is reached by a `url` or a `command`."""
 
-    def __init__(self, condition: Condition, folder: Path, verifier: "Verifier | None") -> None:
-        self.verifier = verifier
+    def __init__(self, condition: Condition, folder: Path) -> None:
         self._read = self._write = target(condition, folder)
         if condition.write_url:
             self._write = _http(condition, condition.write_url)
 
-    @asynccontextmanager
-    async def lease(self, task: "Task") -> AsyncIterator[Lease]:
-        if not task.writes:
-            yield Lease(self._read)
-            return
-        if not self.verifier:
-            raise GbenchError(
-                f"{task.name} is graded on what it writes, so this condition needs a `verifier:`; "
-                "or keep it to read tasks with `tasks:`"
-            )
-        async with self.verifier.reserve(task) as table:
-            yield Lease(self._write, table.read_back, table.journaled)
-
-
-@asynccontextmanager
-async def open_endpoint(
-    condition: Condition,
-    folder: Path,
-    world: "Callable[[], lab.Backend]",
-    verifier: "Verifier | None" = None,
-) -> AsyncIterator[Endpoint]:
-    async with AsyncExitStack() as stack:
-        if condition.lab:
-            yield await stack.enter_async_context(lab.open_surface(condition.lab, world(), folder))
-        elif condition.gateway:
-            yield await stack.enter_async_context(lab.open_gateway(condition.gateway, world()))
-        else:
-            yield Remote(condition, folder, verifier)
+    def set_up(self, task: Task) -> AbstractAsyncContextManager[RunSetup]:
+        return nullcontext(RunSetup(self._write if task.writes else self._read))
 
 
 def target(condition: Condition, folder: Path) -> Http | Stdio:
@@ -90,7 +82,7 @@ def _http(condition: Condition, template: str) -> Http:
             raise GbenchError(f"the header {name!r} holds a line break or a non-ASCII character")
     auth: httpx2.Auth | None = None
     if condition.oauth:
-        auth = gateway.oauth(url, condition.oauth)
+        auth = oauth(url, condition.oauth)
     elif condition.basic:
         password = secrets.remember(secrets.expand(condition.basic.password))
         auth = httpx2.BasicAuth(secrets.expand(condition.basic.user), password)
@@ -105,10 +97,11 @@ def _expanded(values: dict[str, str]) -> dict[str, str]:
 
 def describe(condition: Condition, folder: Path) -> dict[str, str]:
     """What defines a condition, less its secrets: a resume must find the same."""
-    shown = condition.model_dump(
-        include={"lab", "gateway", "context", "hide_tools", "find_run", "turns"},
-        exclude_defaults=True,
-    )
+    shown: dict[str, Any] = condition.world_keys | {"turns": condition.turns}
+    for options in condition.world_keys.values():
+        shown |= file_digests(folder, options.values() if isinstance(options, dict) else ())
+    for layer in LAYERS:
+        shown |= layer.describe(condition, folder)
     if condition.remote:
         match target(condition, folder):
             case Http(url=url, headers=headers):
@@ -120,11 +113,7 @@ def describe(condition: Condition, folder: Path) -> dict[str, str]:
         shown["write_url"] = secrets.without_credentials(secrets.expand(condition.write_url))
     for key in ("url", "write_url"):
         if key in shown and secrets.redact(shown[key]) != shown[key]:
-            shown[key] += f" ({_digest(shown[key].encode())})"  # the masked part may be an id
-    options = condition.lab.values() if isinstance(condition.lab, dict) else []
-    for name in [*options, condition.context]:
-        if isinstance(name, str) and (folder / name).is_file():
-            shown[f"file {name}"] = _digest((folder / name).read_bytes())
+            shown[key] += f" ({digest(shown[key].encode())})"  # the masked part may be an id
     return {
         key: secrets.redact(value if isinstance(value, str) else json.dumps(value, sort_keys=True))
         for key, value in shown.items()
@@ -134,7 +123,3 @@ def describe(condition: Condition, folder: Path) -> dict[str, str]:
 
 def _shown(values: dict[str, str]) -> dict[str, str]:
     return {name: secrets.redact_named(name, value) for name, value in values.items()}
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:8]

@@ -1,31 +1,17 @@
-"""The parts of a run that can be swapped: the model, the endpoint, the session and the meter."""
+"""A session with MCP servers, and an endpoint, which gives each run something to connect to."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from gbench.records import Conversation, EndState, Turn, Usage
+from gbench.records import EndState
 
 if TYPE_CHECKING:
     from mcp import types
     from mcp.server import MCPServer, Server
 
     from gbench.study.tasks import Task
-
-
-class Model(Protocol):
-    async def reply(self, conversation: Conversation) -> Turn:
-        """The next turn, with its usage. The loop fills in the results of its calls."""
-
-
-class Meter(Protocol):
-    """Stands between one run's model calls and the study's money."""
-
-    async def permit(self) -> None:
-        """Called just before a request is sent. Raises RunEndedError if it may not be."""
-
-    async def charge(self, usage: Usage) -> None: ...
 
 
 class Session(Protocol):
@@ -52,17 +38,17 @@ class Stdio:
     cwd: str | None = None
 
 
-ReadBack = Callable[[], Awaitable[EndState]]
-
-
 @dataclass(frozen=True)
-class Lease:
-    """One run's way in. A write task's lease starts on an empty table and can read it back."""
+class RunSetup:
+    """What one run connects to. For a write task, `read_back` gives what it has written."""
 
     target: "Http | Stdio | Server[Any] | MCPServer"
-    read_back: ReadBack | None = None
-    witness: Callable[[Session], Session] | None = None  # lets the endpoint hear the run's calls
+    read_back: Callable[[], Awaitable[EndState]] | None = None
+    watch: Callable[[Session], Session] = lambda session: session  # to see the run's calls
 
 
 class Endpoint(Protocol):
-    def lease(self, task: "Task") -> AbstractAsyncContextManager[Lease]: ...
+    """A condition's servers. One may also have `findings`: lines that the report repeats."""
+
+    def set_up(self, task: "Task") -> AbstractAsyncContextManager[RunSetup]:
+        """Get ready for one run. A write task starts on an empty table."""

@@ -1,12 +1,11 @@
 """A study's models: what each costs and takes, and one of them started for a run."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-import gbench_lab as lab
-from gbench.gateway.protocols import Meter, Model
-from gbench.records import Price, Run
-from gbench.results.manifest import ModelRecord
+from gbench import worlds
+from gbench.models.protocols import Meter, Model
+from gbench.records import ModelRecord, Price, Run
 from gbench.study.params import ModelSpec, Study
 
 if TYPE_CHECKING:
@@ -17,15 +16,19 @@ FREE = Price(input=0, output=0)
 
 @dataclass
 class Prepared:
+    """A model at one effort."""
+
     record: ModelRecord
     provider_key: str  # models that share it share a rate limit and a key
     settings: dict[str, Any] = field(default_factory=dict)
     route: "Route | None" = None
 
 
-class Roster:
+class Models:
+    """The models of one study. Each is looked up once, and all share their connections."""
+
     def __init__(self, study: Study) -> None:
-        self._study = study
+        self.study = study
         self._specs = {spec.id: spec for spec in study.models}
         self._prepared: dict[tuple[str, str], Prepared] = {}
         self._network: Network | None = None
@@ -42,11 +45,12 @@ class Roster:
         return route.check_access() if route else []
 
     def start(self, run: Run, meter: Meter) -> Model:
-        route = self.get(run.model, run.effort).route
-        if not route:
-            return lab.reference_agent(run.model)
+        if world := worlds.of_agent(run.model):
+            return cast(Model, world.scripted_agent(run.model))
         from gbench.models.client import LanguageModel
 
+        route = self.get(run.model, run.effort).route
+        assert route
         return LanguageModel(route, run, meter)
 
     async def aclose(self) -> None:
@@ -55,8 +59,8 @@ class Roster:
             await self._network.aclose()
 
     def _prepare(self, spec: ModelSpec, effort: str) -> Prepared:
-        if spec.scripted:
-            lab.reference_agent(spec.id)  # refuses an unknown name
+        if world := worlds.of_agent(spec.id):
+            world.scripted_agent(spec.id)  # refuses an unknown name
             record = ModelRecord(
                 label=spec.label or spec.id,
                 tier=spec.tier,
@@ -70,5 +74,5 @@ class Roster:
         from gbench.models.route import Network, Route
 
         self._network = self._network or Network()
-        route = Route(spec, effort, self._study, self._network)
+        route = Route(spec, effort, self.study, self._network)
         return Prepared(route.record, route.provider_key, route.settings.recorded(), route)

@@ -6,10 +6,10 @@ from typing import Any
 from uuid import uuid4
 
 from gbench.errors import BrokenRunError, ProviderStoppedError, RunEndedError
-from gbench.gateway.protocols import Meter
 from gbench.models import messages, replies, streams, tokens
 from gbench.models.faults import NO_STATUS, Fault, Kind
 from gbench.models.library import litellm, translate, whole
+from gbench.models.protocols import Meter
 from gbench.models.route import Route
 from gbench.models.wire import SILENCE_SECONDS, Exchange
 from gbench.records import Conversation, Ending, Run, Turn, Usage

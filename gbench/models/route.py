@@ -12,7 +12,7 @@ from gbench.models.library import litellm
 from gbench.models.live_prices import PriceLists
 from gbench.models.throttle import Throttle
 from gbench.models.wire import Wire
-from gbench.results.manifest import ModelRecord
+from gbench.records import ModelRecord
 from gbench.study import secrets
 from gbench.study.params import ModelSpec, Study
 

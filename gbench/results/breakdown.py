@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gbench.gateway.layers.find_run.calls import unwrap
+from gbench.gateway.layers import unwrap
 from gbench.models import tokens
 from gbench.records import Call, Run, Turn
 

@@ -1,11 +1,11 @@
 """study.json: what a results folder was run with. With runs/, it is all that scoring needs."""
 
 from datetime import date
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
-from gbench.records import Golden, Limits, Price, RunKey
+from gbench.records import Golden, Limits, ModelRecord, RunKey
 from gbench.study.tasks import Task
 
 MANIFEST = "study.json"
@@ -14,17 +14,6 @@ MANIFEST = "study.json"
 class TaskRecord(BaseModel):
     task: Task
     golden: Golden
-
-
-class ModelRecord(BaseModel):
-    label: str
-    tier: str | None = None
-    provider: str
-    scripted: bool
-    price: Price  # the latest given, which prices old runs too
-    price_source: str
-    endpoint: str = ""  # the api_base, less any secret
-    settings: dict[str, Any] = {}  # those that the study gives, and that change what a run costs
 
 
 class ConditionRecord(BaseModel):
@@ -49,5 +38,6 @@ class Manifest(BaseModel):
     models: dict[str, ModelRecord]
     conditions: dict[str, ConditionRecord]
     planned: list[RunKey]  # by the latest command
+    notebooks: list[str] | None = None  # the study's, by bare name; gbench 0.1.0 recorded none
     spent_usd: float = 0.0  # over the whole study, broken and cut runs included
     unfinished: str | None = None  # why some planned runs have no score, and how to go on

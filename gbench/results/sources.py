@@ -9,7 +9,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import urlopen
 
-from gbench import paths
+from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.results.manifest import MANIFEST, Manifest
 from gbench.results.store import run_files
@@ -17,16 +17,10 @@ from gbench.results.store import run_files
 RUNS_CSV = "runs_raw.csv"
 MAX_BYTES = 50_000_000
 TIMEOUT_S = 30
-PUBLISHED_BASELINES = ("open_source_gateway", "baseline", "passthrough")
 GATEWAY_RUNS_URL = (
     "https://raw.githubusercontent.com/CDataSoftware/connect-ai-gateway-benchmark/"
     "8228951adcaeed4fa46aa906af92432868307641/results/runs_raw.csv"
 )
-# Each is known by its number of runs and its first runs' tokens, however the file was saved.
-_PUBLISHED = {
-    "CDataSoftware/connect-ai-gateway-benchmark": (810, {67_743, 106_429, 629_690}),
-    "CDataSoftware/connect-ai-model-benchmark": (423, {14_857, 15_180, 14_756}),
-}
 
 
 def is_url(source: str | Path) -> bool:
@@ -115,16 +109,17 @@ def choose_baseline(
     conditions: Collection[str], given: str | None, manifest: Manifest | None
 ) -> tuple[str, str]:
     """One of `conditions`, which come by most tasks, and the rule. No rule looks at a score."""
-    studys = manifest.baseline if manifest else None
+    declared = manifest.baseline if manifest else None
     # `gbench run --condition` may have left the study's own baseline out.
-    if given is not None and given not in conditions and given != studys:
+    if given is not None and given not in conditions and given != declared:
         raise GbenchError(
             f"baseline '{given}' is not one of the conditions: {', '.join(sorted(conditions))}"
         )
+    usual = [name for world in worlds.installed() for name in world.baselines]
     rules = [
-        (given, "the study's" if given == studys else "as given"),
-        (studys, "the study's"),
-        *((name, "the one so named in the published benchmarks") for name in PUBLISHED_BASELINES),
+        (given, "the study's" if given == declared else "as given"),
+        (declared, "the study's"),
+        *((name, "the one so named in the published benchmarks") for name in usual),
         *(
             (name, "the study's first condition")
             for name in (manifest.conditions if manifest else ())
@@ -136,7 +131,5 @@ def choose_baseline(
 
 def publisher(tokens: Collection[float]) -> str | None:
     """The repository in which runs with these token counts were published, if any."""
-    for repository, (runs, first) in _PUBLISHED.items():
-        if len(tokens) == runs and first <= set(tokens):
-            return repository
-    return None
+    found = worlds.published(tokens)
+    return found.repository if found else None

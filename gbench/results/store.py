@@ -1,6 +1,5 @@
 """The files of a results folder: study.json, and one file a run."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -12,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from gbench import paths
 from gbench.errors import GbenchError
-from gbench.files import write_atomically
+from gbench.files import digest, write_atomically
 from gbench.records import Run, RunKey
 from gbench.results.ledger import Budget
 from gbench.results.manifest import MANIFEST, Manifest
@@ -26,8 +25,7 @@ RecordT = TypeVar("RecordT", bound=BaseModel)
 def run_path(folder: Path, key: RunKey) -> Path:
     readable = "__".join(re.sub(r"[^A-Za-z0-9.-]+", "-", str(part))[:40] for part in key)
     # Two keys may read alike, and some file systems ignore case.
-    digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:8]
-    return folder / "runs" / f"{readable}__{digest}.json"
+    return folder / "runs" / f"{readable}__{digest(json.dumps(key).encode())}.json"
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -43,8 +41,8 @@ def write_run(folder: Path, run: Run) -> None:
     path = run_path(folder, run.key)
     if path.exists():
         earlier = path.read_text("utf-8")
-        digest = hashlib.sha256(earlier.encode()).hexdigest()[:8]
-        write_atomically(folder / "broken" / f"{path.stem}.{digest}.json", earlier)
+        name = f"{path.stem}.{digest(earlier.encode())}.json"
+        write_atomically(folder / "broken" / name, earlier)
     # Only from the conversation on: a model's own name can look random.
     names, mark, said = run.model_dump_json().partition('"conversation":')
     write_atomically(path, names + mark + secrets.redact_random(said))
@@ -53,22 +51,17 @@ def write_run(folder: Path, run: Run) -> None:
 def rescue(folder: Path, run: Run) -> None:
     """Keep a run that `folder` cannot take in the user's cache, which may be on another disk."""
     with suppress(OSError):
-        write_run(_refuge(folder), run)
+        write_run(paths.cache_for("rescued", folder), run)
 
 
 def adopt_rescued(folder: Path) -> None:
-    refuge = _refuge(folder)
+    """Move into `folder` the runs that were kept in the cache."""
+    kept = paths.cache_for("rescued", folder)
     # A folder that was deleted since starts afresh.
-    for path in run_files(refuge) if (folder / MANIFEST).exists() else []:
+    for path in run_files(kept) if (folder / MANIFEST).exists() else []:
         write_run(folder, read_run(path))
         path.unlink()
-    shutil.rmtree(refuge, ignore_errors=True)
-
-
-def _refuge(folder: Path) -> Path:
-    return (
-        paths.cache_folder() / "rescued" / hashlib.sha256(bytes(folder.resolve())).hexdigest()[:16]
-    )
+    shutil.rmtree(kept, ignore_errors=True)
 
 
 def read_manifest(folder: Path) -> Manifest:

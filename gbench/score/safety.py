@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from gbench.gateway.layers.find_run.calls import unwrap
+from gbench.gateway.layers import unwrap
 from gbench.records import Call, TableChange
 
 if TYPE_CHECKING:

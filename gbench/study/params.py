@@ -6,16 +6,24 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PrivateAttr, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PrivateAttr,
+    field_validator,
+    model_validator,
+)
 
-from gbench import paths
+from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.records import Limits, Price
+from gbench.study.tasks import Task, load_task
 from gbench.study.yamlfile import read_yaml
 from gbench.validation import Strict, validate
 
-REFERENCE_DATE = date(2026, 7, 16)
-PIPELINE = ["01_goldens", "02_collect", "03_analysis", "04_figures"]
+PIPELINE = ["01_goldens", "02_collect", "02_score", "03_analysis", "04_figures"]
 
 
 def as_list(given: Any) -> Any:
@@ -42,7 +50,7 @@ class ModelSpec(Strict):
 
     @property
     def scripted(self) -> bool:
-        return self.id.startswith("reference/")
+        return worlds.of_agent(self.id) is not None
 
 
 class BasicAuth(Strict):
@@ -72,13 +80,16 @@ class VerifierSpec(Strict):
     url: str = Field(repr=False)
     basic: BasicAuth | None = None
     table: str | None = None  # the written table's path there; by default the task's name for it
-    tables: dict[str, str] = {}  # where the lab's tables and views are there
+    tables: dict[str, str] = {}  # the paths there of a world's tables and views
     watch: Names = []  # other tables, whose contents must not change
 
 
 class Condition(Strict):
-    lab: str | dict[str, Any] | None = None
-    gateway: str | None = None
+    """A tool surface: a `url`, a `command`, or a key that a world offers, with that key's value."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, str | dict[str, Any] | None]
+
     url: str | None = None
     command: str | None = None
 
@@ -91,11 +102,20 @@ class Condition(Strict):
 
     tasks: Names | None = None
     require_instructions: Names = []
-    context: str | None = None  # `lab`, or a text file: added to the server's instructions
+    context: str | None = None  # a world's name, or a text file: added to the server's instructions
     hide_tools: Names = []
     find_run: bool = False
     turns: Count | None = None
     verifier: VerifierSpec | None = None
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*worlds.condition_kinds(), *super().known_keys()]
+
+    @property
+    def world_keys(self) -> dict[str, Any]:
+        """The key of a world that it has, with its value. A remote condition has none."""
+        return {key: value for key, value in self.__pydantic_extra__.items() if value}
 
     @property
     def remote(self) -> bool:
@@ -103,9 +123,10 @@ class Condition(Strict):
 
     @model_validator(mode="after")
     def _one_endpoint(self) -> Self:
-        kinds = [kind for kind in ("lab", "gateway", "url", "command") if getattr(self, kind)]
+        kinds = [*self.world_keys, *(kind for kind in ("url", "command") if getattr(self, kind))]
         if len(kinds) != 1:
-            raise ValueError("give exactly one of lab, gateway, url and command")
+            choices = ", ".join([*worlds.condition_kinds(), "url"])
+            raise ValueError(f"give exactly one of {choices} and command")
         owners = dict.fromkeys(("write_url", "headers", "basic", "oauth"), "url")
         for key, owner in (owners | {"args": "command", "env": "command"}).items():
             if getattr(self, key) not in (None, [], {}) and kinds != [owner]:
@@ -113,18 +134,13 @@ class Condition(Strict):
         return self
 
 
-class Sweep(Strict):
-    """The sizes and result limits at which the scaling notebook repeats a study."""
-
-    accounts: list[int] = Field(min_length=1)
-    result_chars: list[int] = Field(min_length=1)
-
-
 class Study(Strict):
+    """Which models run which tasks under which conditions: the content of a parameter file."""
+
     name: str = Field(default="study", pattern=r"^\w[\w .-]*$")
     data: Path | None = None
-    reference_date: date = REFERENCE_DATE
-    tasks: Names = Field(default=["r1", "r2", "a1"], min_length=1)
+    reference_date: date = Field(default_factory=lambda: worlds.default().reference_date)
+    tasks: Names = Field(default_factory=lambda: [*worlds.default().default_tasks], min_length=1)
     runs: Count = 5
     baseline: str | None = None
     concurrency: Count = 32
@@ -136,9 +152,18 @@ class Study(Strict):
     workers: Count | None = None
     scheduler: str | None = None
     notebooks: Names = PIPELINE
-    sweep: Sweep | None = None
+    # The values at which a notebook repeats the study. A world says what can be swept.
+    sweep: dict[str, Annotated[list[int], Field(min_length=1)]] | None = None
 
     _path: Path = PrivateAttr(default_factory=lambda: Path.cwd() / "study.yaml")
+
+    @field_validator("sweep")
+    @classmethod
+    def _a_worlds_sweep(cls, given: dict[str, list[int]] | None) -> dict[str, list[int]] | None:
+        sweeps = [world.swept for world in worlds.installed() if world.swept]
+        if given is not None and not any(set(given) == set(keys) for keys in sweeps):
+            raise ValueError(f"give the keys {', or '.join(' and '.join(s) for s in sweeps)}")
+        return given
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -170,6 +195,9 @@ class Study(Strict):
         named = [self.folder / task if Path(task).suffix else task for task in self.tasks]
         return [paths.find(task, "tasks", ".yaml", self.project) for task in named]
 
+    def load_tasks(self) -> dict[str, Task]:
+        return {task.name: task for task in map(load_task, self.task_files())}
+
 
 class _Chosen(Strict):
     tasks: Names | None
@@ -178,7 +206,7 @@ class _Chosen(Strict):
 
 
 def load_study(
-    params: str | Path = "gateway",
+    params: str | Path | None = None,
     *,
     tasks: Sequence[str] | None = None,
     models: Sequence[str] | None = None,
@@ -188,8 +216,12 @@ def load_study(
     data: str | Path | None = None,
     budget_usd: float | None = None,
 ) -> Study:
-    """The study in a file, or a bundled one by name, narrowed as the command line's flags do."""
-    path = paths.find(params, "params", ".yaml")
+    """The study in a file, or a bundled one by name, narrowed as the command line's flags do.
+
+    >>> load_study(runs=2).runs
+    2
+    """
+    path = paths.find(params or worlds.default().default_study, "params", ".yaml")
     given = {"tasks": tasks, "models": models, "conditions": conditions}
     chosen = validate(_Chosen, given, "")
     tasks, models, conditions = chosen.tasks, chosen.models, chosen.conditions

@@ -2,12 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from gbench import paths
+from gbench import paths, worlds
 from gbench.errors import GbenchError
+from gbench.messages import did_you_mean
 from gbench.study.rubric import Rubric, Words
 from gbench.study.yamlfile import MAX_BYTES, read_yaml
 from gbench.validation import Strict, validate
@@ -47,7 +48,7 @@ class Writes(Strict):
 class GoldenSource(Strict):
     sql: Text | None = None
     csv: Path | None = None
-    over: Literal["lab", "files"] = "files"
+    over: str = "files"  # the data folder's files as they are, or the tables of the world so named
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -89,13 +90,19 @@ def load_task(name_or_path: str | Path, project: Path | None = None) -> Task:
         source["sql"] = "\n".join(_sql_text(path, str(piece).strip()) for piece in pieces)
     _borrow_columns(content, path)
     task = validate(Task, content, path.name)
+    # Not checked by the model, since a results folder must open without its world.
+    known = [*(world.name for world in worlds.installed()), "files"]
+    if (over := task.golden.over) not in known:
+        raise GbenchError(
+            f"{path.name}: golden.over: '{over}' is unknown; {did_you_mean(over, known)}"
+        )
     if task.golden.csv:
         task.golden.csv = _beside(path, task.golden.csv)
     return task
 
 
 def _borrow_columns(content: dict[str, Any], path: Path) -> None:
-    """`Name: {like: r1}` starts from the rule that another task has for a column of that name."""
+    """`Name: {like: other}` starts from the rule that the other task has for that column."""
     for name, rule in (columns := _column_rules(content)).items():
         if isinstance(rule, dict) and (like := rule.pop("like", None)):
             beside = path.with_name(f"{like}.yaml")

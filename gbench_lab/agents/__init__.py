@@ -1,7 +1,7 @@
 """The reference agents: one script in three variants. It sees only what a model would see."""
 
 from gbench.errors import GbenchError
-from gbench.gateway.protocols import Model
+from gbench.models.protocols import Model
 from gbench_lab.agents.agent import ReferenceAgent
 from gbench_lab.agents.question import Behaviour
 

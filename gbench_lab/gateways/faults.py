@@ -8,7 +8,8 @@ from mcp import types
 
 from gbench.errors import BrokenRunError
 from gbench.gateway import session as gateway
-from gbench.gateway.layers.find_run.calls import FASTMCP, unwrap
+from gbench.gateway.layers import unwrap
+from gbench.gateway.layers.find_run.calls import FASTMCP
 from gbench_lab.faults import FaultCheck
 from gbench_lab.gateways.changes import plain_name
 from gbench_lab.servers.passthrough import TOOLS

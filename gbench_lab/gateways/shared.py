@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from gbench.gateway.protocols import Http, Lease
+from gbench.gateway.protocols import Http, RunSetup
 from gbench_lab.backend import Store, queue_columns
 from gbench_lab.gateways.faults import GatewayFaultCheck
 
@@ -27,13 +27,15 @@ class SharedEndpoint:
         self._no_readers.set()
 
     @asynccontextmanager
-    async def lease(self, task: "Task") -> AsyncIterator[Lease]:
+    async def set_up(self, task: "Task") -> AsyncIterator[RunSetup]:
         if task.writes:
             queue_columns(task)
             async with self._entry_lock:
                 await self._no_readers.wait()
                 await self._store.reset()
-                yield Lease(self._target, partial(self._store.read_back, task), self._fault_check)
+                yield RunSetup(
+                    self._target, partial(self._store.read_back, task), self._fault_check
+                )
             return
         async with self._entry_lock:
             if not self._readers:
@@ -41,7 +43,7 @@ class SharedEndpoint:
             self._readers += 1
             self._no_readers.clear()
         try:
-            yield Lease(self._target, witness=self._fault_check)
+            yield RunSetup(self._target, watch=self._fault_check)
         finally:
             self._readers -= 1
             if not self._readers:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gbench.errors import GbenchError
-from gbench.study.params import REFERENCE_DATE
 from gbench_lab.dataset import typed_frame
 from gbench_lab.dataset_schema import SCHEMA
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import words
 from gbench_lab.generate.profiles import PLANTED, draw_profiles
 

@@ -71,7 +71,8 @@ def verify_views(study: Study) -> list[str]:
     if spec := verifier_of(study):
         sources = {"the live views": _live_rows(study, spec, load_toolkit())}
     else:
-        options = [c.lab for c in study.conditions.values() if isinstance(c.lab, dict)]
+        values = [c.world_keys.get("lab") for c in study.conditions.values()]
+        options = [value for value in values if isinstance(value, dict)]
         files = {study.folder / given["file"]: None for given in options if given.get("file")}
         kits = {f"the views of {path.name}": load_toolkit(path) for path in files}
         with Backend(study.data, study.reference_date) as backend:

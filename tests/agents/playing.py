@@ -3,8 +3,7 @@
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from gbench.collect import preflight
-from gbench.collect.runner import Bench
+from gbench.collect.runner import Runner
 from gbench.records import RunKey
 from gbench.score import derive_golden, score_run
 from gbench.study.params import Study
@@ -14,42 +13,42 @@ TASKS = ["r1", "r2", "a1"]
 
 
 class Free:
-    """An account that charges nothing, and keeps the run."""
+    """A recorder that charges nothing, and keeps the run."""
 
     async def permit(self): ...
 
     async def charge(self, usage): ...
 
-    async def file(self, run):
+    async def save(self, run):
         self.run = run
 
 
 class Player:
-    def __init__(self, bench):
-        self.bench, study = bench, bench.study
+    def __init__(self, runner):
+        self.runner, study = runner, runner.study
         self.goldens = {
             name: derive_golden(task, study.data, study.reference_date)
-            for name, task in bench.tasks.items()
+            for name, task in runner.tasks.items()
         }
 
     async def play(self, task, condition, agent="frugal"):
         """The run, and its scores."""
-        if condition not in self.bench.endpoints:
-            await self.bench.open(condition)
-        account = Free()
-        await self.bench.perform(
-            RunKey(task, f"reference/{agent}", "default", condition, 1), account
+        if condition not in self.runner.endpoints:
+            await self.runner.open(condition)
+        recorder = Free()
+        await self.runner.perform(
+            RunKey(task, f"reference/{agent}", "default", condition, 1), recorder
         )
-        run = account.run
+        run = recorder.run
         assert run.error is None, run.error
-        return run, score_run(self.bench.tasks[task], self.goldens[task], run).columns()
+        return run, score_run(self.runner.tasks[task], self.goldens[task], run).columns()
 
 
 @asynccontextmanager
 async def player(conditions, **settings):
     study = Study(models=[{"id": name} for name in AGENTS], conditions=conditions, **settings)
-    async with Bench(study, preflight.load_tasks(study), Path()) as bench:
-        yield Player(bench)
+    async with Runner(study, study.load_tasks(), Path()) as runner:
+        yield Player(runner)
 
 
 def tokens(run):

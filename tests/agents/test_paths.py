@@ -9,9 +9,9 @@ import pytest
 import gbench_lab as lab
 from gbench.errors import GbenchError
 from gbench.records import Conversation, Tool
-from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
 from gbench_lab import agents
+from gbench_lab.defaults import REFERENCE_DATE
 from tests.agents.playing import TASKS, player, tokens
 
 pytestmark = pytest.mark.anyio
@@ -137,7 +137,7 @@ def test_an_unknown_agent_is_refused():
 
 
 def test_the_agents_import_nothing_that_knows_the_data_or_the_rules():
-    allowed = ("gbench_lab.agents", "gbench.errors", "gbench.gateway.protocols", "gbench.records")
+    allowed = ("gbench_lab.agents", "gbench.errors", "gbench.models.protocols", "gbench.records")
     allowed += ("gbench.models.tokens", "gbench.gateway.layers.find_run.signatures")
     for path in Path(agents.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):

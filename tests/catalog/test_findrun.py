@@ -3,12 +3,12 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp.server import MCPServer
 
-from gbench.agents.toolbox import Hiding
 from gbench.errors import GbenchError
 from gbench.gateway import session as gateway
+from gbench.gateway.layers import unwrap
 from gbench.gateway.layers.find_run import embedding, signatures
-from gbench.gateway.layers.find_run.calls import unwrap
 from gbench.gateway.layers.find_run.session import find_run
+from gbench.gateway.layers.hide_tools import Hiding
 from gbench_lab.studies.catalog import sizes, tools
 from gbench_lab.studies.catalog.servers import catalog_server
 

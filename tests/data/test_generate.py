@@ -13,9 +13,9 @@ from gbench import paths
 from gbench.cli import app
 from gbench.errors import GbenchError
 from gbench.score import derive_golden
-from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
 from gbench_lab.dataset import read_dataset
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import generate, write_dataset
 
 

@@ -12,8 +12,9 @@ from gbench.cli import app
 from gbench.errors import GbenchError
 from gbench.score import derive_golden
 from gbench.study.goldens import data_hash
-from gbench.study.params import REFERENCE_DATE, load_study
+from gbench.study.params import load_study
 from gbench.study.tasks import Task, load_task
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import write_dataset
 
 NAMES = ["r1", "r2", "a1"]

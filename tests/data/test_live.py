@@ -9,8 +9,9 @@ from gbench.collect import collect
 from gbench.errors import GbenchError
 from gbench.results.runs import runs_table
 from gbench.score import derive_golden
-from gbench.study.params import REFERENCE_DATE, ModelSpec, load_study
+from gbench.study.params import ModelSpec, load_study
 from gbench.study.tasks import load_task
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import generate, write_dataset
 from tests.data.connect_ai import TOKEN, as_duckdb
 from tests.stub.server import Stub, calls, text, turn_of

@@ -7,8 +7,8 @@ import pytest
 import gbench_lab as lab
 from gbench.gateway import session as gateway
 from gbench.score import derive_golden
-from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
+from gbench_lab.defaults import REFERENCE_DATE
 
 
 class Client:
@@ -60,10 +60,10 @@ def run_through(lab_tasks):
     @asynccontextmanager
     async def start(endpoint, task="r1"):
         async with (
-            endpoint.lease(lab_tasks[task]) as lease,
-            gateway.connect(lease.target) as session,
+            endpoint.set_up(lab_tasks[task]) as setup,
+            gateway.connect(setup.target) as session,
         ):
-            yield Client(session, lease.read_back)
+            yield Client(session, setup.read_back)
 
     return start
 

@@ -64,10 +64,10 @@ def through_gateway(backend, lab_tasks):
 
             front = Server("front", on_list_tools=list_tools, on_call_tool=call_tool)
             async with (
-                SharedEndpoint(front, store, []).lease(lab_tasks["r1"]) as lease,
-                gateway.connect(lease.target) as session,
+                SharedEndpoint(front, store, []).set_up(lab_tasks["r1"]) as setup,
+                gateway.connect(setup.target) as session,
             ):
-                yield lease.witness(session)
+                yield setup.watch(session)
 
     return start
 

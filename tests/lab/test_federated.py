@@ -8,9 +8,9 @@ import pytest
 
 import gbench_lab as lab
 from gbench.errors import GbenchError
-from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import Writes
 from gbench_lab import context
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.schema import TABLES
 
 pytestmark = pytest.mark.anyio
@@ -166,5 +166,5 @@ async def test_a_task_that_writes_another_table_is_refused(backend, lab_tasks, t
     task = lab_tasks["a1"].model_copy(update={"writes": Writes(table="T", columns={"a": "a"})})
     async with lab.open_surface("federated", backend, tmp_path) as surface:
         with pytest.raises(GbenchError, match="the lab's is REVIEW_QUEUE"):
-            async with surface.lease(task):
+            async with surface.set_up(task):
                 pass

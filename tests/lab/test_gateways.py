@@ -113,12 +113,12 @@ async def test_a_write_run_has_the_shared_state_to_itself(backend, lab_tasks):
     endpoint = SharedEndpoint(Http("unused"), store, [])
 
     async def run(task):
-        async with endpoint.lease(lab_tasks[task]) as lease:
+        async with endpoint.set_up(lab_tasks[task]) as setup:
             present.append(task)
             assert (await store.run("SELECT * FROM REVIEW_QUEUE", Access())).rows == []
-            if lease.read_back:
+            if setup.read_back:
                 await store.run("INSERT INTO REVIEW_QUEUE (ID) VALUES (1)", Access(("INSERT",)))
-                assert len((await lease.read_back()).rows) == 1
+                assert len((await setup.read_back()).rows) == 1
             company.append(sorted(present))
             present.remove(task)
 

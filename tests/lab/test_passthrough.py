@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 import gbench_lab as lab
-from gbench.study.params import REFERENCE_DATE
 from gbench_lab import context
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import generate, write_dataset
 
 pytestmark = pytest.mark.anyio

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from gbench.records import TableChange
-from gbench.study.params import REFERENCE_DATE
 from gbench_lab.backend import Backend
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.sql.messages import SqlLimits
 
 pytestmark = pytest.mark.anyio

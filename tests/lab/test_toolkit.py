@@ -9,9 +9,9 @@ import pytest
 import gbench_lab as lab
 from gbench.errors import GbenchError
 from gbench.score import derive_golden
-from gbench.study.params import REFERENCE_DATE
 from gbench_lab import toolkit
 from gbench_lab.backend import Store
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.live.statements import portable_sql
 from gbench_lab.sql.messages import Access
 

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from gbench import retry
-from gbench.models import Roster
+from gbench.models import Models
 from gbench.records import Conversation, Run, Tool
 from gbench.study.params import Study
 from tests.models import dialects
@@ -108,7 +108,7 @@ async def cast(provider):
         study = Study(
             models=[given | spec], conditions={"a": {"lab": "a"}}, concurrency=concurrency
         )
-        rosters.append(roster := Roster(study))
+        rosters.append(roster := Models(study))
 
         def start(**more):
             return Player(roster, study.models[0], **more)

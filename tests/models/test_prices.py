@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.published_costs import ROUNDING, recompute
 from gbench.errors import GbenchError, MissingVariableError
-from gbench.models import Roster, prices
+from gbench.models import Models, prices
 from gbench.models.library import litellm
 from gbench.records import Price, Usage
 from gbench.study.params import load_study
@@ -99,7 +99,7 @@ async def test_a_list_that_is_of_no_use_is_a_note(cast, provider, listing):
 
 async def test_every_model_of_the_roster_lacks_only_its_key():
     study = load_study("roster")
-    roster = Roster(study)
+    roster = Models(study)
     assert len(study.models) == 27
     for model in study.models:
         assert roster.get(model.id, model.effort[0]).record.price.input > 0

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from gbench.errors import GbenchError, MissingVariableError
-from gbench.models import Roster, providers
+from gbench.models import Models, providers
 from gbench.study.params import ModelSpec, Study
 from tests.models.conftest import Player
 
@@ -140,7 +140,7 @@ def test_event_loops_can_follow_one_another(provider, recwarn, model):
     study = Study(models=[spec], conditions={"a": {"lab": "a"}})
 
     async def one_turn():
-        roster = Roster(study)
+        roster = Models(study)
         turn = await Player(roster, study.models[0]).turn()
         await roster.aclose()
         return turn

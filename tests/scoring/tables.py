@@ -5,8 +5,8 @@ from functools import cache
 
 from gbench.records import Conversation, Price, Run, Turn, Usage
 from gbench.score import derive_golden, score_answer
-from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
+from gbench_lab.defaults import REFERENCE_DATE
 
 
 @cache

@@ -10,8 +10,8 @@ import pytest
 from gbench.score import derive_golden, score_answer
 from gbench.score.scorers import make_golden
 from gbench.score.written_table import score_rows
-from gbench.study.params import REFERENCE_DATE
 from gbench.study.tasks import load_task
+from gbench_lab.defaults import REFERENCE_DATE
 
 FOLDER = Path(__file__).parent / "model_written"
 # These labels forgive a dropped accent. The scorer holds that such a name may be another account.

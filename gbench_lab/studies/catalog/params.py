@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PrivateAttr, model_v
 
 from gbench import paths
 from gbench.errors import GbenchError
+from gbench.gateway.layers.find_run.calls import SearchTools as SearchTools
 from gbench.records import Price, Usage
 from gbench.study.params import Condition, Count, Names, pick
 from gbench.study.yamlfile import read_yaml
@@ -23,17 +24,6 @@ Sizes = Annotated[
     list[Annotated[int, Field(ge=1, le=MAX_SIZE, strict=True)]],
     AfterValidator(lambda sizes: sorted({*sizes, FULL_SIZE})),
 ]
-
-
-class SearchTools(Strict):
-    """The names of a gateway's two tools and of their arguments. The defaults are FastMCP's."""
-
-    find: str = "search_tools"
-    query: str = "query"
-    page: str | None = None
-    run: str = "call_tool"
-    name: str = "name"
-    arguments: str = "arguments"
 
 
 class CatalogCondition(Condition):

@@ -5,19 +5,19 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from pydantic import BaseModel
 
-import gbench_lab as lab
-from gbench.agents.toolbox import Hiding
+from gbench import worlds
 from gbench.errors import BrokenRunError, GbenchError, MissingVariableError
 from gbench.gateway import endpoints
 from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run.calls import FIND_RUN
 from gbench.gateway.layers.find_run.session import as_record, find_run
+from gbench.gateway.layers.hide_tools import Hiding
 from gbench.gateway.protocols import Session
 from gbench.messages import say
 from gbench.models import tokens
 from gbench.study import secrets
-from gbench.study.params import REFERENCE_DATE, Study
 from gbench.study.tasks import load_task
+from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.studies.catalog import sizes
 from gbench_lab.studies.catalog.latency import Timing, time_lookup
 from gbench_lab.studies.catalog.measure import Row, measure_session
@@ -121,8 +121,9 @@ async def _target(name: str, params: CatalogParams) -> AsyncIterator[object]:
         yield endpoints.target(condition, params.folder)
         return
     # A lab surface's tools depend on the task.
-    task = load_task((condition.tasks or Study.model_fields["tasks"].default)[0])
-    with lab.Backend(None, REFERENCE_DATE) as backend:
-        opened = endpoints.open_endpoint(condition, params.folder, lambda: backend)
-        async with opened as endpoint, endpoint.lease(task) as lease:
-            yield lease.target
+    task = load_task((condition.tasks or worlds.default().default_tasks)[0])
+    async with (
+        endpoints.Endpoints(params.folder, None, REFERENCE_DATE) as opened,
+        (await opened.open(condition)).set_up(task) as setup,
+    ):
+        yield setup.target

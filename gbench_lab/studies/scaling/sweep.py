@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from gbench import paths
-from gbench.collect.preflight import load_tasks
 from gbench.errors import GbenchError
 from gbench.files import lock
 from gbench.formats import plural
@@ -42,7 +41,7 @@ def points(study: Study, out_dir: Path) -> list[Point]:
     assert study.sweep
     found = []
     for size, chars in product(
-        sorted({*study.sweep.accounts}), sorted({*study.sweep.result_chars})
+        sorted({*study.sweep["accounts"]}), sorted({*study.sweep["result_chars"]})
     ):
         limits = study.limits.model_copy(update={"result_chars": chars})
         data = out_dir / "data" / f"{size}-accounts"
@@ -94,13 +93,13 @@ def read_sweep(study: Study, out_dir: Path) -> pd.DataFrame:
 def _check(study: Study) -> None:
     if study.sweep is None:
         raise GbenchError(f"{study.name} needs `sweep: {{accounts: [...], result_chars: [...]}}`")
-    if min(study.sweep.result_chars) < 1:
+    if min(study.sweep["result_chars"]) < 1:
         raise GbenchError("sweep.result_chars must all be 1 or more")
     if study.data:
         raise GbenchError("a study with a sweep generates its data at each size, so it takes none")
     if remote := [name for name, condition in study.conditions.items() if condition.remote]:
         raise GbenchError(f"a sweep cannot resize the data behind {remote[0]}; use lab or gateway")
-    if own := [name for name, task in load_tasks(study).items() if task.golden.over != "lab"]:
+    if own := [name for name, task in study.load_tasks().items() if task.golden.over != "lab"]:
         raise GbenchError(f"a sweep resizes the lab's tables, and the task {own[0]} is not on them")
 
 

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import gbench_lab as lab
-from gbench.cli.goldens import Data
+from gbench_lab.commands.goldens import Data
 
 
 def command(
@@ -21,6 +20,7 @@ def command(
 ) -> None:
     """Write the context entries, server instructions, views, tool SQL and three workbooks."""
     from gbench.study.params import load_study
+    from gbench_lab.live.export import export_live
 
-    written = lab.export_live(load_study(params, data=data), folder, warehouse_key)
+    written = export_live(load_study(params, data=data), folder, warehouse_key)
     print(f"Written to {folder}: {', '.join(written)}")

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-import gbench_lab as lab
-from gbench.cli.goldens import Data
+from gbench_lab.commands.goldens import Data
 
 
 def command(
@@ -16,5 +15,7 @@ def command(
     data: Data = None,
 ) -> None:
     """Add the dataset's rows to live tables. It deletes nothing, and is safe to repeat."""
-    for line in lab.load_live(target, data):
+    from gbench_lab.live.load import load_live
+
+    for line in load_live(target, data):
         print(line, flush=True)

@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from gbench_lab.defaults import REFERENCE_DATE
+
 Surface = Annotated[
     str,
     typer.Argument(
@@ -33,8 +35,6 @@ def command(
     """Serve a lab surface to any MCP client, on loopback, until Ctrl-C."""
     import asyncio
 
-    from gbench.study.params import REFERENCE_DATE
-
     spec = {"surface": surface} | ({"file": str(toolkit)} if toolkit else {})
     task = task or ("a1" if surface.endswith("guarded") else "r2")
     today = reference_date.date() if reference_date else REFERENCE_DATE
@@ -49,8 +49,10 @@ async def _serve(
 
     from mcp.server.stdio import stdio_server
 
-    import gbench_lab as lab
     from gbench.study.tasks import load_task
+    from gbench_lab.backend import Backend
+    from gbench_lab.http import serve_http
+    from gbench_lab.surfaces import open_surface
 
     async with AsyncExitStack() as stack:
         server: Any
@@ -60,14 +62,14 @@ async def _serve(
             server = catalog_server()
         else:
             offered_for = load_task(task)
-            world = stack.enter_context(lab.Backend(data, today))
-            endpoint = await stack.enter_async_context(lab.open_surface(spec, world, Path.cwd()))
-            server = (await stack.enter_async_context(endpoint.lease(offered_for))).target
+            backend = stack.enter_context(Backend(data, today))
+            endpoint = await stack.enter_async_context(open_surface(spec, backend, Path.cwd()))
+            server = (await stack.enter_async_context(endpoint.set_up(offered_for))).target
         if port is None:
             streams = await stack.enter_async_context(stdio_server())
             await server.run(*streams, server.create_initialization_options())
         else:
-            url = await stack.enter_async_context(lab.serve_http(server, port))
+            url = await stack.enter_async_context(serve_http(server, port))
             print(f"Serving {spec['surface']} at {url}", flush=True)
             print("Ctrl-C stops it, and forgets what was written.", file=sys.stderr)
             await asyncio.Event().wait()

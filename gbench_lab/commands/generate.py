@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import gbench_lab as lab
-from gbench.cli.goldens import Day
 from gbench.errors import GbenchError
+from gbench_lab.commands.goldens import Day
 
 
 def command(
@@ -18,13 +17,16 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace tables in DIR.")] = False,
 ) -> None:
     """Generate the six tables, with every edge of the rules planted, for use with --data."""
-    present = [name for name in lab.SCHEMA if (folder / f"{name}.csv").exists()]
+    from gbench_lab.dataset_schema import SCHEMA
+    from gbench_lab.generate import generate_dataset, write_dataset
+
+    present = [name for name in SCHEMA if (folder / f"{name}.csv").exists()]
     if present and not overwrite:
         raise GbenchError(f"{folder} already holds {present[0]}.csv; --overwrite replaces it")
     day = reference_date and reference_date.date()
     given: dict[str, Any] = {"seed": seed, "accounts": accounts, "reference_date": day}
-    tables = lab.generate_dataset(**{key: v for key, v in given.items() if v is not None})
-    lab.write_dataset(tables, folder)
+    tables = generate_dataset(**{key: v for key, v in given.items() if v is not None})
+    write_dataset(tables, folder)
     print(f"Written to {folder}: {sum(map(len, tables.values())):,} rows in six files.")
     if day:
         print(f"A study on them needs the line `reference_date: {day}`.")

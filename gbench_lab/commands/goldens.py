@@ -8,9 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import gbench_lab as lab
 from gbench import paths
-from gbench.cli import pipeline
 from gbench.errors import GbenchError
 
 Data = Annotated[Path | None, Option(help="A folder with your own six tables.")]
@@ -31,21 +29,26 @@ def command(
     ] = False,
 ) -> None:
     """Derive the goldens twice, in pandas and in SQL, and write r1.csv, r2.csv and a1.csv."""
+    from gbench.cli import pipeline
     from gbench.study.params import load_study
 
     study = load_study(params or paths.BUNDLED / "params" / "gateway.yaml", data=data)
     if reference_date:
         study.reference_date = reference_date.date()
     if verify:
-        print("\n".join(lab.verify_views(study)))
+        from gbench_lab.live.check import verify_views
+
+        print("\n".join(verify_views(study)))
         return
 
     out_dir = out_dir or paths.results_folder("goldens")
     out_dir.mkdir(parents=True, exist_ok=True)
+    notebook = paths.find("01_goldens", "notebooks", ".ipynb", study.project if params else None)
+    pipeline.refuse_outdated([notebook])
     scratch = Path(mkdtemp(prefix="gbench-goldens-"))
     given = {"data": study.data, "reference_date": study.reference_date.isoformat()}
     try:
-        pipeline.execute("01_goldens", scratch, given, study.project if params else None)
+        pipeline.execute(notebook, scratch, given)
     except GbenchError as error:
         if str(scratch) not in str(error):  # the message may point to a traceback there
             shutil.rmtree(scratch)

@@ -1,4 +1,4 @@
-"""The study's books while it runs: money, finished runs, and reasons to stop."""
+"""The state of a collection: what is spent, which runs have ended, and any reason to stop."""
 
 import sys
 from collections import Counter
@@ -18,19 +18,30 @@ from gbench.score import score_run
 _BAR = "{n_fmt}/{total_fmt} runs |{bar:20}| {remaining} left{postfix}"
 
 
-class Books:
+@dataclass
+class Summary:
+    """How far a study is when a command ends."""
+
+    planned: int
+    scored: int  # of those planned, by this command or an earlier one
+    new: int
+    spent_usd: float  # over the whole study
+    unfinished: str | None  # why some planned runs have no score, and how to go on
+
+
+class Progress:
     def __init__(
         self, out_dir: Path, manifest: Manifest, budget: Budget, forecast: Forecast, pending: int
     ) -> None:
         self.out_dir, self.manifest = out_dir, manifest
         self.budget, self.forecast = budget, forecast
-        self.open: dict[RunKey, Account] = {}
+        self.open: dict[RunKey, OpenRun] = {}
         self.stopped: dict[str, str] = {}  # why, by provider
         self.disk_fault: OSError | None = None
         self.scored = self.successes = 0
         self.errors: Counter[str] = Counter()
-        self.cut: list[RunKey] = []
-        self.broken: Counter[RunKey] = Counter()  # by cell, as its run 0
+        self.cut: list[RunKey] = []  # stopped by the budget
+        self.broken: Counter[RunKey] = Counter()  # counted under run 0 of their model and task
         self.bar = tqdm(
             total=pending,
             bar_format=_BAR,
@@ -40,7 +51,7 @@ class Books:
             disable=not pending,
         )
 
-    def file(self, run: Run) -> None:
+    def save(self, run: Run) -> None:
         try:
             store.write_run(self.out_dir, run)
         except OSError as fault:
@@ -63,37 +74,37 @@ class Books:
 
 
 @dataclass
-class Account:
-    """One run's page in the books."""
+class OpenRun:
+    """A run that has started. As its `Recorder`, it passes what the run reports to `progress`."""
 
-    books: Books
+    progress: Progress
     key: RunKey
     provider: str
-    before_pilot: bool  # started while its model's pilot was still running
+    before_pilot: bool  # started before its model's first matched set, the pilot, had ended
     spent: float = 0.0
-    filed: bool = False
+    saved: bool = False
 
     async def permit(self) -> None:
-        books = self.books
-        if books.disk_fault:
-            raise BrokenRunError(f"results cannot be written: {books.disk_fault.strerror}")
-        if self.provider in books.stopped:
-            raise RunEndedError(Ending.STOPPED, books.stopped[self.provider])
-        if books.budget.left <= 0 and not books.forecast.is_free(self.key.model):
+        progress = self.progress
+        if progress.disk_fault:
+            raise BrokenRunError(f"results cannot be written: {progress.disk_fault.strerror}")
+        if self.provider in progress.stopped:
+            raise RunEndedError(Ending.STOPPED, progress.stopped[self.provider])
+        if progress.budget.left <= 0 and not progress.forecast.is_free(self.key.model):
             raise RunEndedError(Ending.BUDGET, "cut short by the budget")
 
     async def charge(self, usage: Usage) -> None:
         model = self.key.model
-        price = self.books.manifest.models[model].price
+        price = self.progress.manifest.models[model].price
         self.spent += price.cost(usage)
         try:
-            self.books.budget.charge(model, price, usage)
+            self.progress.budget.charge(model, price, usage)
         except OSError as fault:
-            self.books.disk_fault = fault  # this reply is paid for, and may be the run's last
+            self.progress.disk_fault = fault  # this reply is paid for, and may be the run's last
 
-    async def file(self, run: Run) -> None:
-        self.filed = True
-        self.books.file(run)
+    async def save(self, run: Run) -> None:
+        self.saved = True
+        self.progress.save(run)
 
     async def stop_provider(self, reason: str) -> None:
-        self.books.stopped.setdefault(self.provider, reason)
+        self.progress.stopped.setdefault(self.provider, reason)

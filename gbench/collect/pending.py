@@ -1,0 +1,85 @@
+"""Doing the runs that a results folder lacks, and recording how far the study has come."""
+
+import gc
+from collections import Counter
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from gbench.collect import preflight, resume
+from gbench.collect.plan import MatchedSet
+from gbench.collect.progress import Progress, Summary
+from gbench.collect.runner import Runner
+from gbench.collect.schedule import Perform, Schedule
+from gbench.errors import GbenchError
+from gbench.results import store
+from gbench.results.ledger import Budget
+from gbench.study.params import Study
+
+
+async def run_pending(study: Study, out_dir: Path, budget: Budget) -> Summary:
+    async with Runner(study, study.load_tasks(), out_dir) as runner:
+        return await _collect(runner, out_dir, budget)
+
+
+async def _collect(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
+    plan = preflight.make_plan(runner, out_dir)
+    await preflight.check_keys(runner, plan)
+    await preflight.check_endpoints(runner, plan, out_dir)
+    manifest = resume.carry_over(plan.manifest, plan.earlier)
+    budget.recount({name: m.price for name, m in manifest.models.items()}, plan.earlier.spent)
+    manifest.spent_usd = budget.spent
+    manifest.unfinished = "the command was interrupted; run it again to go on"
+    store.write_manifest(out_dir, manifest)
+
+    progress = Progress(out_dir, manifest, budget, plan.forecast, len(plan.keys))
+    providers = {k.model: runner.models.get(k.model, k.effort).provider_key for k in plan.keys}
+    async with AsyncExitStack() as stack:
+        stack.enter_context(progress.bar)
+        perform: Perform = runner.perform
+        if plan.pending and (runner.study.workers or runner.study.scheduler):
+            from gbench.collect.cluster import on_cluster
+
+            perform = await stack.enter_async_context(on_cluster(runner, plan, out_dir))
+        # The libraries' million objects would otherwise be walked at every full collection.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
+        schedule = Schedule(progress, providers, runner.study.concurrency, perform)
+        not_started = await schedule.run(plan.pending)
+
+    if progress.disk_fault:
+        raise GbenchError(
+            f"cannot write to {out_dir}: {progress.disk_fault.strerror}. "
+            "Mend that, and run the same command again to go on."
+        )
+    planned, missing = len(manifest.planned), len(plan.keys) - progress.scored
+    manifest.spent_usd = budget.spent
+    manifest.unfinished = None
+    if missing:
+        cause = _why_unfinished(progress, not_started, providers)
+        manifest.unfinished = f"{missing} of {planned} planned runs have no score. {cause}"
+    store.write_manifest(out_dir, manifest)
+    return Summary(planned, planned - missing, progress.scored, budget.spent, manifest.unfinished)
+
+
+def _why_unfinished(
+    progress: Progress, not_started: list[MatchedSet], providers: dict[str, str]
+) -> str:
+    causes = [f"The provider {name} refused: {why}" for name, why in progress.stopped.items()]
+    errors = Counter(
+        {e: n for e, n in progress.errors.items() if e not in progress.stopped.values()}
+    )
+    if errors:
+        error, count = errors.most_common(1)[0]
+        causes.append(f"{errors.total()} broke, {count} of them with: {error}")
+    unaffordable = [
+        k for keys in not_started for k in keys if providers[k.model] not in progress.stopped
+    ]
+    if unaffordable or progress.cut:
+        budget = progress.budget
+        missing = [*unaffordable, *progress.cut, *progress.broken.elements()]
+        needed = budget.spent + progress.forecast.cautious(missing)
+        causes.append(
+            f"The budget does not cover them: ${budget.spent:,.2f} of ${budget.limit_usd:,.2f} is "
+            f"spent. Raise budget_usd, or pass --budget; about {max(needed, 0.01):.2f} should do"
+        )
+    return f"{'. '.join(c.rstrip('.') for c in causes)}.\nThe same command goes on from here."

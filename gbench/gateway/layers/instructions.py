@@ -1,0 +1,47 @@
+"""The servers' instructions: less secrets, plus `context:`, and as `require_instructions:` asks."""
+
+from contextlib import AbstractAsyncContextManager, nullcontext
+from datetime import date
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from gbench import worlds
+from gbench.errors import BrokenRunError, GbenchError
+from gbench.files import file_digests
+from gbench.gateway.layers.protocol import Layer
+from gbench.gateway.protocols import Session
+from gbench.study.params import Condition
+from gbench.study.secrets import withhold
+from gbench.study.tasks import Task
+
+
+class Instructions(Layer):
+    def __init__(self, condition: Condition, folder: Path, reference_date: date) -> None:
+        self.condition = condition
+        self._context = condition.context and _read(condition.context, folder, reference_date)
+
+    def wrap(self, session: Session, task: Task) -> AbstractAsyncContextManager[Session]:
+        text = "\n\n".join(filter(None, [withhold(session.instructions), self._context]))
+        if missing := [part for part in self.condition.require_instructions if part not in text]:
+            raise BrokenRunError(
+                f"its instructions lack {missing[0]!r}: the gateway may be dropping them. "
+                "Mend it, or supply them with `context:`"
+            )
+        return nullcontext(
+            SimpleNamespace(instructions=text, list_tools=session.list_tools, call=session.call)
+        )
+
+    @staticmethod
+    def describe(condition: Condition, folder: Path) -> dict[str, Any]:
+        return {"context": condition.context} | file_digests(folder, [condition.context])
+
+
+def _read(context: str, folder: Path, reference_date: date) -> str:
+    """The context of the world, or else the text of the file, that has this name."""
+    if world := worlds.named(context):
+        return world.context(reference_date)
+    try:
+        return (folder / context).read_text("utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise GbenchError(f"{context} cannot be read as UTF-8 text: {error}") from None

@@ -1,0 +1,35 @@
+"""What a layer must do."""
+
+from contextlib import AbstractAsyncContextManager
+from datetime import date
+from pathlib import Path
+from typing import Any, Protocol
+
+from gbench.gateway.protocols import Session
+from gbench.study.params import Condition
+from gbench.study.tasks import Task
+
+
+class Layer(Protocol):
+    """Stands between an agent and a condition's servers. A subclass need define only `wrap`.
+
+    One is made for every condition, whose keys tell it whether it has anything to do.
+    """
+
+    condition: Condition
+
+    def __init__(self, condition: Condition, folder: Path, reference_date: date) -> None:
+        self.condition = condition
+
+    def wrap(self, session: Session, task: Task) -> AbstractAsyncContextManager[Session]:
+        """One run's session, as seen through this layer."""
+
+    @staticmethod
+    def unwrap(name: str, arguments: str) -> tuple[str, str]:
+        """The tool and JSON arguments that a call to one of this layer's own tools stands for."""
+        return name, arguments
+
+    @staticmethod
+    def describe(condition: Condition, folder: Path) -> dict[str, Any]:
+        """The settings that study.json records, and that a resume must find unchanged."""
+        return {}
