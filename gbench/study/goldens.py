@@ -3,20 +3,19 @@
 import csv
 import hashlib
 import re
+from collections.abc import Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gbench import worlds
 from gbench.errors import GbenchError
 from gbench.records import Row
+from gbench.study.sql_names import SqlNames
 from gbench.study.tables import Sheet, Source, fold, read_sheet, sources, table_files
 from gbench.study.tasks import Task
-
-if TYPE_CHECKING:
-    from gbench.study.sql_names import SqlNames
 
 MAX_ROWS = 100_000
 Columns = dict[str, list[Any]]
@@ -88,33 +87,26 @@ def _from_file(task: Task, path: Path) -> tuple[list[str], Rows]:
 def _from_sql(task: Task, data: Path | None, reference_date: date) -> tuple[list[str], Rows]:
     import duckdb
 
-    from gbench.study.sql_names import SqlNames
-
     # A view cannot take a parameter, so the date goes in as a literal.
     sql = re.sub(r"\$reference_date\b", f"DATE '{reference_date:%Y-%m-%d}'", task.golden.sql or "")
-    world, folder = worlds.named(task.golden.over), _folder(data)
-    types = world.schema() if world else {}
+    names, folder = SqlNames(sql), _folder(data)
+    types: Mapping[str, Any] = {}
     sheets: dict[str, Sheet] = {}
-    tables: dict[str, Columns] = {}
+    if world := worlds.named(task.golden.over):
+        types = world.schema()
+        whole = world.read_tables(data, [name for name in types if name in names])
+        tables = {name: {c: t[c] for c in names.columns_read(t)} for name, t in whole.items()}
+    else:
+        sheets = _open_files(names, folder)
+        tables = {
+            name: {column: sheet.inferred(column) for column in names.columns_read(sheet.columns)}
+            for name, sheet in sheets.items()
+        }
+
     try:
-        with duckdb.connect(config={"threads": 1}) as database, TemporaryDirectory() as scratch:
-            database.extract_statements(sql)  # a syntax error comes before any file is read
-            names = SqlNames(sql)
-            if world:
-                whole = world.read_tables(data, [t for t in types if t.lower() in names.tables])
-                for name, table in whole.items():
-                    tables[name] = {column: table[column] for column in names.columns_read(table)}
-            else:
-                sheets = _open_files(names, folder)
-                for name, sheet in sheets.items():
-                    tables[name] = {c: sheet.inferred(c) for c in names.columns_read(sheet.columns)}
-            for name, columns in tables.items():
-                _load(database, Path(scratch) / "table.csv", name, columns, types.get(name, {}))
-            database.execute("SET enable_external_access = false")
-            result = database.execute(sql)
-            return [column[0] for column in result.description], result.fetchmany(MAX_ROWS + 1)
+        return _query(sql, tables, types)
     except duckdb.Error as error:
-        if isinstance(error, duckdb.CatalogException) and not (world or sheets) and names.tables:
+        if isinstance(error, duckdb.CatalogException) and not (world or sheets) and "from" in names:
             files = ", ".join(path.stem for path in table_files(folder)) or "none"
             hint = (
                 "\nName your own folder with --data, or `data:`." if folder == _folder(None) else ""
@@ -128,17 +120,30 @@ def _from_sql(task: Task, data: Path | None, reference_date: date) -> tuple[list
         raise GbenchError(f"{task.name}: the golden's SQL {problem}") from None
 
 
-def _open_files(names: "SqlNames", folder: Path) -> dict[str, Sheet]:
+def _query(
+    sql: str, tables: dict[str, Columns], types: Mapping[str, Any]
+) -> tuple[list[str], Rows]:
+    import duckdb
+
+    with duckdb.connect(config={"threads": 1}) as database, TemporaryDirectory() as scratch:
+        for name, columns in tables.items():
+            _load(database, Path(scratch) / "table.csv", name, columns, types.get(name, {}))
+        database.execute("SET enable_external_access = false")
+        result = database.execute(sql)
+        return [column[0] for column in result.description], result.fetchmany(MAX_ROWS + 1)
+
+
+def _open_files(names: SqlNames, folder: Path) -> dict[str, Sheet]:
     """The files and workbook tabs that the SQL reads, named as it spells them."""
     found: dict[str, Source] = {}
     for path in table_files(folder):
         offered = [(path.stem, Source(path))]
-        if names.spelling(path.stem).lower() not in names.tables:
+        if names.spelling(path.stem) not in names:
             offered = [(source.tab, source) for source in sources(path) if source.tab]
         for title, source in offered:
             if (name := names.spelling(title).lower()) in found:
                 raise GbenchError(f"{found[name]} and {source} both hold {name}: keep one")
-            if name in names.tables:
+            if name in names:
                 found[name] = source
 
     sheets = {name: read_sheet(source) for name, source in found.items()}

@@ -125,11 +125,12 @@ def test_sql_over_a_users_files_sees_numbers_and_dates(tmp_path):
     "sql",
     [
         "SELECT #2 FROM shops",
-        "SELECT b FROM shops AS s(a, b)",
+        "SELECT\xa0units FROM\xa0shops",
+        "SELECT /* é */ \"UNITS\" FROM shops WHERE name <> 'a broken, é'",
         "SELECT COLUMNS('u.*') FROM shops",
         "SELECT units FROM query_table('shops')",
         "SELECT n FROM shops NATURAL JOIN (VALUES ('Elm', 5), ('Ash', 3)) v(name, n)",
-        "SELECT count(*) * 3 FROM notes -- broken, and not the column total",
+        "SELECT 3 * count(*) FROM notes -- broken, and not the column total",
         "SELECT * FROM range(3, 4)",
     ],
 )
