@@ -49,7 +49,7 @@ def test_the_default_study_in_a_working_folder_leaves_the_whole_output(gbench, t
     }
     assert names <= {path.name for path in out.iterdir()}
     assert {path.suffix for path in (out / "figures").iterdir()} == {".png", ".svg"}
-    assert len(list((out / "notebooks").iterdir())) == 4
+    assert len(list((out / "notebooks").iterdir())) == 5
     frugal = pd.read_csv(out / "runs_raw.csv").query("model == 'reference/frugal'")
     assert frugal[["correctness", "exact"]].to_numpy().tolist() == [[100, True]] * 6
     committed = paths.BUNDLED / "report/gateway/headline.json"
