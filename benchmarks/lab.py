@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import gbench_lab as lab
 from gbench.gateway import session as gateway
 from gbench.study.tasks import load_task
+from gbench_lab.backend import Backend
 from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import generate, write_dataset
+from gbench_lab.surfaces import open_surface
 
 SIZES = (1_200, 12_000)
 REPEATS = 15
@@ -63,10 +64,10 @@ def since(started: float) -> float:
     return 1_000 * (time.perf_counter() - started)
 
 
-async def measure(backend: lab.Backend) -> dict[str, float]:
+async def measure(backend: Backend) -> dict[str, float]:
     task, times = load_task("a1"), dict[str, list[float]]()
     for name, calls in CALLS.items():
-        async with lab.open_surface(name, backend, Path()) as surface:
+        async with open_surface(name, backend, Path()) as surface:
             for repeat in range(REPEATS):
                 started = time.perf_counter()
                 async with surface.set_up(task) as setup, gateway.connect(setup.target) as session:
@@ -87,7 +88,7 @@ def each_size() -> Iterator[dict[str, float]]:
         with tempfile.TemporaryDirectory() as folder:
             write_dataset(generate(1, accounts, REFERENCE_DATE), Path(folder))
             started = time.perf_counter()
-            with lab.Backend(Path(folder), REFERENCE_DATE) as backend:
+            with Backend(Path(folder), REFERENCE_DATE) as backend:
                 loading = since(started)
                 yield asyncio.run(measure(backend)) | {"loading the data, once a study": loading}
 

@@ -60,10 +60,10 @@ async def on_cluster(runner: Runner, plan: Plan, out_dir: Path) -> AsyncIterator
             if condition.oauth and not condition.oauth.client_secret
         }
         remote = sorted({key.condition for key in plan.keys} - local)
-        setup = _WorkerRunner(study, runner.tasks, remote, plan, out_dir)
-        stack.push_async_callback(client.unregister_worker_plugin, setup.name)
-        await client.register_plugin(setup)
-        dispatcher = _Dispatcher(client, setup.name)
+        plugin = _WorkerRunner(study, runner.tasks, remote, plan, out_dir)
+        stack.push_async_callback(client.unregister_worker_plugin, plugin.name)
+        await client.register_plugin(plugin)
+        dispatcher = _Dispatcher(client, plugin.name)
         await dispatcher.open(stack)
 
         async def perform(key: RunKey, recorder: OpenRun) -> None:
@@ -83,10 +83,9 @@ class _Dispatcher:
 
     def __init__(self, client: Any, name: str) -> None:
         self._client, self._name = client, name
-        self._runs: dict[int, OpenRun] = {}
+        self._runs: dict[RunKey, OpenRun] = {}
         self._load: Counter[str] = Counter()
         self._outboxes: dict[str, Any] = {}
-        self._last_id = 0
 
     async def open(self, stack: AsyncExitStack) -> None:
         inbox = await distributed.Queue(self._name, client=self._client)
@@ -95,15 +94,13 @@ class _Dispatcher:
 
     async def perform(self, key: RunKey, recorder: OpenRun) -> str | None:
         """Returns why the run was not saved, or None. Dask repeats a dead worker's runs."""
-        run_id = self._last_id = self._last_id + 1
-        self._runs[run_id] = recorder
+        self._runs[key] = recorder
         worker = min(await self._client.nthreads(), key=self._load.__getitem__, default="")
         self._load[worker] += 1
         try:
             await self._client.submit(
                 _perform_on_worker,
                 self._name,
-                run_id,
                 key,
                 workers=[worker] if worker else None,
                 allow_other_workers=bool(worker),
@@ -113,22 +110,22 @@ class _Dispatcher:
             return None if recorder.saved else f"the worker failed: {error}"
         finally:
             self._load[worker] -= 1
-            del self._runs[run_id]
+            del self._runs[key]
         return None if recorder.saved else "the worker's run could not be saved"
 
     async def _answer_all(self, inbox: Any) -> None:
         while True:
-            outbox, number, run_id, method, text = await inbox.get()
+            outbox, number, key, method, text = await inbox.get()
             if outbox not in self._outboxes:
                 self._outboxes[outbox] = await distributed.Queue(outbox, client=self._client)
             try:
-                answer = await self._answer(run_id, method, text)
+                answer = await self._answer(RunKey(*key), method, text)
             except Exception as error:  # or every worker would wait for ever
                 answer = [Ending.ERROR.value, f"{type(error).__name__}: {error}"]
             await self._outboxes[outbox].put([number, answer])
 
-    async def _answer(self, run_id: int, method: str, text: str) -> list[str] | None:
-        recorder = self._runs.get(run_id)
+    async def _answer(self, key: RunKey, method: str, text: str) -> list[str] | None:
+        recorder = self._runs.get(key)
         if recorder and method == "charge":
             await recorder.charge(Usage.model_validate_json(text))
         elif not recorder or recorder.saved:
@@ -192,33 +189,33 @@ class _WorkerRunner(distributed.WorkerPlugin):  # type: ignore[misc]
                 raise
             self._ready.set_exception(error)
 
-    async def ask(self, run_id: int, method: str, text: str = "") -> Any:
+    async def ask(self, key: RunKey, method: str, text: str = "") -> Any:
         number = self._number = self._number + 1
         answer = self._asked[number] = self.loop.create_future()
-        await self._inbox.put([self._outbox, number, run_id, method, text])
+        await self._inbox.put([self._outbox, number, key, method, text])
         return await answer
 
 
 class _RemoteRecorder:
-    def __init__(self, worker: _WorkerRunner, run_id: int) -> None:
-        self._worker, self._ticket = worker, run_id
+    def __init__(self, worker: _WorkerRunner, key: RunKey) -> None:
+        self._worker, self._key = worker, key
 
     async def permit(self) -> None:
-        if refusal := await self._worker.ask(self._ticket, "permit"):
+        if refusal := await self._worker.ask(self._key, "permit"):
             raise RunEndedError(Ending(refusal[0]), refusal[1])
 
     async def charge(self, usage: Usage) -> None:
-        await self._worker.ask(self._ticket, "charge", usage.model_dump_json())
+        await self._worker.ask(self._key, "charge", usage.model_dump_json())
 
     async def save(self, run: Run) -> None:
-        await self._worker.ask(self._ticket, "save", run.model_dump_json())
+        await self._worker.ask(self._key, "save", run.model_dump_json())
 
     async def stop_provider(self, reason: str) -> None:
-        await self._worker.ask(self._ticket, "stop_provider", reason)
+        await self._worker.ask(self._key, "stop_provider", reason)
 
 
-def _perform_on_worker(name: str, run_id: int, key: RunKey) -> None:
+def _perform_on_worker(name: str, key: RunKey) -> None:
     plugin = distributed.get_worker().plugins[name]
     distributed.secede()  # a run mostly waits, so it gives up the worker's thread
-    performing = plugin.runner.perform(key, _RemoteRecorder(plugin, run_id))
+    performing = plugin.runner.perform(key, _RemoteRecorder(plugin, key))
     asyncio.run_coroutine_threadsafe(performing, plugin.loop).result()

@@ -41,7 +41,7 @@ class Progress:
         self.scored = self.successes = 0
         self.errors: Counter[str] = Counter()
         self.cut: list[RunKey] = []  # stopped by the budget
-        self.broken: Counter[RunKey] = Counter()  # counted under run 0 of their model and task
+        self.broken: Counter[RunKey] = Counter()  # by key, with every repetition as run 0
         self.bar = tqdm(
             total=pending,
             bar_format=_BAR,

@@ -17,8 +17,6 @@ from gbench.results.ledger import Budget
 from gbench.results.manifest import MANIFEST, Manifest
 from gbench.study import secrets
 
-BEST_PATH_FOLDER = "best_path"
-
 RecordT = TypeVar("RecordT", bound=BaseModel)
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-import gbench_lab as lab
 from gbench.errors import GbenchError
 from gbench.records import Conversation, Tool
 from gbench.study.tasks import load_task
 from gbench_lab import agents
+from gbench_lab.agents import reference_agent
+from gbench_lab.context import context_text
 from gbench_lab.defaults import REFERENCE_DATE
 from tests.agents.playing import TASKS, player, tokens
 
@@ -37,7 +38,7 @@ CONDITIONS = {
 
 @pytest.fixture(scope="module")
 async def bundled(tmp_path_factory):
-    context = lab.context_text(REFERENCE_DATE)
+    context = context_text(REFERENCE_DATE)
     assert "CRITICAL below 40" in context
     stricter = tmp_path_factory.mktemp("context") / "stricter.md"
     stricter.write_text(context.replace("CRITICAL below 40", "CRITICAL below 25"))
@@ -114,7 +115,7 @@ async def test_it_follows_the_numbers_that_it_is_shown(bundled):
 
 
 async def test_it_says_so_when_it_does_not_know_the_prompt():
-    turn = await lab.reference_agent("reference/frugal").reply(Conversation(prompt="Which films?"))
+    turn = await reference_agent("reference/frugal").reply(Conversation(prompt="Which films?"))
     assert not turn.calls and "only the three account-health tasks" in turn.text
     assert turn.usage.uncached_input > 0 and turn.usage.output > 0
 
@@ -123,17 +124,17 @@ async def test_it_says_so_when_it_does_not_know_the_prompt():
 async def test_it_finds_its_tools_under_a_gateways_names(spell):
     names = ["crm_run_query", "warehouse_execute_sql", "itsm_list_companies_by_open_incidents"]
     conversation = Conversation(
-        system=lab.context_text(REFERENCE_DATE),
+        system=context_text(REFERENCE_DATE),
         prompt=load_task("r1").prompt,
         tools=[Tool(name=spell(n), description="", parameters={}) for n in ["rerun_query", *names]],
     )
-    turn = await lab.reference_agent("reference/frugal").reply(conversation)
+    turn = await reference_agent("reference/frugal").reply(conversation)
     assert {call.name for call in turn.calls} == set(map(spell, names))
 
 
 def test_an_unknown_agent_is_refused():
     with pytest.raises(GbenchError, match="reference/frugal"):
-        lab.reference_agent("reference/clever")
+        reference_agent("reference/clever")
 
 
 def test_the_agents_import_nothing_that_knows_the_data_or_the_rules():

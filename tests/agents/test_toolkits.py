@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 
-import gbench_lab as lab
 from gbench.notebook import definitions
 from gbench.study.params import load_study
 from gbench_lab.studies.toolkits import steps_table
+from gbench_lab.toolkit import TOOLKIT_FILE
 from tests.agents.playing import player
 from tests.report import made_up
 
@@ -41,7 +41,7 @@ def test_a_step_is_judged_on_the_tasks_that_both_its_conditions_ran():
 @pytest.mark.anyio
 async def test_a_list_without_eligibility_costs_a_call_for_each_account(tmp_path):
     listed = "urgent_open_tickets, review_eligible, eligibility_reason"
-    original = lab.TOOLKIT_FILE.read_text("utf-8")
+    original = TOOLKIT_FILE.read_text("utf-8")
     assert listed in original
     edited = tmp_path / "toolkit.yaml"
     edited.write_text(original.replace(listed, "urgent_open_tickets"), "utf-8")

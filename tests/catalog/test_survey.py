@@ -4,8 +4,8 @@ import pytest
 from mcp import types
 from mcp.server import Server
 
-import gbench_lab as lab
 from gbench.errors import GbenchError
+from gbench_lab.http import serve_http
 from gbench_lab.studies.catalog import sizes, tools
 from gbench_lab.studies.catalog.params import CatalogParams
 from gbench_lab.studies.catalog.requests import Request
@@ -39,7 +39,7 @@ async def survey(**condition):
 
 
 async def survey_of(server, **condition):
-    async with lab.serve_http(server) as url:
+    async with serve_http(server) as url:
         return await survey(url=url, **condition)
 
 

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-import gbench_lab as lab
 from gbench import paths
 from gbench.cli import app
 from gbench.errors import GbenchError
@@ -14,8 +13,11 @@ from gbench.score import derive_golden
 from gbench.study.goldens import data_hash
 from gbench.study.params import load_study
 from gbench.study.tasks import Task, load_task
+from gbench_lab.dataset import read_dataset
 from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import write_dataset
+from gbench_lab.live.check import verify_views
+from gbench_lab.toolkit import TOOLKIT_FILE
 
 NAMES = ["r1", "r2", "a1"]
 
@@ -52,7 +54,7 @@ def test_the_command_writes_three_files(small, tmp_path):
 
 
 def test_pandas_sql_and_the_views_agree_on_data_with_holes(small, tmp_path):
-    tables = lab.read_dataset(small)
+    tables = read_dataset(small)
     for offset, (name, column) in enumerate(
         [
             ("crm_accounts", "SLA__c"),
@@ -70,7 +72,7 @@ def test_pandas_sql_and_the_views_agree_on_data_with_holes(small, tmp_path):
     write_dataset(tables, tmp_path / "holes")
     found = run_notebook(tmp_path / "holes", tmp_path)
     assert 0 < len(found["r1"]) < len(derive_golden(load_task("r1"), small, REFERENCE_DATE).rows)
-    assert len(lab.verify_views(load_study(data=tmp_path / "holes"))) == 3
+    assert len(verify_views(load_study(data=tmp_path / "holes"))) == 3
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,7 @@ def test_pandas_sql_and_the_views_agree_on_data_with_holes(small, tmp_path):
     ],
 )
 def test_goldens_may_be_empty(small, tmp_path, name, change):
-    tables = lab.read_dataset(small)
+    tables = read_dataset(small)
     write_dataset(tables | {name: change(tables[name])}, tmp_path / "calm")
     assert run_notebook(tmp_path / "calm", tmp_path)["a1"] == []
 
@@ -96,13 +98,13 @@ def test_nothing_is_written_when_the_derivations_differ(small, tmp_path):
 
 
 def test_a_slip_in_a_toolkit_view_is_found(small, tmp_path):
-    (tmp_path / "kit.yaml").write_text(lab.TOOLKIT_FILE.read_text().replace("<= 150", "< 150"))
+    (tmp_path / "kit.yaml").write_text(TOOLKIT_FILE.read_text().replace("<= 150", "< 150"))
     (tmp_path / "study.yaml").write_text(
         "models: [{id: reference/frugal}]\n"
         "conditions: {mine: {lab: {surface: toolkit, file: kit.yaml}}}\n"
     )
     with pytest.raises(GbenchError, match=r"r1: the views of kit.yaml differ from the golden"):
-        lab.verify_views(load_study("study.yaml", data=small))
+        verify_views(load_study("study.yaml", data=small))
 
 
 def test_sql_over_a_users_files_sees_numbers_and_dates(tmp_path):

@@ -3,7 +3,6 @@ import yaml
 from openpyxl import load_workbook
 from typer.testing import CliRunner
 
-import gbench_lab as lab
 from gbench.cli import app
 from gbench.collect import collect
 from gbench.errors import GbenchError
@@ -11,8 +10,10 @@ from gbench.results.runs import runs_table
 from gbench.score import derive_golden
 from gbench.study.params import ModelSpec, load_study
 from gbench.study.tasks import load_task
+from gbench_lab.dataset import read_columns, read_dataset
 from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import generate, write_dataset
+from gbench_lab.live.check import check_live_data
 from tests.data.connect_ai import TOKEN, as_duckdb
 from tests.stub.server import Stub, calls, text, turn_of
 from tests.stub.studies import model
@@ -90,7 +91,7 @@ def test_a_load_whose_reply_was_lost_goes_on_without_repeating_a_row(connect_ai,
     assert connect_ai(f"SELECT count(*) FROM {EVENTS}") == [(200,)]
     gbench("load", "cdata", "--data", awkward)
 
-    dataset = lab.read_dataset(awkward)
+    dataset = read_dataset(awkward)
     count = len(dataset["warehouse_telemetry_events"])
     assert connect_ai(f"SELECT count(*), count(DISTINCT EVENT_SK) FROM {EVENTS}") == [
         (count, count)
@@ -120,7 +121,7 @@ def test_the_export_for_connect_ai(connect_ai, awkward, tmp_path):
 
     queue = load_workbook(out / "workbooks/warehouse.xlsx")["review_queue"]
     assert list(queue.values) == [("id", "account_name", "reason", "queued_at")]
-    again, dataset = lab.read_columns(out / "workbooks"), lab.read_columns(awkward)
+    again, dataset = read_columns(out / "workbooks"), read_columns(awkward)
     del again["crm_contacts"]["Id"], dataset["crm_contacts"]["Id"]  # the CRM's own
     assert again == dataset
     with pytest.raises(GbenchError, match="not empty"):
@@ -133,7 +134,7 @@ def test_table_paths_are_parameters(connect_ai, small, monkeypatch):
     monkeypatch.setenv("ACCOUNT_TABLE", "Salesforce_CRM.Salesforce.[my accounts]")
     gbench("load", "cdata-gateway", "--data", small)
     monkeypatch.setenv("INCIDENT_TABLE", "No.Such.Table")
-    skipped, checked = lab.check_live_data(load_study("cdata-gateway", data=small))
+    skipped, checked = check_live_data(load_study("cdata-gateway", data=small))
     assert skipped.startswith("u_bm_incident was not checked")
     assert "(Account, DIM_ACCOUNT, TELEMETRY_EVENTS) give the goldens" in checked
 

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import pytest
 
-import gbench_lab as lab
 from gbench.gateway import session as gateway
 from gbench.score import derive_golden
 from gbench.study.tasks import load_task
+from gbench_lab.backend import Backend
+from gbench_lab.dataset import read_dataset
 from gbench_lab.defaults import REFERENCE_DATE
+from gbench_lab.surfaces import open_surface
 
 
 class Client:
@@ -36,7 +38,7 @@ class Client:
 
 @pytest.fixture(scope="session")
 def backend():
-    with lab.Backend(None, REFERENCE_DATE) as backend:
+    with Backend(None, REFERENCE_DATE) as backend:
         yield backend
 
 
@@ -52,7 +54,7 @@ def lab_goldens(lab_tasks):
 
 @pytest.fixture(scope="session")
 def dataset():
-    return lab.read_dataset(None)
+    return read_dataset(None)
 
 
 @pytest.fixture
@@ -73,7 +75,7 @@ def run_on(backend, run_through):
     @asynccontextmanager
     async def start(spec, task="r1", folder=Path(), backend=backend):
         async with (
-            lab.open_surface(spec, backend, folder) as surface,
+            open_surface(spec, backend, folder) as surface,
             run_through(surface, task) as run,
         ):
             yield run

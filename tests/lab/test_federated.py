@@ -6,12 +6,13 @@ from datetime import date
 
 import pytest
 
-import gbench_lab as lab
 from gbench.errors import GbenchError
 from gbench.study.tasks import Writes
 from gbench_lab import context
+from gbench_lab.context import context_text
 from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.schema import TABLES
+from gbench_lab.surfaces import open_surface
 
 pytestmark = pytest.mark.anyio
 
@@ -84,7 +85,7 @@ async def test_a_search_with_a_tasks_prompt_finds_its_rules(run_on, lab_tasks):
 
 
 def test_the_reference_date_reaches_the_context():
-    text = lab.context_text(date(2025, 3, 1))
+    text = context_text(date(2025, 3, 1))
     for day in ("2025-03-01", "2024-12-01", "2024-09-02", "2025-03-31", "2025-05-30"):
         assert day in text
     assert "2026" not in text
@@ -164,7 +165,7 @@ async def test_a_bad_spec_is_named(run_on, spec, message):
 
 async def test_a_task_that_writes_another_table_is_refused(backend, lab_tasks, tmp_path):
     task = lab_tasks["a1"].model_copy(update={"writes": Writes(table="T", columns={"a": "a"})})
-    async with lab.open_surface("federated", backend, tmp_path) as surface:
+    async with open_surface("federated", backend, tmp_path) as surface:
         with pytest.raises(GbenchError, match="the lab's is REVIEW_QUEUE"):
             async with surface.set_up(task):
                 pass

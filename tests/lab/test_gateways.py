@@ -9,7 +9,6 @@ import psutil
 import pytest
 from mcp import types
 
-import gbench_lab as lab
 from gbench.collect import collect
 from gbench.errors import BrokenRunError, GbenchError
 from gbench.gateway import session as gateway
@@ -17,7 +16,7 @@ from gbench.gateway.protocols import Http
 from gbench.results.runs import runs_table
 from gbench.study.params import Condition, load_study
 from gbench_lab.backend import Store
-from gbench_lab.gateways import process
+from gbench_lab.gateways import open_gateway, process
 from gbench_lab.gateways.changes import compare
 from gbench_lab.gateways.shared import SharedEndpoint
 from gbench_lab.sql.messages import Access
@@ -28,7 +27,7 @@ pytestmark = pytest.mark.anyio
 @pytest.mark.parametrize("name", os.environ.get("GBENCH_GATEWAYS", "litellm").split(","))
 async def test_all_three_tasks_through_a_real_gateway(name, tmp_path, monkeypatch):
     before = set(psutil.Process().children(recursive=True))
-    started, opened = set(), lab.open_gateway
+    started, opened = set(), open_gateway
 
     class Watched:
         """The real launcher, with a look at what it started."""
@@ -50,7 +49,7 @@ async def test_all_three_tasks_through_a_real_gateway(name, tmp_path, monkeypatc
         async def __aexit__(self, *error):
             return await self.launcher.__aexit__(*error)
 
-    monkeypatch.setattr(lab, "open_gateway", Watched)
+    monkeypatch.setattr("gbench_lab.gateways.open_gateway", Watched)
     study = load_study("open-gateways")
     supplied = "lab" if name == "contextforge" else None
     study.conditions, study.baseline = {name: Condition(gateway=name, context=supplied)}, None
@@ -104,7 +103,7 @@ async def test_a_gateway_that_does_not_start_has_its_say(tmp_path):
 
 async def test_an_unknown_gateway_is_named(backend):
     with pytest.raises(GbenchError, match="use litellm, contextforge, fastmcp"):
-        async with lab.open_gateway("higress", backend):
+        async with open_gateway("higress", backend):
             pass
 
 

@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 
-import gbench_lab as lab
 from gbench_lab import context
+from gbench_lab.backend import Backend
+from gbench_lab.context import context_text
 from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.generate import generate, write_dataset
 
@@ -16,7 +17,7 @@ async def test_twenty_tools_and_all_of_the_context(run_on):
     async with run_on("passthrough") as run:
         servers = Counter(name.split("-")[0] for name in await run.tools())
         assert servers == {"warehouse": 7, "crm": 6, "itsm": 7}
-        assert run.session.instructions == lab.context_text(REFERENCE_DATE)
+        assert run.session.instructions == context_text(REFERENCE_DATE)
         for entry in context.entries(REFERENCE_DATE, joins=False):
             assert entry.text in run.session.instructions
         assert "crm-run_query" in await run.error("run_query")
@@ -201,7 +202,7 @@ async def test_blank_cells_and_fractions_in_a_users_data(run_on, tmp_path):
     accounts.loc[0, ["SLA__c", "ContractEndDate__c"]] = None
     incidents["category"] = None
     write_dataset(tables, tmp_path)
-    with lab.Backend(tmp_path, REFERENCE_DATE) as backend:
+    with Backend(tmp_path, REFERENCE_DATE) as backend:
         async with run_on("passthrough", backend=backend) as run:
             fields = "SLA__c, ContractEndDate__c, AnnualContractValue__c"
             soql = f"SELECT {fields} FROM Account WHERE SLA__c = null"

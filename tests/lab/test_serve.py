@@ -10,10 +10,10 @@ import psutil
 import pytest
 from mcp.server import Server
 
-import gbench_lab as lab
 from gbench.errors import GbenchError
 from gbench.gateway import session as gateway
 from gbench.gateway.protocols import Http, Stdio
+from gbench_lab.http import serve_http
 
 pytestmark = pytest.mark.anyio
 
@@ -56,5 +56,5 @@ async def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(GbenchError, match=f"cannot listen on port {port}"):
-            async with lab.serve_http(Server("empty"), port):
+            async with serve_http(Server("empty"), port):
                 pass

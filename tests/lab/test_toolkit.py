@@ -6,11 +6,10 @@ from datetime import date
 
 import pytest
 
-import gbench_lab as lab
 from gbench.errors import GbenchError
 from gbench.score import derive_golden
 from gbench_lab import toolkit
-from gbench_lab.backend import Store
+from gbench_lab.backend import Backend, Store
 from gbench_lab.defaults import REFERENCE_DATE
 from gbench_lab.live.statements import portable_sql
 from gbench_lab.sql.messages import Access
@@ -45,14 +44,14 @@ async def test_the_views_give_the_goldens(backend, lab_goldens):
 
 async def test_the_views_follow_the_reference_date(lab_tasks, lab_goldens):
     earlier = date(2026, 6, 1)
-    with lab.Backend(None, earlier) as backend:
+    with Backend(None, earlier) as backend:
         found = await toolkit.golden_rows(backend, toolkit.load_toolkit())
     assert found["r2"] == derive_golden(lab_tasks["r2"], None, earlier).rows
     assert found["r2"] != lab_goldens["r2"].rows
 
 
 async def test_the_views_give_the_published_rows(published):
-    with lab.Backend(published / "slice", REFERENCE_DATE) as backend:
+    with Backend(published / "slice", REFERENCE_DATE) as backend:
         found = await toolkit.golden_rows(backend, toolkit.load_toolkit())
     for task, answer in found.items():
         expected = (published / "slice" / f"expected_{task}.csv").read_text().splitlines()
