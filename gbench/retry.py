@@ -1,24 +1,55 @@
-"""How long to wait before asking a busy service again."""
+"""The one policy for asking a busy service again."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
+
+from tenacity import BaseRetrying, RetryCallState, stop_after_attempt, stop_never
 
 RETRIES = 8
 FIRST_WAIT_S = 0.5
 LONGEST_WAIT_S = 60.0
 LONGEST_ASKED_WAIT_S = 900.0
 
+Loop = TypeVar("Loop", bound=BaseRetrying)
 
-def wait_before_retry(attempt: int, headers: Mapping[str, str]) -> float:
+
+def retrying(
+    loop: type[Loop],
+    when: Callable[[Any], bool],
+    retries: int | None = RETRIES,
+    waits: list[float] | None = None,
+) -> Loop:
+    """A tenacity `Retrying` or `AsyncRetrying` that tries again `when` a result or error says so.
+
+    The last try's result is returned, or its error raised. Each wait is added to `waits`.
+    """
+    recorded = [] if waits is None else waits
+    return loop(
+        retry=lambda state: when(_outcome(state)),
+        stop=stop_never if retries is None else stop_after_attempt(retries + 1),
+        wait=_wait,
+        before_sleep=lambda state: recorded.append(state.upcoming_sleep),
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )
+
+
+def _outcome(state: RetryCallState) -> Any:
+    assert state.outcome
+    return state.outcome.exception() or state.outcome.result()
+
+
+def _wait(state: RetryCallState) -> float:
     """What Retry-After asks for, else a doubling wait; with jitter, so that runs spread out."""
-    wait = min(FIRST_WAIT_S * 2.0**attempt, LONGEST_WAIT_S)
-    asked = min(_retry_after(headers.get("retry-after", "")), LONGEST_ASKED_WAIT_S)
+    wait = min(FIRST_WAIT_S * 2.0 ** (min(state.attempt_number, RETRIES) - 1), LONGEST_WAIT_S)
+    asked = min(_retry_after(getattr(_outcome(state), "headers", {})), LONGEST_ASKED_WAIT_S)
     return max(asked, wait / 2) + random.uniform(0, wait / 2)
 
 
-def _retry_after(value: str) -> float:
+def _retry_after(headers: Mapping[str, str]) -> float:
+    value = headers.get("retry-after", "")
     if value.replace(".", "", 1).isdecimal():
         return float(value)
     try:

@@ -2,43 +2,86 @@
 
 import asyncio
 import re
-import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
 from typing import Any
 
 import httpx2
-from httpx_aiohttp.httpx2 import Httpx2AiohttpClient
+from mcp import types
+from pydantic import TypeAdapter, ValidationError
+from tenacity import AsyncRetrying
 
+from gbench import network
 from gbench.gateway.protocols import Http
-from gbench.retry import RETRIES, wait_before_retry
+from gbench.retry import retrying
 
 # The waits that rate limits have forced on the current call, which are not the tool's time.
 rate_limit_waits: ContextVar[list[float]] = ContextVar("rate_limit_waits")
 
-GOODBYE_SECONDS = 10
+CLOSE_SECONDS = 10
 _ABOUT_THE_ARGUMENTS = (400, 413, 422)
 _NEVER_A_TOOLS_ERROR = (401, 429, 502, 503, 504)
+# The server's own words: the protocol has no code for this.
 _LOST_SESSION = re.compile(rb"\bsession(.?id)?\b|not initialized", re.IGNORECASE)
+_ANSWER: TypeAdapter[Any] = TypeAdapter(types.JSONRPCResponse | types.JSONRPCError)
 
 
-class _Client(Httpx2AiohttpClient):
-    """On aiohttp, whose requests take half the CPU of httpx's own."""
+class Reply(httpx2.AsyncByteStream):
+    """The body of an HTTP reply, kept as the SDK reads it."""
 
+    def __init__(self, response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        self._stream, self._pieces = response.stream, list[bytes]()
+        self._headers, self._request = response.headers, response.request
+        self._refused = response.is_error
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for piece in self._stream:
+            self._pieces.append(piece)
+            yield piece
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+    def is_an_answer(self) -> bool:
+        """False for a sign-in page, a redirect, an empty 202 or a message that was cut short."""
+        if self._refused:  # and the client let it pass, as a refusal of the arguments
+            return True
+        body = b"".join(self._pieces)
+        copy = httpx2.Response(200, headers=self._headers, content=body, request=self._request)
+        try:
+            messages = [event.data for event in httpx2.EventSource(copy, max_event_size=None)]
+        except httpx2.SSEError:
+            messages = [copy.text]
+        for message in messages:
+            with suppress(ValidationError):
+                return bool(_ANSWER.validate_json(message))
+        return False
+
+
+_replies: ContextVar[list[Reply]] = ContextVar("replies")
+
+
+@contextmanager
+def recording_replies() -> Iterator[list[Reply]]:
+    """The HTTP replies to the last tool call in the block. Other transports give none."""
+    replies: list[Reply] = []
+    token = _replies.set(replies)
+    try:
+        yield replies
+    finally:
+        _replies.reset(token)
+
+
+class _Client(network.AsyncClient):
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         if request.method == "DELETE":  # it ends a session, and the SDK would wait for ever
-            async with asyncio.timeout(GOODBYE_SECONDS):
+            async with asyncio.timeout(CLOSE_SECONDS):
                 return await super().send(request, **options)
-        response = await super().send(request, **options)
-        for attempt in range(RETRIES):
-            # A request refused with 429 was not acted on, so even a write may be sent again.
-            if response.status_code != 429:
-                break
-            await response.aclose()
-            wait = wait_before_retry(attempt, response.headers)
-            rate_limit_waits.get([]).append(wait)
-            await asyncio.sleep(wait)
-            response = await super().send(request, **options)
+        # A request refused with 429 was not acted on, so even a write may be sent again.
+        patiently = retrying(AsyncRetrying, _is_rate_limit, waits=rate_limit_waits.get([]))
+        response: httpx2.Response = await patiently(self._send_once, request, **options)
         if response.is_error and await _is_gateway_fault(request, response):
             await response.aclose()
             status = response.status_code
@@ -47,6 +90,21 @@ class _Client(Httpx2AiohttpClient):
                 f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}{hint}"
             )
         return response
+
+    async def _send_once(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        response = await super().send(request, **options)
+        if (replies := _replies.get(None)) is not None:
+            if request.method == "POST":  # a GET only resumes the stream of the POST before it
+                replies.clear()
+            response.stream = reply = Reply(response)
+            replies.append(reply)
+        if _is_rate_limit(response):
+            await response.aclose()
+        return response
+
+
+def _is_rate_limit(outcome: httpx2.Response | BaseException) -> bool:
+    return isinstance(outcome, httpx2.Response) and outcome.status_code == 429
 
 
 async def _is_gateway_fault(request: httpx2.Request, response: httpx2.Response) -> bool:
@@ -63,16 +121,7 @@ async def _is_gateway_fault(request: httpx2.Request, response: httpx2.Response) 
     )
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()  # loading the roots costs more than a whole short run
-
-
 def http_client(target: Http) -> httpx2.AsyncClient:
     # No read timeout: the study's limit on a tool call is the only deadline.
     timeout = httpx2.Timeout(30, read=None, pool=None)
-    # Common servers close an idle connection after 5 s, and a call sent just then would be lost.
-    limits = httpx2.Limits(keepalive_expiry=4)
-    return _Client(
-        headers=target.headers, auth=target.auth, verify=_tls(), timeout=timeout, limits=limits
-    )
+    return _Client(headers=target.headers, auth=target.auth, timeout=timeout)

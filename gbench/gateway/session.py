@@ -18,22 +18,13 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from pydantic import ValidationError
 
 from gbench.errors import BrokenRunError, innermost
-from gbench.gateway.http import http_client
+from gbench.gateway.http import http_client, recording_replies
 from gbench.gateway.protocols import Http, Stdio
 from gbench.study import secrets
 from gbench.study.params import OAuth
 
 CONNECT_SECONDS = 120  # a stdio server may install itself first, and a sign-in needs a person
 MAX_TOOLS = 20_000
-# The SDK words these as the server's own errors: a sign-in page, say, or a reply cut short.
-_NO_REPLY = (
-    "Unexpected content type",
-    "Redirect to ",
-    "Failed to parse JSON response",
-    "Failed to parse SSE message",
-    "SSE stream failed",
-    "server answered a request with 202",
-)
 
 # The SDK logs tracebacks, with URLs in them, for faults that it also raises.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -61,10 +52,12 @@ class Session:
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         """A call is sent once: one whose fate is unknown may have written, so it breaks the run."""
         try:
-            return await self._client.call_tool(name, arguments)
+            with recording_replies() as replies:
+                return await self._client.call_tool(name, arguments)
         except MCPError as error:
-            lost = isinstance(error, ConnectionClosedError | SessionNotFoundError)
-            if lost or error.message.startswith(_NO_REPLY):
+            # The SDK also raises this, as if the server had, for a reply that it cannot read.
+            unanswered = replies and not any(reply.is_an_answer() for reply in replies)
+            if unanswered or isinstance(error, ConnectionClosedError | SessionNotFoundError):
                 raise BrokenRunError(f"the call to {name} failed: {_explain(error)}") from error
             return text_result(error.message, is_error=True)
 
@@ -157,4 +150,4 @@ def _last_line(log: IO[str] | None) -> str:
         return ""
     log.seek(0)
     lines = log.read().strip().splitlines()
-    return f"; the server's last words: {secrets.redact(lines[-1])[:300]}" if lines else ""
+    return f"; the server's last line: {secrets.redact(lines[-1])[:300]}" if lines else ""

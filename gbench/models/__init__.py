@@ -9,7 +9,7 @@ from gbench.records import ModelRecord, Price, Run
 from gbench.study.params import ModelSpec, Study
 
 if TYPE_CHECKING:
-    from gbench.models.route import Network, Route
+    from gbench.models.configured import ConfiguredModel, Connections
 
 FREE = Price(input=0, output=0)
 
@@ -21,7 +21,7 @@ class Prepared:
     record: ModelRecord
     provider_key: str  # models that share it share a rate limit and a key
     settings: dict[str, Any] = field(default_factory=dict)
-    route: "Route | None" = None
+    configured: "ConfiguredModel | None" = None
 
 
 class Models:
@@ -31,7 +31,7 @@ class Models:
         self.study = study
         self._specs = {spec.id: spec for spec in study.models}
         self._prepared: dict[tuple[str, str], Prepared] = {}
-        self._network: Network | None = None
+        self._connections: Connections | None = None
 
     def get(self, model: str, effort: str) -> Prepared:
         """A model's price and settings. Raises GbenchError if it cannot be run as asked."""
@@ -41,22 +41,22 @@ class Models:
 
     async def check_access(self, model: str, effort: str) -> list[str]:
         """Raise GbenchError if the model's key is missing. Returns notes for the preflight."""
-        route = self.get(model, effort).route
-        return route.check_access() if route else []
+        configured = self.get(model, effort).configured
+        return configured.check_access() if configured else []
 
     def start(self, run: Run, meter: Meter) -> Model:
         if world := worlds.of_agent(run.model):
             return cast(Model, world.scripted_agent(run.model))
         from gbench.models.client import LanguageModel
 
-        route = self.get(run.model, run.effort).route
-        assert route
-        return LanguageModel(route, run, meter)
+        configured = self.get(run.model, run.effort).configured
+        assert configured
+        return LanguageModel(configured, run, meter)
 
     async def aclose(self) -> None:
         """Close the connections to the providers."""
-        if self._network:
-            await self._network.aclose()
+        if self._connections:
+            await self._connections.aclose()
 
     def _prepare(self, spec: ModelSpec, effort: str) -> Prepared:
         if world := worlds.of_agent(spec.id):
@@ -71,8 +71,10 @@ class Models:
             )
             return Prepared(record, "scripted")
         # litellm takes seconds to import, and scripted agents do not need it.
-        from gbench.models.route import Network, Route
+        from gbench.models.configured import ConfiguredModel, Connections
 
-        self._network = self._network or Network()
-        route = Route(spec, effort, self.study, self._network)
-        return Prepared(route.record, route.provider_key, route.settings.recorded(), route)
+        self._connections = self._connections or Connections()
+        configured = ConfiguredModel(spec, effort, self.study, self._connections)
+        return Prepared(
+            configured.record, configured.provider_key, configured.settings.recorded(), configured
+        )

@@ -1,128 +1,118 @@
 """One run's replies from a language model, with retries."""
 
-import asyncio
 import time
 from typing import Any
 from uuid import uuid4
 
+from tenacity import AsyncRetrying
+
 from gbench.errors import BrokenRunError, ProviderStoppedError, RunEndedError
-from gbench.models import messages, replies, streams, tokens
-from gbench.models.faults import NO_STATUS, Fault, Kind
-from gbench.models.library import litellm, translate, whole
+from gbench.models import messages, tokens
+from gbench.models.configured import ConfiguredModel
+from gbench.models.exchange import Exchange
+from gbench.models.faults import Fault, Kind
 from gbench.models.protocols import Meter
-from gbench.models.route import Route
-from gbench.models.wire import SILENCE_SECONDS, Exchange
 from gbench.records import Conversation, Ending, Run, Turn, Usage
-from gbench.retry import RETRIES, wait_before_retry
+from gbench.retry import RETRIES, retrying
 from gbench.study import secrets
 
 RATE_LIMITED_TRIES = 40  # in a row, with no reply to any of the model's runs: about half an hour
 PAID_TRIES = 3  # of a reply that breaks off, since each one costs money
-REFUSED_RUNS = 5  # with none that got through, after which the like are not sent
+REFUSED_RUNS = 5  # with none that got through, after which similar runs are not sent
+
+
+class _Tries:
+    """The tries at one reply: how long they have queued, and whether another is worth making."""
+
+    def __init__(self, model: ConfiguredModel) -> None:
+        self._model, self._replies_seen = model, model.replies
+        self._failed = self._paid = self._rate_limited = 0
+        self.queued_s = 0.0
+
+    def go_on(self, outcome: Turn | BaseException) -> bool:
+        if not isinstance(outcome, Fault):
+            return False
+        self._paid += outcome.written is not None
+        if outcome.kind is Kind.RATE_LIMIT:
+            others_got_replies = self._model.replies != self._replies_seen
+            self._rate_limited = 1 if others_got_replies else self._rate_limited + 1
+            self._replies_seen = self._model.replies
+        elif outcome.kind is Kind.TEMPORARY:
+            self._failed += 1
+        else:
+            return False
+        return (
+            self._rate_limited <= RATE_LIMITED_TRIES
+            and self._failed <= RETRIES
+            and self._paid < PAID_TRIES
+        )
 
 
 class LanguageModel:
-    def __init__(self, route: Route, run: Run, meter: Meter) -> None:
-        self._route, self._run, self._meter = route, run, meter
-        self._opening = 0
-        self._max_tokens: int = route.settings.request[route.settings.limit_name]
+    def __init__(self, model: ConfiguredModel, run: Run, meter: Meter) -> None:
+        self._model, self._run, self._meter = model, run, meter
+        self._first_request = 0
+        self._max_tokens: int = model.settings.request[model.settings.limit_name]
         self._sent: dict[str, Any] = {}
-        self._cache_marks = route.spec.cache and messages.takes_cache_marks(
-            route.provider, route.spec.id
+        self._cache_marks = model.spec.cache and messages.takes_cache_marks(
+            model.provider, model.spec.id
         )
-        self._cache_hint = _cache_hint(route.provider) if route.spec.cache else {}
+        self._cache_hint = _cache_hint(model.provider) if model.spec.cache else {}
 
     async def reply(self, conversation: Conversation) -> Turn:
-        route = self._route
+        model = self._model
         if not conversation.turns:
-            self._opening = hash(conversation.model_dump_json())
-            self._max_tokens = route.max_tokens.get(self._opening, self._max_tokens)
-        retries, waited, failures, paid, limited, replies_seen = 0, 0.0, 0, 0, 0, route.replies
-        while True:
-            try:
-                async with route.throttle.slot() as queued:
-                    waited += queued
-                    turn = await self._try(conversation)
-                break
-            except Fault as fault:
-                if fault.written is not None:
-                    await self._charge_for_broken_reply(conversation, fault.written)
-                    paid += 1
-                if fault.kind is Kind.RATE_LIMIT:
-                    limited = limited + 1 if route.replies == replies_seen else 1
-                    replies_seen = route.replies
-                elif fault.kind is Kind.PASSING:
-                    failures += 1
-                elif self._adapt(fault, first_turn=not conversation.turns):
-                    continue
-                else:
-                    raise self._ending(fault) from None
-                if limited > RATE_LIMITED_TRIES or failures > RETRIES or paid == PAID_TRIES:
-                    raise self._ending(fault) from None
-                wait = wait_before_retry(min(retries, RETRIES - 1), fault.headers)
-                await asyncio.sleep(wait)
-                retries, waited = retries + 1, waited + wait
-        route.replies += 1
-        route.answered |= {None} if turn.calls else {None, self._opening}
-        turn.retries, turn.retry_wait_s = retries, waited
+            self._first_request = hash(conversation.model_dump_json())
+            self._max_tokens = model.max_tokens.get(self._first_request, self._max_tokens)
+        tries, waits = _Tries(model), list[float]()
+        patiently = retrying(AsyncRetrying, tries.go_on, retries=None, waits=waits)
+        try:
+            turn: Turn = await patiently(self._try, conversation, tries)
+        except Fault as fault:
+            raise self._ending(fault) from None
+        model.replies += 1
+        model.answered |= {None} if turn.calls else {None, self._first_request}
+        turn.retries, turn.retry_wait_s = len(waits), sum(waits) + tries.queued_s
         await self._meter.charge(turn.usage)
         return turn
 
-    async def _try(self, conversation: Conversation) -> Turn:
-        route = self._route
+    async def _try(self, conversation: Conversation, tries: _Tries) -> Turn:
+        """One try, which starts again at once if the server refuses a setting that can change."""
+        while True:
+            try:
+                async with self._model.throttle.slot() as queued:
+                    tries.queued_s += queued
+                    return await self._send(conversation)
+            except Fault as fault:
+                if fault.written is not None:
+                    await self._charge_for_broken_reply(conversation, fault.written)
+                if not self._adapt(fault, first_turn=not conversation.turns):
+                    raise
+
+    async def _send(self, conversation: Conversation) -> Turn:
+        model = self._model
         await self._meter.permit()
-        for scope in () if conversation.turns else (None, self._opening):
-            if route.refusals[scope] >= REFUSED_RUNS and scope not in route.answered:
-                raise BrokenRunError(route.last_refusal[scope])
-        settings = route.settings
+        for scope in () if conversation.turns else (None, self._first_request):
+            if model.refusals[scope] >= REFUSED_RUNS and scope not in model.answered:
+                raise BrokenRunError(model.last_refusal[scope])
+        settings = model.settings
         self._sent = messages.request(conversation, self._cache_marks, settings.responses_api)
         self._sent |= settings.request | self._cache_hint | {settings.limit_name: self._max_tokens}
         self._run.settings = settings.recorded() | {"max_tokens": self._max_tokens}
         sent_at = time.perf_counter()
         try:
-            if settings.url:
-                return await self._exchange(conversation)
-            return await self._leave_to_litellm(conversation)
+            exchange = Exchange(model.connections.http, conversation, drafted=bool(settings.url))
+            return await exchange.turn(model.key, self._sent)
         except Fault as fault:
             if fault.kind is Kind.RATE_LIMIT:
-                route.throttle.slow_down(sent_at)
+                model.throttle.slow_down(sent_at)
             raise
-
-    async def _exchange(self, conversation: Conversation) -> Turn:
-        exchange = Exchange(self._route.wire, conversation, self._sent["stream"])
-        try:
-            response = await translate(exchange, api_key=self._route.key, **self._sent)
-            turn = replies.to_turn(response, conversation, exchange.received)
-        except Fault:
-            raise
-        except Exception as error:
-            if not exchange.received:
-                raise Fault(400, f"litellm could not write the request: {error}") from error
-            shown = exchange.received[:300].decode(errors="replace")
-            written = streams.text_in(exchange.received) if b'"usage' in exchange.received else None
-            raise Fault(NO_STATUS, f"an unreadable reply: {shown}", written=written) from error
-        turn.seconds = exchange.seconds
-        return turn
-
-    async def _leave_to_litellm(self, conversation: Conversation) -> Turn:
-        started, request = time.perf_counter(), self._sent | {"timeout": SILENCE_SECONDS}
-        try:
-            reply = await litellm.acompletion(api_key=self._route.key, max_retries=0, **request)
-            turn = replies.to_turn(await whole(reply), conversation)
-        except tuple(litellm.LITELLM_EXCEPTION_TYPES) as error:
-            headers = getattr(error, "litellm_response_headers", None)
-            text = str(error)
-            if isinstance(error, litellm.ContextWindowExceededError):
-                text += " (context_length_exceeded)"
-            raise Fault(getattr(error, "status_code", NO_STATUS), text, headers) from error
-        turn.seconds = time.perf_counter() - started
-        return turn
 
     def _adapt(self, fault: Fault, first_turn: bool) -> bool:
         """Change a setting that the server has refused, if there is one to change."""
         if fault.kind not in (Kind.BAD_REQUEST, Kind.OVERFLOW):
             return False
-        settings = self._route.settings
+        settings = self._model.settings
         if "temperature" in self._sent and "temperature" in fault.text.lower():
             settings.drop_temperature(f"the server refused it: {_one_line(fault)[:200]}")
         elif "max_tokens" in self._sent and "'max_completion_tokens' instead" in fault.text:
@@ -130,23 +120,23 @@ class LanguageModel:
         elif smaller := fault.smaller_output(self._max_tokens):
             self._max_tokens = smaller
             if first_turn:
-                self._route.max_tokens[self._opening] = smaller
+                self._model.max_tokens[self._first_request] = smaller
         else:
             return False
         return True
 
     def _ending(self, fault: Fault) -> RunEndedError:
-        route, message = self._route, _one_line(fault)
+        model, message = self._model, _one_line(fault)
         if fault.kind is Kind.OVERFLOW:
             return RunEndedError(Ending.CONTEXT_OVERFLOW)
         if fault.kind is Kind.FILTERED:
             return RunEndedError(Ending.PROVIDER_REFUSAL)
         if fault.kind is Kind.ACCOUNT:
             return ProviderStoppedError(message)
-        scope = self._opening if fault.kind is Kind.BAD_REQUEST else None
-        route.refusals[scope] += 1
-        route.last_refusal[scope] = f"{route.spec.id}: {message}"
-        return BrokenRunError(route.last_refusal[scope])
+        scope = self._first_request if fault.kind is Kind.BAD_REQUEST else None
+        model.refusals[scope] += 1
+        model.last_refusal[scope] = f"{model.spec.id}: {message}"
+        return BrokenRunError(model.last_refusal[scope])
 
     async def _charge_for_broken_reply(self, conversation: Conversation, written: str) -> None:
         """The provider bills it, so the budget counts it. It is no part of the run's tokens."""

@@ -4,14 +4,12 @@ import re
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from gbench.models.library import names_an_overflow
-
 NO_STATUS = 0  # the connection or the stream failed
 LEAST_OUTPUT = 256  # with less room for a reply than this, the context window is full
 
 
 class Kind(Enum):
-    PASSING = auto()
+    TEMPORARY = auto()
     RATE_LIMIT = auto()
     ACCOUNT = auto()  # a bad key, or no credit
     NO_ACCESS = auto()  # to this model
@@ -30,10 +28,15 @@ _ACCOUNT = _any_of(
     r"have any credits|available credits|credits are depleted",
     r"API_KEY_INVALID|(incorrect|invalid) API key|API key (expired|was reported|is \w* ?blocked)",
 )
-_NOT_TODAY = _any_of(r"PerDay", r"limit: 0\b")
+_DAILY_QUOTA = _any_of(r"PerDay", r"limit: 0\b")
 _OVERFLOW = _any_of(
     r"context_length_exceeded|request_too_large|exceeds the context window",
     r"maximum (context|prompt|model) length|less than the context length",
+    r"prompt is too long|input too long:|maximum input length is .*tokens",
+    r"exceeds? (the available )?context (size|limit)|maximum context limit",
+    r"exceeds the maximum number of tokens allowed|longer than the model's context length",
+    r"input tokens exceed the configured limit|current length is .*while limit is",
+    r"`inputs` tokens \+ `max_new_tokens` must be",
 )
 _FILTERED = _any_of(
     r"content[_ ](policy|filter|management)|invalid_prompt|usage (policy|guidelines)",
@@ -71,13 +74,13 @@ class Fault(Exception):
         if status == 429:
             if "Request too large" in text:  # more than a whole minute's allowance
                 return Kind.BAD_REQUEST
-            return Kind.NO_ACCESS if _NOT_TODAY.search(text) else Kind.RATE_LIMIT
-        if _OVERFLOW.search(text) or names_an_overflow(text):
+            return Kind.NO_ACCESS if _DAILY_QUOTA.search(text) else Kind.RATE_LIMIT
+        if _OVERFLOW.search(text):
             return Kind.OVERFLOW
         if _FILTERED.search(text):
             return Kind.FILTERED
         if status in (NO_STATUS, 408, 409) or status >= 500:
-            return Kind.PASSING
+            return Kind.TEMPORARY
         return Kind.NO_ACCESS if status in (403, 404) else Kind.BAD_REQUEST
 
     def smaller_output(self, asked: int) -> int | None:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import httpx
+import httpx2
 
-from gbench.models.library import tls_context
+from gbench import network
 from gbench.models.providers import host_provider
 from gbench.records import LongContext, Price
 
@@ -74,11 +74,12 @@ class PriceLists:
 def _fetch(owner: str, url: str, key: str | None) -> dict[str, Price] | str:
     headers = {"authorization": f"Bearer {key}"}
     try:
-        response = httpx.get(url, headers=headers, timeout=LIST_SECONDS, verify=tls_context())
+        with network.client(timeout=LIST_SECONDS) as http:
+            response = http.get(url, headers=headers)
         if response.status_code != 200:
             return f"answered HTTP {response.status_code}"
         return _LISTS[owner][1](response.json())
-    except httpx.HTTPError:
+    except httpx2.HTTPError:
         return "could not be reached"
     except (ValueError, LookupError, TypeError, AttributeError):
         return "could not be read"

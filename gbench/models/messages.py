@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from gbench.models import block_order
-from gbench.models.library import merge_top_level_union
+from gbench.models.schemas import without_top_level_union
 from gbench.records import Call, Conversation, Tool, Turn
 
 Message = dict[str, Any]
@@ -51,7 +51,7 @@ def _tool(tool: Tool) -> Message:
     # A copy, since litellm rewrites schemas in place. OpenAI refuses one without properties.
     function: Message = tool.model_dump() | {"name": legal_name(tool.name)}
     # Providers refuse anyOf there, and for Claude litellm drops it with the arguments in it.
-    function["parameters"] = dict(merge_top_level_union(function["parameters"]))
+    function["parameters"] = without_top_level_union(function["parameters"])
     function["parameters"].setdefault("properties", {})
     return {"type": "function", "function": function}
 

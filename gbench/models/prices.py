@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from gbench.errors import GbenchError
-from gbench.models.library import litellm
+from gbench.models.litellm_call import litellm
 from gbench.records import LongContext, Price, Usage
 from gbench.study.params import ModelSpec
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from gbench.errors import GbenchError, MissingVariableError
-from gbench.models.library import litellm
+from gbench.models.litellm_call import litellm
 from gbench.study import secrets
 from gbench.study.params import ModelSpec
 
@@ -17,7 +17,7 @@ class Provider:
     streams: bool  # it may cut off a long reply that is not streamed
 
 
-# The providers whose dialects are tested. Any other goes through litellm's ordinary entry point.
+# Facts about the best-tested providers. For any other, litellm finds the key and the address.
 PROVIDERS = {
     "anthropic": Provider(("api.anthropic.com",), ("ANTHROPIC_API_KEY",), streams=True),
     "openai": Provider(("api.openai.com",), ("OPENAI_API_KEY",), streams=False),

@@ -1,4 +1,4 @@
-"""What a model is sent beside the conversation, found by rehearsing a request that is not sent."""
+"""What a model is sent beside the conversation, found by drafting a request that is not sent."""
 
 import asyncio
 import json
@@ -8,20 +8,20 @@ from typing import Any, NoReturn, get_args
 
 from gbench.errors import GbenchError
 from gbench.models import messages
-from gbench.models.library import litellm, translate
+from gbench.models.litellm_call import complete, litellm
 from gbench.models.providers import NO_KEY, PROVIDERS
 from gbench.records import Conversation, Limits, Tool
 from gbench.study.params import Effort, ModelSpec
 
 _REASONING_KEYS = ("reasoning_effort", "reasoning", "thinking", "output_config", "thinkingConfig")
 _TOOL = Tool(name="tool", description="A tool.", parameters={"type": "object", "properties": {}})
-_OPENING = Conversation(system="Rehearse.", prompt="Rehearse.", tools=[_TOOL])
+_EXAMPLE = Conversation(system="Draft.", prompt="Draft.", tools=[_TOOL])
 
 
 @dataclass
 class Settings:
     request: dict[str, Any]  # litellm's arguments
-    url: str = ""  # empty for a provider that is not rehearsed
+    url: str = ""  # empty for a provider that is not in PROVIDERS
     reasoning: dict[str, Any] = field(default_factory=dict)  # in the provider's own words
     not_applied: dict[str, str] = field(default_factory=dict)  # why, by setting
     unconfirmed_effort: bool = False
@@ -62,7 +62,7 @@ class _Draft(Exception):
     body: dict[str, Any]
 
 
-def work_out(
+def choose(
     spec: ModelSpec,
     effort: str,
     limits: Limits,
@@ -95,7 +95,7 @@ def work_out(
         request["thinking"] = {"type": "enabled", "budget_tokens": spec.thinking_budget}
 
     asked = "thinking_budget" if "thinking" in request else f"effort {effort}"
-    draft = _rehearse(request, provider)
+    draft = _draft(request, provider)
     if isinstance(draft, str):
         raise GbenchError(f"{spec.id} cannot be run at {asked}: {draft}")
     settings.url = draft.url
@@ -109,7 +109,7 @@ def work_out(
         request |= {"store": False, "extra_body": {"include": ["reasoning.encrypted_content"]}}
 
     request["temperature"] = limits.temperature
-    draft = _rehearse(request, provider)
+    draft = _draft(request, provider)
     if settings.reasoning.get("thinking", {}).get("type") in ("enabled", "adaptive"):
         settings.drop_temperature("the model takes none while it thinks")
     elif isinstance(draft, str) or draft.body.get("temperature") != limits.temperature:
@@ -131,7 +131,7 @@ def _effort_fault(effort: str, sent: dict[str, Any], entry: dict[str, Any]) -> s
     return None
 
 
-def _rehearse(request: dict[str, Any], provider: str) -> _Draft | str:
+def _draft(request: dict[str, Any], provider: str) -> _Draft | str:
     """The request that litellm would send, or why it would send none."""
     try:
         if provider not in PROVIDERS:
@@ -141,11 +141,11 @@ def _rehearse(request: dict[str, Any], provider: str) -> _Draft | str:
             raise _Draft(
                 "", litellm.get_optional_params(name, custom_llm_provider=provider, **given)
             )
-        opening = messages.request(_OPENING, cache_marks=False)
+        example = messages.request(_EXAMPLE, cache_marks=False)
         # The caller's thread already runs an event loop.
         with ThreadPoolExecutor(1) as thread:
-            rehearsal = translate(_hold_back, api_key=NO_KEY, **opening, **request)
-            thread.submit(asyncio.run, rehearsal).result()
+            drafting = complete(_keep_unsent, api_key=NO_KEY, **example, **request)
+            thread.submit(asyncio.run, drafting).result()
     except _Draft as draft:
         body = draft.body
         return _Draft(draft.url, body | body.get("generationConfig", body.get("extra_body") or {}))
@@ -155,5 +155,5 @@ def _rehearse(request: dict[str, Any], provider: str) -> _Draft | str:
     raise AssertionError("litellm did not hand over its request")
 
 
-async def _hold_back(url: str, headers: dict[str, str], body: bytes) -> NoReturn:
+async def _keep_unsent(url: str, headers: dict[str, str], body: bytes, streamed: bool) -> NoReturn:
     raise _Draft(url, json.loads(body))

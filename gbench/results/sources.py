@@ -3,11 +3,8 @@
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-from urllib.error import HTTPError
 from urllib.parse import urlsplit
-from urllib.request import urlopen
 
 from gbench import paths, worlds
 from gbench.errors import GbenchError
@@ -16,7 +13,6 @@ from gbench.results.store import run_files
 
 RUNS_CSV = "runs_raw.csv"
 MAX_BYTES = 50_000_000
-TIMEOUT_S = 30
 GATEWAY_RUNS_URL = (
     "https://raw.githubusercontent.com/CDataSoftware/connect-ai-gateway-benchmark/"
     "8228951adcaeed4fa46aa906af92432868307641/results/runs_raw.csv"
@@ -55,28 +51,10 @@ def located(source: str | Path) -> Iterator[Path]:
 
 
 def _download(url: str, folder: Path) -> Path:
-    try:
-        parts = urlsplit(url)
-    except ValueError as error:
-        raise GbenchError(f"the source is not a valid URL: {error}") from None
-    if parts.scheme not in ("http", "https") or "@" in parts.netloc:
-        raise GbenchError("a URL must start with http:// or https://, with no user or password")
-    shown = label(url, folder)
-    try:
-        with urlopen(url.replace(" ", "%20"), timeout=TIMEOUT_S) as reply:
-            content, missing = reply.read(MAX_BYTES + 1), reply.length
-            is_page = reply.headers.get_content_type() == "text/html"
-    except HTTPError as error:
-        raise GbenchError(f"{shown} answered {error.code} {error.reason}") from None
-    except (OSError, HTTPException, ValueError) as error:
-        raise GbenchError(f"cannot fetch {shown}: {getattr(error, 'reason', error)}") from None
-    if is_page:
-        raise GbenchError(f"{shown} is a web page, not a CSV; on GitHub, use the file's Raw link")
-    if len(content) > MAX_BYTES:
-        raise GbenchError(f"{shown} is over the limit of {MAX_BYTES // 10**6} MB")
-    if missing:
-        raise GbenchError(f"the download of {shown} was cut short; try again")
-    name = PurePosixPath(parts.path).name[-100:]
+    from gbench.network import download  # slow to import, and a local file does not need it
+
+    content = download(url, MAX_BYTES)
+    name = PurePosixPath(urlsplit(url).path).name[-100:]
     path = folder / (name if name.strip(".") else RUNS_CSV)
     path.write_bytes(content)
     return path

@@ -7,8 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx2
-
+from gbench import network
 from gbench.errors import GbenchError
 from gbench.study.secrets import redact
 from gbench_lab.http import LOOPBACK
@@ -105,7 +104,7 @@ async def _register_with_contextforge(setup: Setup, env: dict[str, str]) -> str:
         raise GbenchError(f"contextforge made no token: {redact(minted.stderr.strip())[-200:]}")
     token = minted.stdout.split()[-1]
     signed = {"Authorization": f"Bearer {token}"}
-    async with httpx2.AsyncClient(headers=signed, timeout=120, trust_env=False) as http:
+    async with network.AsyncClient(headers=signed, timeout=120, trust_env=False) as http:
         for alias, url in setup.upstreams.items():
             server = {"name": alias, "url": url, "transport": "STREAMABLEHTTP"}
             reply = await http.post(f"{setup.origin}/gateways", json=server)

@@ -109,8 +109,31 @@ async def test_a_lost_session_is_told_from_an_error_about_sessions(trial, messag
         assert (await trial.one(stub)).ending is ending
 
 
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("compressed", [False, True])
+async def test_a_servers_error_reaches_the_model_whatever_its_words(trial, streamed, compressed):
+    error = {"code": -32700, "message": "Failed to parse JSON response of the mill's own API"}
+
+    @web.middleware
+    async def encode(request, handler):
+        response = await handler(request)
+        if streamed and response.text:
+            event = f"data: {response.text}\n\n"
+            response = web.Response(text=event, content_type="text/event-stream")
+        if compressed:
+            response.enable_compression(web.ContentCoding.gzip)
+        return response
+
+    gateway = Stub(call=lambda *_: {"error": error})
+    gateway.app.middlewares.append(encode)
+    with Stub() as provider, gateway:
+        await trial(provider, conditions={"a": {"url": f"{gateway.url}/mcp"}})
+    (run,) = trial.runs
+    assert (run.ending, run.calls[0].result) == (Ending.ANSWERED, error["message"])
+
+
 async def test_a_server_that_never_ends_a_session_holds_nothing_up(trial, monkeypatch):
-    monkeypatch.setattr(transport, "GOODBYE_SECONDS", 0.01, raising=False)
+    monkeypatch.setattr(transport, "CLOSE_SECONDS", 0.01)
     with with_sessions(Stub(), on_delete=lambda: asyncio.sleep(600)) as stub:
         run = await asyncio.wait_for(trial.one(stub), 30)
     assert run.ending is Ending.ANSWERED

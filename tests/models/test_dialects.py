@@ -5,12 +5,13 @@ import json
 from itertools import pairwise
 
 import pytest
+from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gbench.errors import BrokenRunError
 from gbench.models import messages, streams
-from gbench.models.library import litellm
+from gbench.models.litellm_call import litellm
 from gbench.records import Call
 from tests.models import dialects
 
@@ -27,6 +28,7 @@ MODELS = [
     ("mistral/mistral-small-2603", "high"),
     ("openai/local", "low"),
 ]
+OTHER_PROVIDERS = ["hosted_vllm", "openrouter", "groq", "deepseek", "fireworks_ai", "azure_ai"]
 each_model = pytest.mark.parametrize(("model", "effort"), MODELS)
 both_ways = pytest.mark.parametrize("stream", [False, True])
 
@@ -59,7 +61,9 @@ async def test_a_call_cut_by_the_output_limit_is_marked(cast, provider, model, e
     assert (await player.turn()).text == dialects.ANSWER
 
 
-@each_model
+@pytest.mark.parametrize(
+    ("model", "effort"), [*MODELS, *((f"{name}/local", "default") for name in OTHER_PROVIDERS)]
+)
 async def test_a_broken_stream_is_paid_for_and_asked_again(cast, provider, model, effort):
     provider.edit = lambda events: events[
         : len(events) // 2 if len(provider.requests) == 1 else None
@@ -185,11 +189,47 @@ async def test_openai_is_asked_to_keep_nothing_and_to_leave_schemas_alone(cast, 
     assert provider.requests[0]["tools"][0]["strict"] is False
 
 
-async def test_any_other_provider_goes_through_litellms_own_client(cast, provider):
-    player = cast("hosted_vllm/local")()
+@both_ways
+@pytest.mark.parametrize("name", [*OTHER_PROVIDERS, "azure"])
+async def test_any_other_provider_is_called_in_the_same_way(cast, provider, name, stream):
+    player = cast(f"{name}/local", stream=stream)()
     await player.turn()
     assert (await player.turn()).text == dialects.ANSWER
     assert player.run.settings["temperature"] == provider.requests[1]["temperature"] == 0
+    assert [(usage.cached_input, usage.output) for usage in player.charges] == [(900, 50)] * 2
+
+
+async def test_a_signed_request_arrives_as_it_was_signed(cast, provider, monkeypatch):
+    for name in "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY":
+        monkeypatch.setenv(name, "made-up")
+    monkeypatch.setenv("AWS_REGION_NAME", "us-east-1")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    message = {"role": "assistant", "content": [{"text": dialects.ANSWER}]}
+    usage = {"inputTokens": 1000, "outputTokens": 50, "totalTokens": 1050}
+    reply = {"output": {"message": message}, "stopReason": "end_turn", "usage": usage}
+    provider.refuse = lambda body: web.json_response(reply)
+    model = "bedrock/amazon.nova-pro-v1:0"
+    monkeypatch.setenv("AWS_BEDROCK_RUNTIME_ENDPOINT", provider.url)
+    turn = await cast(model, api_base=None)().turn()
+    assert (turn.text, turn.usage.input, turn.usage.output) == (dialects.ANSWER, 1000, 50)
+    assert provider.last.headers["authorization"].startswith("AWS4-HMAC-SHA256 Credential=made-up/")
+    assert provider.last.raw_path == "/model/amazon.nova-pro-v1%3A0/converse"
+
+
+async def test_a_users_own_call_to_litellm_is_left_alone(provider):
+    tools = [{"type": "function", "function": {"name": "look", "parameters": {"type": "object"}}}]
+    reply = await litellm.acompletion(
+        "openai/gpt-6-sol",
+        [{"role": "user", "content": "Which mills are there?"}],
+        tools=tools,
+        reasoning_effort="medium",
+        api_base=f"{provider.url}/openai/v1",
+        api_key="none",
+    )
+    await litellm.close_litellm_async_clients()
+    assert reply.choices[0].message.tool_calls[0].function.name == "look"
+    assert provider.last.path.endswith("/responses")
+    assert provider.last.headers["user-agent"].startswith("litellm")
 
 
 @each_model

@@ -66,7 +66,7 @@ async def test_a_fault_that_never_passes_breaks_the_run(cast, provider, status, 
 async def test_128_runs_outlast_a_long_spell_of_429s_and_speed_up_again(cast, provider):
     start = cast(concurrency=128)
     players = [start() for _ in range(128)]
-    throttle, allowed = players[0].prepared.route.throttle, []
+    throttle, allowed = players[0].prepared.configured.throttle, []
 
     def refuse(body):
         allowed.append(throttle.allowed)
@@ -108,10 +108,11 @@ async def test_a_cancelled_wait_frees_no_slot_and_loses_none():
         (403, "Your newly created team doesn't have any credits yet."),
     ],
 )
-async def test_a_bad_key_or_no_credit_stops_the_provider(cast, provider, status, text):
+@pytest.mark.parametrize("name", ["openai", "openrouter", "azure"])
+async def test_a_bad_key_or_no_credit_stops_the_provider(cast, provider, name, status, text):
     provider.refuse = lambda body: refusal(status, text)
     with pytest.raises(ProviderStoppedError):
-        await cast()().turn()
+        await cast(f"{name}/local")().turn()
     assert len(provider.requests) == 1
 
 

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.published_costs import ROUNDING, recompute
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.models import Models, prices
-from gbench.models.library import litellm
+from gbench.models.litellm_call import litellm
 from gbench.records import Price, Usage
 from gbench.study.params import load_study
 

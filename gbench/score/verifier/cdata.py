@@ -1,12 +1,13 @@
 """CData Connect AI's REST query API."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
 import httpx2
+from tenacity import Retrying
 
-from gbench.retry import wait_before_retry
+from gbench import network
+from gbench.retry import retrying
 from gbench.score.verifier.database import Contents, DatabaseError, split_path
 
 BATCH_ROWS = 100
@@ -20,7 +21,6 @@ class QueryApi:
 
     def __init__(self, url: str, login: tuple[str, str] | None) -> None:
         self._url, self._login = url, login
-        self._tls = httpx2.create_ssl_context()
 
     def quote(self, path: str) -> str:
         return ".".join(_name(name) for name, _ in split_path(path))
@@ -49,22 +49,21 @@ class QueryApi:
 
     def _send(self, body: dict[str, Any], repeatable: bool) -> dict[str, Any]:
         """A write is sent again only when the API said that it turned it away."""
-        passing = (429, 500, 502, 503, 504) if repeatable else (429,)
-        for attempt in range(RETRIES + 1):
-            last, headers = attempt == RETRIES, httpx2.Headers()
-            try:
-                reply = httpx2.post(
-                    self._url, json=body, auth=self._login, timeout=_TIMEOUT, verify=self._tls
+        temporary = (429, 500, 502, 503, 504) if repeatable else (429,)
+
+        def worth_repeating(outcome: httpx2.Response | BaseException) -> bool:
+            if isinstance(outcome, httpx2.Response):
+                return outcome.status_code in temporary
+            return repeatable and isinstance(outcome, httpx2.TransportError)
+
+        try:
+            with network.client(auth=self._login, timeout=_TIMEOUT) as http:
+                reply = retrying(Retrying, worth_repeating, RETRIES)(
+                    http.post, self._url, json=body
                 )
-            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-                if last or not (repeatable and isinstance(error, httpx2.TransportError)):
-                    cause = str(error) or type(error).__name__
-                    raise DatabaseError(f"the query API did not answer: {cause}") from None
-            else:
-                if last or reply.status_code not in passing:
-                    break
-                headers = reply.headers
-            time.sleep(wait_before_retry(attempt, headers))
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            cause = str(error) or type(error).__name__
+            raise DatabaseError(f"the query API did not answer: {cause}") from None
         return _result(reply)
 
 

@@ -6,45 +6,55 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import urlsplit
 
+import httpx2
+
 from gbench.errors import GbenchError, MissingVariableError
-from gbench.models import prices, providers, settings
-from gbench.models.library import litellm
+from gbench.models import exchange, prices, providers, settings
+from gbench.models.litellm_call import litellm
 from gbench.models.live_prices import PriceLists
 from gbench.models.throttle import Throttle
-from gbench.models.wire import Wire
 from gbench.records import ModelRecord
 from gbench.study import secrets
 from gbench.study.params import ModelSpec, Study
 
 
-class Network:
-    """What a study's models share."""
+class Connections:
+    """What a study's models share: one HTTP client, the live price lists and the throttles."""
 
     def __init__(self) -> None:
-        self.wire, self.price_lists = Wire(), PriceLists()
+        self._http: httpx2.AsyncClient | None = None
+        self.price_lists = PriceLists()
         self.throttles: dict[str, Throttle] = {}
-        self.uses_litellms_clients = False
+
+    @property
+    def http(self) -> httpx2.AsyncClient:
+        self._http = self._http or exchange.http_client()
+        return self._http
 
     async def aclose(self) -> None:
-        await self.wire.aclose()
-        if self.uses_litellms_clients:
-            await litellm.close_litellm_async_clients()
+        http, self._http = self._http, None
+        if http:
+            await http.aclose()
+            await litellm.close_litellm_async_clients()  # those of a provider's own SDK
 
 
-class Route:
-    def __init__(self, spec: ModelSpec, effort: str, study: Study, network: Network) -> None:
+class ConfiguredModel:
+    def __init__(
+        self, spec: ModelSpec, effort: str, study: Study, connections: Connections
+    ) -> None:
         if spec.id.lower().endswith("latest") and not spec.api_base:
             raise GbenchError(f"{spec.id} can change under a study; name a fixed version")
-        self.spec, self.effort, self.wire = spec, effort, network.wire
+        self.spec, self.effort, self.connections = spec, effort, connections
         self.provider, name = providers.split_id(spec.id)
         base, entry = providers.api_base(spec), prices.table_entry(self.provider, name)
-        self.settings = settings.work_out(spec, effort, study.limits, self.provider, base, entry)
+        self.settings = settings.choose(spec, effort, study.limits, self.provider, base, entry)
 
         url, listed = self.settings.url, None
-        network.uses_litellms_clients |= not url
         self._price_note = None
         with suppress(MissingVariableError):  # the preflight names the key
-            listed, self._price_note = network.price_lists.find(self.provider, name, url, self.key)
+            listed, self._price_note = connections.price_lists.find(
+                self.provider, name, url, self.key
+            )
         price, source = prices.price_of(spec, entry, listed)
         if url and not base and not providers.host_provider(url):
             base = urlsplit(url)._replace(path="").geturl()  # from a variable like OPENAI_BASE_URL
@@ -62,10 +72,12 @@ class Route:
         )
         own_key = re.findall(r"\$\{(\w+)", spec.api_key or "")
         self.provider_key = " ".join(filter(None, [self.provider, self.record.endpoint, *own_key]))
-        self.throttle = network.throttles.setdefault(self.provider_key, Throttle(study.concurrency))
+        self.throttle = connections.throttles.setdefault(
+            self.provider_key, Throttle(study.concurrency)
+        )
 
         self.replies = 0
-        # By a run's opening, which is the same for all runs of one task under one condition.
+        # By the hash of the first request, which all runs of one task under one condition share.
         self.max_tokens: dict[int, int] = {}
         self.answered: set[int | None] = set()
         self.refusals: Counter[int | None] = Counter()  # under None, those of the model itself

@@ -1,0 +1,91 @@
+"""One request to a provider and its reply, read to the end. Anything less is a Fault."""
+
+import asyncio
+import time
+from typing import Any
+
+import httpx2
+
+from gbench import network
+from gbench.models import block_order, replies, streams
+from gbench.models.faults import NO_STATUS, Fault
+from gbench.models.litellm_call import complete, litellm
+from gbench.records import Conversation, Turn
+
+SILENCE_SECONDS = 1_800
+REPLY_SECONDS = 7_200
+_NOT_SERVER_SENT_EVENTS = ("application/x-ndjson", "application/vnd.amazon.eventstream")
+
+
+def http_client() -> httpx2.AsyncClient:
+    """It follows no redirect, which would take the key along."""
+    timeout = httpx2.Timeout(SILENCE_SECONDS, connect=30)
+    return network.AsyncClient(timeout=timeout, headers={"content-type": "application/json"})
+
+
+class Exchange:
+    def __init__(self, http: httpx2.AsyncClient, conversation: Conversation, drafted: bool) -> None:
+        """`drafted`: a draft has shown that litellm hands this model's requests to `_post`."""
+        self._http, self._conversation, self._drafted = http, conversation, drafted
+        self._received = b""
+        self._seconds = 0.0
+
+    async def turn(self, api_key: str | None, request: dict[str, Any]) -> Turn:
+        started = time.perf_counter()
+        try:
+            reply = await complete(self._post, api_key=api_key, timeout=SILENCE_SECONDS, **request)
+            turn = replies.to_turn(reply, self._conversation, self._received)
+        except Fault:
+            raise
+        except Exception as error:
+            raise self._as_fault(error) from error
+        # A provider that litellm reaches through an SDK never gets to `_post`.
+        turn.seconds = self._seconds or time.perf_counter() - started
+        return turn
+
+    def _as_fault(self, error: Exception) -> Fault:
+        if received := self._received:
+            shown = received[:300].decode(errors="replace")
+            written = streams.text_in(received) if b'"usage' in received else None
+            return Fault(NO_STATUS, f"an unreadable reply: {shown}", written=written)
+        if self._drafted or not isinstance(error, tuple(litellm.LITELLM_EXCEPTION_TYPES)):
+            return Fault(400, f"litellm could not write the request: {error}")
+        text = str(error)
+        if isinstance(error, litellm.ContextWindowExceededError):
+            text += " (context_length_exceeded)"
+        status = getattr(error, "status_code", NO_STATUS)
+        return Fault(status, text, getattr(error, "litellm_response_headers", None))
+
+    async def _post(self, url: str, headers: dict[str, str], body: bytes, streamed: bool) -> bytes:
+        if url.endswith("/messages"):  # Anthropic's API. Elsewhere a body may be signed
+            body = block_order.restore(body, self._conversation)
+        sent = self._http.headers.copy()
+        sent.update(headers)
+        started = time.perf_counter()
+        kind, content = await self._send(httpx2.Request("POST", url, headers=sent, content=body))
+        self._received, self._seconds = content, time.perf_counter() - started
+        if streamed and not kind.startswith(_NOT_SERVER_SENT_EVENTS):
+            if content.lstrip().startswith(b"{") and b'"usage' in content:
+                raise Fault(400, "the server does not stream; set `stream: false`", written="")
+            content = streams.condensed(content)
+        return replies.readable(content)
+
+    async def _send(self, request: httpx2.Request) -> tuple[str, bytes]:
+        """The reply's content type and body."""
+        received, response = bytearray(), None
+        try:
+            async with asyncio.timeout(REPLY_SECONDS):
+                response = await self._http.send(request, stream=True)
+                async for piece in response.aiter_bytes():
+                    received += piece
+        except (httpx2.HTTPError, TimeoutError) as error:
+            timed_out = isinstance(error, httpx2.ReadTimeout | TimeoutError)
+            billed = response.is_success if response else timed_out
+            written = streams.text_in(received) if billed else None
+            raise Fault(NO_STATUS, str(error) or "no reply in time", written=written) from None
+        finally:
+            if response:
+                await response.aclose()
+        if not response.is_success:
+            raise Fault(response.status_code, received.decode(errors="replace"), response.headers)
+        return response.headers.get("content-type", ""), bytes(received)
