@@ -6,7 +6,7 @@ import sys
 import typer
 
 from gbench import worlds
-from gbench.cli import init, report, run, score
+from gbench.cli import init, prices, report, run, score
 from gbench.errors import GbenchError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command("run")(run.command)
 app.command("report")(report.command)
 app.command("score")(score.command)
+app.command("prices")(prices.command)
 app.command("init")(init.command)
 for world in worlds.installed():
     for name, command in world.commands().items():

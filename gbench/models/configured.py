@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from gbench.errors import GbenchError, MissingVariableError
-from gbench.models import exchange, prices, providers, settings
+from gbench.models import exchange, price_table, prices, providers, settings
 from gbench.models.litellm_call import litellm
 from gbench.models.live_prices import PriceLists
 from gbench.models.throttle import Throttle
@@ -46,7 +46,7 @@ class ConfiguredModel:
             raise GbenchError(f"{spec.id} can change under a study; name a fixed version")
         self.spec, self.effort, self.connections = spec, effort, connections
         self.provider, name = providers.split_id(spec.id)
-        base, entry = providers.api_base(spec), prices.table_entry(self.provider, name)
+        base, entry = providers.api_base(spec), price_table.find(self.provider, name)
         self.settings = settings.choose(spec, effort, study.limits, self.provider, base, entry)
 
         url, listed = self.settings.url, None
@@ -55,7 +55,7 @@ class ConfiguredModel:
             listed, self._price_note = connections.price_lists.find(
                 self.provider, name, url, self.key
             )
-        price, source = prices.price_of(spec, entry, listed)
+        price, source = prices.price_of(spec, listed)
         if url and not base and not providers.host_provider(url):
             base = urlsplit(url)._replace(path="").geturl()  # from a variable like OPENAI_BASE_URL
         self.record = ModelRecord(

@@ -1,49 +1,42 @@
 """A model's price: the study's, else its provider's live list's, else litellm's table's."""
 
-import difflib
-import re
-from typing import Any
+from functools import cache
+from pathlib import Path
 
 from gbench.errors import GbenchError
+from gbench.messages import did_you_mean
+from gbench.models import price_table
 from gbench.models.litellm_call import litellm
-from gbench.records import LongContext, Price, Usage
+from gbench.models.providers import PROVIDERS, split_id
+from gbench.records import Price, Usage
 from gbench.study.params import ModelSpec
+from gbench.study.yamlfile import read_yaml
+from gbench.validation import Strict, validate
 
-_SUGGESTED = ("anthropic", "openai", "gemini", "xai", "together_ai", "mistral")
-_COLUMNS = {
-    "input": "input_cost_per_token",
-    "output": "output_cost_per_token",
-    "cached_input": "cache_read_input_token_cost",
-    "cache_write": "cache_creation_input_token_cost",
-    "reasoning": "output_cost_per_reasoning_token",
-}
-# Google doubled these on 2027-01-01, and litellm 1.115 still has the introductory price.
-_DOUBLED = re.compile(r"(gemini|vertex_ai)/gemini-3\.[678]-flash")
-_INTRODUCTORY = 0.75
+CORRECTIONS = Path(__file__).with_name("price_corrections.yaml")
 
 
-def table_entry(provider: str, name: str) -> dict[str, Any]:
-    """By exact name only: litellm's own look-up guesses from a name's size or family."""
-    for key in (f"{provider}/{name}", name.removeprefix("responses/")):
-        entry: dict[str, Any] = litellm.model_cost.get(key, {})
-        if entry.get("litellm_provider", "").startswith(provider):
-            return entry
-    return {}
+class Correction(Strict):
+    models: list[str]
+    wrong: dict[str, float] = {}
+    price: Price
+    why: str
+    sources: list[str]
+
+    def applies(self, model_id: str, table: Price | None) -> bool:
+        if model_id not in self.models:
+            return False
+        return not table or (bool(self.wrong) and self.wrong.items() <= dict(table).items())
 
 
-def _near(model_id: str) -> str:
-    known = [
-        f"{entry['litellm_provider']}/{name.removeprefix(entry['litellm_provider'] + '/')}"
-        for name, entry in litellm.model_cost.items()
-        if entry.get("mode") == "chat" and entry.get("litellm_provider") in _SUGGESTED
-    ]
-    names = {name if "/" in model_id else name.partition("/")[2]: name for name in known}
-    near = difflib.get_close_matches(model_id, names.keys() - {model_id}, n=1, cutoff=0.85)
-    return f"Did you mean {names[near[0]]}? " if near else ""
+@cache
+def corrections() -> list[Correction]:
+    listed = read_yaml(CORRECTIONS)["corrections"]
+    return [validate(Correction, correction, CORRECTIONS.name) for correction in listed]
 
 
-def price_of(spec: ModelSpec, entry: dict[str, Any], listed: Price | None) -> tuple[Price, str]:
-    """The price, and where it is from."""
+def price_of(spec: ModelSpec, listed: Price | None) -> tuple[Price, str]:
+    """The price, and where it is from. `listed` is the price in the provider's live list."""
     if spec.price:
         if listed and _undercounts(spec.price, listed):
             raise GbenchError(
@@ -51,44 +44,35 @@ def price_of(spec: ModelSpec, entry: dict[str, Any], listed: Price | None) -> tu
                 f"would not hold. Remove it, or write\n  price: {_as_yaml(listed)}"
             )
         return spec.price, "the study"
-    table = table_price(entry)
+    table, source = _corrected_table_price(spec.id)
     if listed:
         if table and (table.input, table.output) == (listed.input, listed.output):
             listed = table.model_copy(update={name: rate for name, rate in listed if rate})
         return listed, "the provider's live list"
     if not table:
         raise GbenchError(
-            f"no price is known for {spec.id}. {_near(spec.id)}"
-            "Add this line to its entry in the study's models:"
+            f"no price is known for {spec.id}; {_nearest(spec.id)}\nRun gbench prices --refresh, "
+            "or add this line to its entry in the study's models:"
             "\n  price: {input: 1.0, cached_input: 0.1, output: 5.0}   # its own, USD per million"
         )
-    if _DOUBLED.fullmatch(spec.id) and table.input == _INTRODUCTORY:
-        doubled = {name: 2 * rate for name, rate in _rates(entry).items()}
-        return Price(**doubled), "litellm's table, doubled as Google did on 2027-01-01"
-    return table, "litellm's table"
+    return table, source
 
 
-def table_price(entry: dict[str, Any]) -> Price | None:
-    tiers = {0: _rates(entry)}
-    for key in entry:
-        if above := re.fullmatch(r"input_cost_per_token(_above_(\d+)k_tokens)", key):
-            tiers[int(above[2]) * 1_000] = _rates(entry, above[1])
-    for tier in entry.get("tiered_pricing", []):
-        if "range" in tier:
-            tiers[int(tier["range"][0])] = _rates(tier)
-    base = tiers.pop(0)
-    if not {"input", "output"} <= base.keys():  # a price of 0 in the table means unknown
-        return None
-    required = {"input": base["input"], "output": base["output"]}
-    longer = [LongContext(threshold=start, **required | tiers[start]) for start in sorted(tiers)]
-    return Price(**base, long_context=longer)
+def _corrected_table_price(model_id: str) -> tuple[Price | None, str]:
+    table, source = price_table.look_up(*split_id(model_id))
+    for correction in corrections():
+        if correction.applies(model_id, table):
+            return correction.price, f"{source}, corrected: {correction.why}"
+    return table, source
 
 
-def _rates(entry: dict[str, Any], suffix: str = "") -> dict[str, Any]:
-    found = {name: entry.get(column + suffix) for name, column in _COLUMNS.items()}
-    if found["reasoning"] == found["output"]:
-        del found["reasoning"]
-    return {name: round(float(rate) * 1e6, 9) for name, rate in found.items() if rate}
+def _nearest(model_id: str) -> str:
+    known = {
+        f"{provider}/{name.removeprefix(provider + '/')}"
+        for name, entry in litellm.model_cost.items()
+        if entry.get("mode") == "chat" and (provider := entry.get("litellm_provider")) in PROVIDERS
+    }
+    return did_you_mean("/".join(split_id(model_id)), known - {model_id}, cutoff=0.85)
 
 
 def _undercounts(ours: Price, listed: Price) -> bool:

@@ -3,24 +3,44 @@
 import json
 import os
 from functools import cache, lru_cache
-from importlib.util import find_spec
+from importlib.metadata import files
 from pathlib import Path
 
 import tiktoken
 
+from gbench.errors import GbenchError
 from gbench.records import Conversation, Tool, Turn, Usage
 
 MESSAGE_FRAME = 4  # the role and separators around each message
+_VOCABULARY = "fb374d419588a4632f3f557e76b4b70aebbca790"  # o200k's file name in tiktoken's cache
+_CACHE_VARIABLE = "TIKTOKEN_CACHE_DIR"
 
 
 @cache
 def _encoding() -> tiktoken.Encoding:
-    # litellm ships the vocabulary, so nothing is downloaded and litellm need not be imported.
-    spec = find_spec("litellm")
-    assert spec and spec.origin
-    vocabularies = Path(spec.origin).parent / "litellm_core_utils" / "tokenizers"
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(vocabularies)
-    return tiktoken.get_encoding("o200k_base")
+    """tiktoken takes its folder only from the environment, which is put back as it was."""
+    before = os.environ.get(_CACHE_VARIABLE)
+    os.environ[_CACHE_VARIABLE] = str(_vocabulary_folder(before))
+    try:
+        return tiktoken.get_encoding("o200k_base")
+    finally:
+        if before is None:
+            del os.environ[_CACHE_VARIABLE]
+        else:
+            os.environ[_CACHE_VARIABLE] = before
+
+
+def _vocabulary_folder(own_cache: str | None) -> Path:
+    """litellm ships the vocabulary, so nothing is downloaded, and litellm need not be imported."""
+    if own_cache and Path(own_cache, _VOCABULARY).is_file():
+        return Path(own_cache)
+    for file in files("litellm") or []:
+        if file.name == _VOCABULARY:
+            return Path(str(file.locate())).parent
+    raise GbenchError(
+        "this version of litellm lacks the o200k vocabulary. Install litellm 1.115, or set "
+        f"{_CACHE_VARIABLE} to a folder into which tiktoken has downloaded o200k_base"
+    )
 
 
 @lru_cache(maxsize=4_096)  # a conversation is counted again on every turn

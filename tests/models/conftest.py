@@ -19,7 +19,8 @@ TOOL = Tool(
 
 
 @pytest.fixture(autouse=True)
-def _no_real_provider(monkeypatch):
+def _no_real_provider(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(retry, "FIRST_WAIT_S", 0.0001)
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):

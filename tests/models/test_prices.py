@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.published_costs import ROUNDING, recompute
 from gbench.errors import GbenchError, MissingVariableError
-from gbench.models import Models, prices
+from gbench.models import Models, price_table
 from gbench.models.litellm_call import litellm
 from gbench.records import Price, Usage
 from gbench.study.params import load_study
@@ -24,8 +24,13 @@ def together_lists(provider, **pricing):
 
 @pytest.mark.parametrize("model", ["openai/unheard-of", "together_ai/some/model-70B"])
 async def test_a_model_with_no_price_is_refused_with_the_line_to_add(cast, model):
-    with pytest.raises(GbenchError, match=r"no price is known.*\n  price: \{input"):
+    with pytest.raises(GbenchError, match=r"no price is known.*\n.*refresh.*\n  price: \{input"):
         cast(model)()
+
+
+async def test_a_misspelt_model_gets_the_nearest_name(cast):
+    with pytest.raises(GbenchError, match="did you mean 'anthropic/claude-haiku-4-5'"):
+        cast("anthropic/claude-haiku-4.5")()
 
 
 async def test_the_study_overrides_the_table(cast):
@@ -52,14 +57,14 @@ def test_several_tiers_and_reasoning_at_its_own_rate():
         for start, end, rate in [(0, 100, 1e-6), (100, 200, 2e-6), (200, 900, 3e-6)]
     ]
     tiers[0]["output_cost_per_reasoning_token"] = 10e-6
-    price = prices.table_price({"tiered_pricing": tiers})
+    price = price_table.price_in({"tiered_pricing": tiers})
     costs = [price.cost(Usage(uncached_input=n, output=10, reasoning=4)) for n in (100, 200, 201)]
     assert [round(cost * 1e6) for cost in costs] == [100 + 12 + 40, 400 + 40, 603 + 60]
 
 
 def test_every_chat_entry_of_the_table_gives_a_price_above_zero_or_none():
     entries = [e for e in litellm.model_cost.values() if e.get("mode") in ("chat", "responses")]
-    found = [price for price in map(prices.table_price, entries) if price]
+    found = [price for price in map(price_table.price_in, entries) if price]
     assert len(found) > 1_000 and all(price.input and price.output for price in found)
 
 
