@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -21,6 +22,7 @@ SAVED = Path(".derived", "figures.txt")
 WIDTH = 8.0  # inches
 _MARGIN = 0.14
 _TITLE_LINE, _TEXT_LINE, _LEGEND_LINE = 0.25, 0.17, 0.22
+_pngs: WeakKeyDictionary[Figure, bytes] = WeakKeyDictionary()
 
 
 def new_figure(
@@ -87,10 +89,7 @@ def show(figure: Figure | None) -> None:
     if figure is None:
         print("These runs have nothing to show in this figure.")
         return
-    png = io.BytesIO()
-    with _laid_out(figure):
-        figure.savefig(png, dpi=110, metadata={"Software": None})
-    display(Image(png.getvalue(), width=800, alt=figure.get_label()))  # type: ignore[no-untyped-call]
+    display(Image(_png(figure), width=800, alt=figure.get_label()))  # type: ignore[no-untyped-call]
 
 
 def save_figure(figure: Figure, out_dir: Path, name: str) -> Path:
@@ -102,8 +101,8 @@ def save_figure(figure: Figure, out_dir: Path, name: str) -> Path:
     folder = out_dir / "figures"
     folder.mkdir(parents=True, exist_ok=True)
     described = {"Date": None, "Creator": None, "Title": figure.get_label() or None}
+    (folder / f"{name}.png").write_bytes(_png(figure))
     with _laid_out(figure), matplotlib.rc_context({"svg.hashsalt": name}):
-        figure.savefig(folder / f"{name}.png", dpi=160, metadata={"Software": None})
         figure.savefig(folder / f"{name}.svg", metadata=described)
     return folder / f"{name}.svg"
 
@@ -127,6 +126,18 @@ def save_figures(
         name: document.Figure(save_figure(figure, out_dir, name)) if figure else None
         for name, figure in figures.items()
     }
+
+
+def _png(figure: Figure) -> bytes:
+    """A figure that was shown is not drawn again to be saved, unless it has changed since."""
+    if figure not in _pngs or any(part.stale for part in figure.findobj()):
+        png = io.BytesIO()
+        with _laid_out(figure):
+            figure.savefig(png, dpi=160, metadata={"Software": None})
+        for part in figure.findobj():
+            part.stale = False
+        _pngs[figure] = png.getvalue()
+    return _pngs[figure]
 
 
 @contextmanager

@@ -177,7 +177,7 @@ def name_points(ax: Axes, points: pd.DataFrame, x: str, y: str) -> None:
     for row, (across, up) in zip(points.to_dict("records"), spots, strict=True):
         if not row["label"]:
             continue
-        width = 4.4 * len(row["label"])
+        width = 4.9 * len(row["label"])
         for shift in (7, 0), (-7, 0), (4, 10), (-4, 10), (4, -10), (-4, -10):
             left = across + shift[0] - (width if shift[0] < 0 else 0)
             right, middle = left + width, up + shift[1]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gbench import formats
-from gbench.report import document, new_figure, save_figure, style
+from gbench.report import document, new_figure, save_figure, show, style
 from gbench.report.document import Bullets, Document, Figure, Heading, Paragraph, Table
 
 MARKUP = '#panic("x") *b* _i_ $m$ <b>h</b> @ref // no `r` ] \\'
@@ -45,6 +45,26 @@ def test_figures_and_reports_repeat_byte_for_byte(tmp_path):
     for name in "figures/f.png", "figures/f.svg", "report.html", "report.pdf":
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
     assert 'alt="From $5 to $\\frac{6 &lt;b&gt;' in (tmp_path / "a/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda ax: None,
+        lambda ax: ax.axhline(1.5),
+        lambda ax: ax.lines[0].remove(),
+        lambda ax: ax.get_xticklabels()[2].set_color("red"),
+    ],
+    ids=["none", "added", "removed", "a tick's label"],
+)
+def test_a_figure_is_saved_as_it_is_and_not_as_it_was_shown(edit, tmp_path):
+    figure, (ax,) = new_figure("Title")
+    ax.plot([1, 2])
+    show(figure)
+    edit(ax)
+    saved = save_figure(figure, tmp_path, "f").with_suffix(".png")
+    figure.savefig(tmp_path / "now.png", dpi=160, metadata={"Software": None})
+    assert saved.read_bytes() == (tmp_path / "now.png").read_bytes()
 
 
 @pytest.mark.parametrize(
