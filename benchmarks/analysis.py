@@ -10,16 +10,13 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.simulation.worlds import WORLDS, Studies
-from gbench import stats
+from gbench.results.analysis import analyse
+from gbench.results.loaded import Results
 
 
 def seconds(table: pd.DataFrame) -> float:
     start = time.perf_counter()
-    baseline = table["condition"].max()
-    stats.analyse(table, baseline)
-    stats.matrix(table)
-    stats.pairs(table, baseline)
-    stats.by_model(table, baseline)
+    analyse(Results(table, "runs"), table["condition"].max())
     return time.perf_counter() - start
 
 

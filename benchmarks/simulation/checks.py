@@ -1,24 +1,36 @@
-"""Each of gbench's intervals and tests, on many simulated studies at once.
+"""Each interval and test of the notebook 03_analysis, on many simulated studies.
 
 A check yields a name and, for each study, whether the interval covered its true value or the
 test rejected: 1, 0, or NaN where gbench would print nothing.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from benchmarks.simulation.worlds import FAILED_CORRECTNESS, Studies, World
-from gbench.stats import in_general, intervals, these_models
-from gbench.stats.arrays import Array, count, divide, holm, log, mean, median
+from benchmarks.simulation.worlds import FAILED_CORRECTNESS, Array, Studies, World
+from gbench.cells import definitions
+from gbench.stats import intervals
 from gbench.stats.gate import p_of_worse
-from gbench.stats.headline import ALPHA
+
+method = definitions("03_analysis", bundled=True)
 
 RESAMPLES = 999
-GEE_STUDIES = 1_000  # it is fitted one study at a time
+GEE_STUDIES = 1_000  # it is the slowest to fit
 Outcomes = Iterator[tuple[str, Array]]
+
+
+def count(values: Array) -> Array:
+    return np.sum(~np.isnan(values), axis=-1)
+
+
+def mean(values: Array) -> Array:
+    """Along the last axis, and NaN where there is nothing."""
+    return np.nansum(values, axis=-1) / np.where(count(values), count(values), np.nan)
 
 
 def covers(low: Array, high: Array, truth: Array | float) -> Array:
@@ -27,15 +39,15 @@ def covers(low: Array, high: Array, truth: Array | float) -> Array:
 
 
 def rejects(p: Array) -> Array:
-    return np.where(np.isnan(p), np.nan, p < ALPHA)
+    return np.where(np.isnan(p), np.nan, p < method.ALPHA)
 
 
-def any_of_three(ps: Array) -> Array:
+def any_of_three(ps: list[Array]) -> Array:
     """Whether tokens, cost or calls is called different, after Holm's adjustment."""
-    return rejects(np.fmin.reduce(holm(ps.T), axis=-1))
+    return rejects(np.fmin.reduce(each(method.holm, np.transpose(ps))))
 
 
-def each(function: Callable[..., object], *arguments: Array) -> Array:
+def each(function: Callable[..., object], *arguments: Iterable) -> Array:
     return np.array([function(*given) for given in zip(*arguments, strict=True)]).T
 
 
@@ -49,57 +61,75 @@ def truths_in_general(world: World) -> tuple[Array, float, float]:
     """The median true ratio of the pairs, the success difference and the odds ratio."""
     everyone = Studies(world, 50_000, 1, seed=1)
     paired = everyone.success.any(axis=-1).all(axis=0)
-    ratios = np.median(divide(*everyone.true_medians.swapaxes(0, 1))[:, paired], axis=-1)
+    ratios = np.median(np.divide(*everyone.true_medians.swapaxes(0, 1))[:, paired], axis=-1)
     rates = everyone.chance.reshape(2, -1).mean(axis=-1)
     return ratios, rates[0] - rates[1], np.exp(np.subtract(*special.logit(rates)))
 
 
+def cells_of(studies: Studies, measure: int) -> list[pd.DataFrame]:
+    """For each study, `describe_cells` with a row for every side, model and task, in that order."""
+    success, values = studies.success.swapaxes(0, 1), studies.measures[measure].swapaxes(0, 1)
+    cell = np.flatnonzero(success) // success.shape[-1]
+    successes = pd.DataFrame({"cell": cell, "value": values[success]})
+    cells = method.describe_cells(successes, "value", by="cell").drop(columns="positive")
+    cells = cells.reindex(range(success[..., 0].size)).astype(float)
+    size = len(cells) // len(success)
+    return [cells.iloc[start : start + size] for start in range(0, len(cells), size)]
+
+
+def weights_of(paired: Array, sides: tuple[int, int] = (1, -1)) -> Array:
+    """For each study, the weights that average its paired cells."""
+    share = flat(paired) / np.maximum(1, flat(paired).sum(axis=-1, keepdims=True))
+    return np.concatenate([sign * share for sign in sides], axis=-1)
+
+
 def reductions(world: World, studies: Studies) -> Outcomes:
     paired = studies.success.any(axis=-1).all(axis=0)
-    samples = np.where(studies.success & paired[..., None], studies.measures, np.nan).swapaxes(0, 1)
-    true_logs = np.where(paired, np.log(studies.true_medians), np.nan).swapaxes(0, 1)
-    pairs = samples.reshape(*samples.shape[:3], -1, world.runs)
-
-    found = these_models.log_ratio(*pairs)
-    for covered in covers(found.low, found.high, mean(flat(np.subtract(*true_logs)))):
+    of_first = paired & (np.arange(paired.shape[1]) == 0)[:, None]
+    these, flipped, ranked = [], [], []
+    for measure, true_medians in enumerate(studies.true_medians):
+        cells = cells_of(studies, measure)
+        true_logs = np.concatenate(flat(np.log(true_medians)), axis=-1)
+        check = partial(_weighted_sums, cells, true_logs)
+        covered, found = check(weights_of(paired))
         yield "interval: reduction, these models", covered
+        yield "interval: one model's reduction", check(weights_of(of_first))[0]
+        for side in [(1, 0), (0, 1)] if measure == 0 else []:
+            yield "interval: one model's tokens", check(weights_of(of_first, side))[0]
+        these.append(found)
+
+        if paired.shape[1] >= method.MIN_MODELS:
+            low, high, *ps = each(partial(_reduction_in_general, world), cells, weights_of(paired))
+            truth = truths_in_general(world)[0][measure]
+            yield "interval: reduction, models in general", covers(low, high, truth)
+            flipped.append(ps[0])
+            ranked.append(ps[1])
     if world.null_for_these:
-        yield "test: reductions, these models", any_of_three(found.p)
-        yield "test: the gate", _gate(studies, found.estimate[0], found.p[0])
-
-    first, first_logs = samples[:, :, :, 0], true_logs[:, :, :, 0]
-    found = these_models.log_ratio(*first)
-    for covered in covers(found.low, found.high, mean(np.subtract(*first_logs))):
-        yield "interval: one model's reduction", covered
-    found = these_models.log_level(first[:, 0])
-    for covered in covers(found.low, found.high, mean(first_logs[:, 0])):
-        yield "interval: one model's tokens", covered
-
-    yield from _reductions_in_general(
-        world, divide(*median(samples)), these_models.ratio_bias(*pairs)
-    )
-
-
-def _reductions_in_general(world: World, ratios: Array, biases: Array) -> Outcomes:
-    has_pair = count(ratios[0]) > 0
-    low, high, flipped, ranked = np.full((4, *ratios.shape[:2]), np.nan)
-    for models in range(in_general.MIN_MODELS, ratios.shape[2] + 1):
-        these = has_pair.sum(axis=-1) == models
-        if not these.any():
-            continue
-        by_model = ratios[:, has_pair & these[:, None]].reshape(3, -1, models, world.tasks)
-        bias = biases[:, these]
-        low[:, these], high[:, these] = in_general.ratio_interval(by_model, bias, RESAMPLES)
-        if world.null_in_general:
-            logs = mean(log(by_model))
-            sign_flip = partial(in_general.sign_flip, resamples=RESAMPLES)
-            flipped[:, these] = in_general.ratio_test(sign_flip, logs, bias)
-            ranked[:, these] = in_general.ratio_test(in_general.wilcoxon, logs, bias)
-    if not np.isnan(low).all():
-        for covered in covers(low, high, truths_in_general(world)[0][:, None]):
-            yield "interval: reduction, models in general", covered
+        yield "test: reductions, these models", any_of_three([found[3] for found in these])
+        yield "test: the gate", _gate(studies, these[0][0], these[0][3])
+    if flipped:
         yield "test: reductions, sign-flip", any_of_three(flipped)
         yield "test: reductions, Wilcoxon", any_of_three(ranked)
+
+
+def _weighted_sums(cells: list[pd.DataFrame], logs: Array, weights: Array) -> tuple[Array, Array]:
+    """Whether each study's interval covers that sum of the true `logs`, and the findings."""
+    _, low, high, _, _ = found = each(method.weighted_log_medians, cells, weights)
+    return covers(low, high, (weights * logs).sum(axis=-1)), found
+
+
+def _reduction_in_general(world: World, cells: pd.DataFrame, weights: Array) -> list[float]:
+    """The interval on the ratio and, where there is no effect, both tests' p."""
+    rows = np.divide(*cells["median"].to_numpy().reshape(2, -1, world.tasks))
+    rows = rows[count(rows) > 0]
+    if len(rows) < method.MIN_MODELS:
+        return [np.nan] * 4
+    bias = method.ratio_bias(cells, weights)
+    ps = [
+        method.ratio_test(test, mean(np.log(rows)), bias) if world.null_in_general else np.nan
+        for test in (method.sign_flip, method.wilcoxon)
+    ]
+    return [*method.ratio_interval(rows, bias), *ps]
 
 
 def _counts(studies: Studies) -> tuple[Array, Array, Array]:
@@ -112,46 +142,49 @@ def _counts(studies: Studies) -> tuple[Array, Array, Array]:
 
 def _success_for_these(successes: Array, runs: Array, both: Array) -> tuple[float, ...]:
     if not both.any():
-        return (np.nan,) * 4
-    cells = successes[:, both], runs[:, both]
-    return *these_models.rate_difference(*cells), these_models.rate_test(*cells)
+        return method.Finding()
+    return method.rate_difference(successes[:, both].T, runs[:, both].T)
 
 
 def _gate(studies: Studies, log_ratio: Array, token_p: Array) -> Array:
-    estimate, _, _, p = each(_success_for_these, *_counts(studies))
+    estimate, _, _, p, _ = each(_success_for_these, *_counts(studies))
     # Both criteria are the same one here, as when every success is exact.
-    ps = p_of_worse(np.stack([-log_ratio, estimate, estimate], -1), np.stack([token_p, p, p], -1))
-    return rejects(np.fmin.reduce(ps, axis=-1))
+    gains, ps = np.stack([-log_ratio, estimate, estimate], -1), np.stack([token_p, p, p], -1)
+    return rejects(np.fmin.reduce(each(p_of_worse, gains, ps)))
 
 
 def gate_power(growth: float, runs: int, studies: int) -> float:
     """How often the gate fails one model on three tasks whose tokens grew by the share `growth`."""
     world = World("grown", runs=runs, effect=np.log1p(growth), odds=(3.0, 3.0))
     drawn = Studies(world, 1, studies)
-    found = these_models.log_ratio(*np.where(drawn.success, drawn.measures[0], np.nan)[:, :, 0])
-    return float(mean(_gate(drawn, found.estimate, found.p)))
+    weights = weights_of(drawn.success.any(axis=-1).all(axis=0))
+    estimate, _, _, p, _ = each(method.weighted_log_medians, cells_of(drawn, 0), weights)
+    return float(mean(_gate(drawn, estimate, p)))
 
 
 def successes(world: World, studies: Studies) -> Outcomes:
     wins, runs, both = _counts(studies)
     true = np.where(both, np.subtract(*studies.chance[..., 0]), np.nan)
-    _, low, high, p = each(_success_for_these, wins, runs, both)
+    these = each(_success_for_these, wins, runs, both)
+    _, low, high, p, _ = these
     yield "interval: success difference, these models", covers(low, high, mean(flat(true)))
     if world.null_for_these:
         yield "test: success, these models", rejects(p)
-    if both.shape[1] < in_general.MIN_MODELS:
+    if both.shape[1] < method.MIN_MODELS:
         return
 
     _, difference, odds_ratio = truths_in_general(world)
     whole = both.any(axis=-1).all(axis=-1)
-    rates = np.where(both[:, None], divide(wins, runs), np.nan)[whole]
-    by_model = rates[:, 0] - rates[:, 1]
-    low, high = in_general.success_interval(by_model, low[whole], high[whole], RESAMPLES)
+    rates = (wins / np.where(both[:, None], runs, np.nan))[whole]
+    findings = map(method.Finding._make, these.T[whole])
+    _, low, high, flipped, _ = each(
+        method.difference_in_general, rates[:, 0] - rates[:, 1], findings
+    )
     yield "interval: success difference, models in general", covers(low, high, difference)
-    _, low, high, p = each(in_general.gee, mean(rates[:GEE_STUDIES]).swapaxes(1, 2))
+    _, low, high, p, _ = each(method.odds_ratio, mean(rates[:GEE_STUDIES]).swapaxes(1, 2))
     yield "interval: odds ratio, GEE", covers(low, high, odds_ratio)
     if world.null_in_general:
-        yield "test: success, sign-flip", rejects(in_general.sign_flip(mean(by_model), RESAMPLES))
+        yield "test: success, sign-flip", rejects(flipped)
         yield "test: success, GEE", rejects(p)
 
 
@@ -184,6 +217,7 @@ def groups(world: World, studies: Studies) -> Outcomes:
             )
 
 
+@patch.object(method, "RESAMPLES", RESAMPLES)
 def run_checks(world: World, models: int, studies: int) -> dict[str, tuple[float, int]]:
     """By name, the worst share among its measures, and how many studies that share is of."""
     drawn, shares = Studies(world, models, studies), {}

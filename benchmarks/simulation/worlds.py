@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from gbench.stats.arrays import Array
-
+Array = np.ndarray
 SKEW = stats.gamma(6)  # log tokens within a cell have a skewness of 0.8
 CLUMP_GAP = 0.9  # some cells' runs take one of two paths, the longer 2.5 times the shorter
 CLUMP_SHARE = 0.35

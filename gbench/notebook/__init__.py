@@ -8,7 +8,7 @@ from gbench.messages import say
 from gbench.notebook.collecting import collect, example_results, open_study, planned_runs
 from gbench.notebook.parameters import check_parameters
 from gbench.notebook.reading import link, open_results
-from gbench.results.analysis import open_analysis
+from gbench.results.analysis import open_analysis, save_analysis
 from gbench.results.csvfile import write_csv
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "open_results",
     "open_study",
     "planned_runs",
+    "save_analysis",
     "say",
     "write_csv",
 ]

@@ -10,10 +10,12 @@ from typing import Any
 import pandas as pd
 
 from gbench import stats
+from gbench.cells import definitions
 from gbench.files import write_atomically
 from gbench.messages import say
 from gbench.results.csvfile import write_csv
 from gbench.results.loaded import Results
+from gbench.stats.analysis import bundled_method
 from gbench.stats.headline import CELL, Headline, Record
 
 SAVED = Path(".derived", "analysis.json")
@@ -51,41 +53,47 @@ def open_analysis(results: Results, folder: Path, baseline: str | None = None) -
     saved = _read(results, folder)
     if saved and baseline in (None, saved.headline.baseline):
         return saved
-    analysis = analyse(results, baseline)
+    parts = definitions("03_analysis").analysis_of(results, results.table, baseline)
     cause = "There was no saved analysis"
     if (folder / "headline.json").exists():
         cause = f"The saved analysis was not of {'this baseline' if saved else 'these very runs'}"
-    _write(analysis, results, folder)
+    save_analysis(results, folder, **parts)
     say(f"{cause}, so one was made of all the runs, by the functions in 03_analysis as last saved.")
-    return analysis
+    return _assembled(results, **parts)
 
 
 def analyse(results: Results, baseline: str | None = None) -> StudyAnalysis:
-    """An analysis of all the runs, which is not saved."""
-    from gbench.stats.words import method
-
-    headline, table = results.headline(baseline), results.table
-    name = headline.baseline
-    tasks = [stats.by_model(own, name).assign(task=task) for task, own in table.groupby("task")]
-    by_task = pd.concat(tasks, ignore_index=True).drop(columns=["model", "effort"])
-    tables = stats.pairs(table, name), stats.by_model(table, name), by_task
-    return StudyAnalysis(results, headline, *tables, Method(**method(headline)))
+    """An analysis of all the runs by gbench's own 03_analysis. It is not saved."""
+    return _assembled(results, **bundled_method().analysis_of(results, results.table, baseline))
 
 
-def _write(analysis: StudyAnalysis, read: Results, folder: Path) -> None:
-    read.save_scores(folder)
-    (folder / SAVED).unlink(missing_ok=True)  # so that a kill leaves no mix of old and new
-    write_csv(analysis.pairs, folder / "pairs.csv")
-    write_atomically(folder / "headline.json", analysis.headline.model_dump_json(indent=1) + "\n")
+def save_analysis(results: Results, folder: Path, **parts: Any) -> list[Path]:
+    """Write what `analysis_of` in 03_analysis gave, and return the files that people read.
+
+    >>> save_analysis(results, folder, **analysis_of(results, results.table))  # doctest: +SKIP
+    """
+    analysis = _assembled(results, **parts)
     tables = {name: getattr(analysis, name) for name in ("pairs", "by_model", "by_task")}
-    if not analysis.results.table.equals(read.table):
+    if not analysis.results.table.equals(results.table):
         tables["runs"] = analysis.results.table
     content = {
-        "of": _fingerprint(read.table),
+        "of": _fingerprint(results.table),
         "method": analysis.method.model_dump(),
         "tables": {name: _as_json(table) for name, table in tables.items()},
     }
+    scores = results.save_scores(folder)
+    headline_json, pairs_csv = folder / "headline.json", folder / "pairs.csv"
+    (folder / SAVED).unlink(missing_ok=True)  # so that a kill leaves no mix of old and new
+    write_csv(analysis.pairs, pairs_csv)
+    write_atomically(headline_json, analysis.headline.model_dump_json(indent=1) + "\n")
     write_atomically(folder / SAVED, json.dumps(content))
+    return [headline_json, pairs_csv, *scores]
+
+
+def _assembled(
+    results: Results, table: pd.DataFrame, method: dict[str, Any], **rest: Any
+) -> StudyAnalysis:
+    return StudyAnalysis(replace(results, table=table), method=Method(**method), **rest)
 
 
 def _read(results: Results, folder: Path) -> StudyAnalysis | None:
@@ -93,12 +101,9 @@ def _read(results: Results, folder: Path) -> StudyAnalysis | None:
         saved = json.loads((folder / SAVED).read_bytes())
         if saved["of"] == _fingerprint(results.table):
             tables = {name: _from_json(table) for name, table in saved["tables"].items()}
-            return StudyAnalysis(
-                replace(results, table=tables.pop("runs", results.table)),
-                Headline.model_validate_json((folder / "headline.json").read_bytes()),
-                method=Method(**saved["method"]),
-                **tables,
-            )
+            headline = Headline.model_validate_json((folder / "headline.json").read_bytes())
+            runs = tables.pop("runs", results.table)
+            return _assembled(results, runs, saved["method"], headline=headline, **tables)
     return None
 
 

@@ -42,6 +42,11 @@ class Results:
         """The folder or the file that was read."""
         return self.folder or self.file or Path(self.name)
 
+    @property
+    def published_by(self) -> str | None:
+        """The repository in which these runs were published, if any."""
+        return sources.publisher(list(self.table["total_tokens"]))
+
     @cached_property
     def turns(self) -> pd.DataFrame:
         """One row a model call, with its tokens, cost and text."""

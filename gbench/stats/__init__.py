@@ -1,4 +1,4 @@
-"""Statistics: pure functions from a table of runs. docs/statistics.md gives the method.
+"""Describing runs, and calling the method that stands in the notebook 03_analysis.
 
 Names are loaded on first use, so that reading headline.json needs neither pandas nor scipy.
 """
@@ -16,17 +16,20 @@ if TYPE_CHECKING:
     from gbench.stats.cells import summarise as summarise
     from gbench.stats.cells import with_kind as with_kind
     from gbench.stats.flat import findings as findings
+    from gbench.stats.headline import LEVEL as LEVEL
     from gbench.stats.headline import Headline as Headline
     from gbench.stats.headline import Verdict as Verdict
     from gbench.stats.matching import by_model as by_model
     from gbench.stats.matching import pairs as pairs
     from gbench.stats.planner import plan as plan
 
+__all__ = ["LEVEL", "analyse", "findings", "interval", "marked", "plan", "scored", "summarise"]
+
 _HOMES = {
     "analysis": ["analyse"],
     "cells": ["interval", "marked", "matrix", "model_names", "scored", "summarise", "with_kind"],
     "flat": ["findings"],
-    "headline": ["Headline", "Verdict"],
+    "headline": ["LEVEL", "Headline", "Verdict"],
     "matching": ["by_model", "pairs"],
     "planner": ["plan"],
 }

@@ -1,33 +1,54 @@
-"""From a table of runs to the headline."""
+"""From a table of runs to the headline, by the method in the notebook 03_analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any
 
 import pandas as pd
 
+from gbench.cells import definitions
 from gbench.errors import GbenchError
 from gbench.stats.cells import exact_is_stand_in, marked, matrix
-from gbench.stats.comparison import compare
 from gbench.stats.conditions import cost_spread, describe, is_priced
-from gbench.stats.headline import CRITERIA, Analysis, Headline
+from gbench.stats.headline import CRITERIA, Analysis, Comparison, Criterion, Headline
+
+Compare = Callable[[pd.DataFrame, str, str, Criterion], dict[str, Any]]
+
+
+def bundled_method() -> ModuleType:
+    """The functions of gbench's own 03_analysis, whatever a copy in the working folder says."""
+    return definitions("03_analysis", bundled=True)
 
 
 def analyse(
     table: pd.DataFrame,
     baseline: str,
     *,
+    compare: Compare | None = None,
+    order: Sequence[str] = (),
     baseline_rule: str = "as given",
     source: str = "",
-    order: Sequence[str] = (),
+    published_by: str | None = None,
 ) -> Headline:
-    """Every condition against `baseline`. Scripted agents lead only when there is nothing else."""
+    """Summarise each condition, and compare it with `baseline` under both criteria.
+
+    `compare` is by default the function of that name in gbench's own 03_analysis. The headline is
+    of the language models, and of scripted agents only when there is nothing else.
+
+    >>> runs = bundled_method().made_up_runs(models=1, runs=5)
+    >>> analyse(runs, "old").comparison("new").token_reduction.these_models.verdict.value
+    'better'
+    """
     if baseline not in set(table["condition"]):
         raise GbenchError(f"none of these runs is under the baseline, '{baseline}'")
     runs = marked(table)
     names = list(dict.fromkeys([*order, *sorted(set(runs["condition"]))]))
-    first, *rest = (_analyse(group, baseline, names) for _, group in runs.groupby("scripted"))
+    compare = compare or bundled_method().compare
+    first, *rest = (_analyse(own, baseline, names, compare) for _, own in runs.groupby("scripted"))
     return Headline(
         **dict(first),
         source=source,
+        published_by=published_by,
         baseline=baseline,
         baseline_rule=baseline_rule,
         exact_is_stand_in=exact_is_stand_in(table),
@@ -35,14 +56,14 @@ def analyse(
     )
 
 
-def _analyse(runs: pd.DataFrame, baseline: str, order: list[str]) -> Analysis:
+def _analyse(runs: pd.DataFrame, baseline: str, order: list[str], compare: Compare) -> Analysis:
     scripted = bool(runs["scripted"].any())
     groups = dict(list(runs.groupby("condition")))
     conditions = {name: describe(groups[name], scripted) for name in order if name in groups}
     return Analysis(
         conditions=conditions,
         comparisons=[
-            compare(runs, condition, baseline, criterion)
+            Comparison(**compare(runs, condition, baseline, criterion))
             for condition in conditions
             if condition != baseline
             for criterion in CRITERIA

@@ -1,9 +1,10 @@
 """What each condition did on its own: success, spend, safety, and cost over models."""
 
+from math import nan
+
 import pandas as pd
 from scipy.special import comb
 
-from gbench.stats.arrays import divide
 from gbench.stats.cells import model_names
 from gbench.stats.headline import (
     PAIR,
@@ -49,7 +50,7 @@ def is_priced(runs: pd.DataFrame) -> bool:
 
 def per_success(runs: pd.DataFrame, criterion: Criterion, column: str) -> float:
     """What all runs used, failures included, for each success."""
-    return float(divide(runs[column].sum(skipna=False), runs[criterion].sum()))
+    return float(runs[column].sum(skipna=False) / (runs[criterion].sum() or nan))
 
 
 def pass_k(runs: pd.DataFrame, criterion: Criterion) -> list[PassK]:
@@ -112,7 +113,7 @@ def cost_spread(cells: pd.DataFrame, priced: bool) -> list[CostSpread]:
                 least=costs.min(),
                 median=costs.median(),
                 most=costs.max(),
-                fold=float(divide(costs.max(), costs.min())) if len(costs) > 1 else None,
+                fold=costs.max() / (costs.min() or nan) if len(costs) > 1 else None,
             )
         )
     return spreads

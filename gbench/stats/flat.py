@@ -3,19 +3,22 @@
 import pandas as pd
 
 from gbench.stats.headline import Analysis, Effect, Finding
-from gbench.stats.matching import MEASURES
 
+MEASURES = ["token_reduction", "cost_reduction", "call_reduction", "success_difference"]
 LABELS = ["condition", "criterion", "measure", "scope"]
 FIGURES = ["estimate", "low", "high", "p"]
 
 
 def findings(analysis: Analysis) -> pd.DataFrame:
-    """One row for each condition, criterion, measure and scope."""
+    """One row for each condition, criterion, measure and scope.
+
+    >>> findings(analyse(runs, "old")).query("verdict == 'worse'")  # doctest: +SKIP
+    """
     rows = [
         dict(zip(LABELS, (each.condition, each.criterion, measure, scope), strict=True))
         | found.model_dump(mode="json")
         for each in analysis.comparisons
-        for measure in [*MEASURES, "success_difference"]
+        for measure in MEASURES
         for scope, found in _scopes(getattr(each, measure), analysis.scripted).items()
     ]
     table = pd.DataFrame(rows, columns=[*LABELS, *FIGURES, "verdict"])

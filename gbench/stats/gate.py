@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gbench.errors import GbenchError
-from gbench.stats.arrays import Array, holm
+from gbench.stats.analysis import bundled_method
 from gbench.stats.cells import marked, model_names
-from gbench.stats.comparison import reduction_for_these_models, success_for_these_models
-from gbench.stats.headline import ALPHA, CELL, CRITERIA, Finding, Interval, Record, Verdict
-from gbench.stats.matching import Matched, match
+from gbench.stats.headline import CELL, CRITERIA, Interval, Record
 
 
 class Status(StrEnum):
@@ -54,7 +54,7 @@ def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
     checks = [check for check, _ in found]
     for check, p in zip(checks, p_of_worse(gains, two_sided), strict=True):
         check.p = None if np.isnan(p) else float(p)
-        check.status = Status.WORSE if p < ALPHA else check.status
+        check.status = Status.WORSE if p < bundled_method().ALPHA else check.status
 
     result = Gate(checks, notes)
     repeated = any(runs.duplicated(CELL).any() for runs in (new, old))
@@ -63,9 +63,9 @@ def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
     return result
 
 
-def p_of_worse(gains: Array, two_sided: Array) -> Array:
+def p_of_worse(gains: NDArray[Any], two_sided: NDArray[Any]) -> Any:
     """One-sided, and Holm-adjusted, so that an unchanged gateway fails at most one time in 20."""
-    return holm(np.where(gains < 0, two_sided / 2, 1 - two_sided / 2))
+    return bundled_method().holm(np.where(gains < 0, two_sided / 2, 1 - two_sided / 2))
 
 
 def _common_runs(
@@ -110,35 +110,31 @@ def _subjects(runs: pd.DataFrame) -> pd.Series:
 
 def _checks(
     subject: str, new: pd.DataFrame, old: pd.DataFrame, tolerance: float
-) -> list[tuple[Check, Finding]]:
+) -> list[tuple[Check, Any]]:
     """Each check before the tests are adjusted, with the finding that it is to be judged on."""
-    scripted = bool(new["scripted"].any())
-    matches = {criterion: match(new, old, criterion) for criterion in CRITERIA}
-    solved = matches["solved"]
+    method, scripted = bundled_method(), bool(new["scripted"].any())
+    pairs = method.match(new, old, "solved", "total_tokens")
 
-    def check(measure: str, change: Interval, judged: Finding) -> tuple[Check, Finding]:
-        if measure == "solved" and old["solved"].any() and solved.pairs.empty:
+    def check(measure: str, change: Interval, judged: Any) -> tuple[Check, Any]:
+        if measure == "solved" and old["solved"].any() and pairs.empty:
             status = Status.WORSE  # nothing that used to succeed does so now
-        elif judged.verdict is Verdict.NO_CHANCE:
-            status = Status.WORSE if (judged.estimate or 0) < -1e-9 else Status.NOT_WORSE
+        elif not judged.varies:
+            status = Status.WORSE if judged.estimate < -1e-9 else Status.NOT_WORSE
         else:
-            status = Status.UNTESTED if judged.p is None else Status.NOT_SHOWN
+            status = Status.UNTESTED if np.isnan(judged.p) else Status.NOT_SHOWN
         return Check(subject=subject, measure=measure, change=change, p=None, status=status), judged
 
-    saved = _tokens(solved, scripted, 0)
-    growth = -np.array([saved.estimate, saved.high, saved.low], float)
-    change = Interval(estimate=growth[0], low=growth[1], high=growth[2])
-    checks = [check("tokens", change, _tokens(solved, scripted, tolerance))]
-    for criterion, matched in matches.items():
-        rate = success_for_these_models(matched.cells, scripted)
+    allowed = old.assign(total_tokens=old["total_tokens"] * (1 + tolerance))
+    saved, within_tolerance = (
+        method.reduction_for_these_models(each, scripted)
+        for each in (pairs, method.match(new, allowed, "solved", "total_tokens"))
+    )
+    growth = Interval(estimate=-saved.estimate, low=-saved.high, high=-saved.low)
+    checks = [check("tokens", growth, within_tolerance)]
+    for criterion in CRITERIA:
+        cells = method.count_successes(new, old, criterion)
+        rate = method.success_for_these_models(cells, scripted)
         change = Interval(estimate=rate.estimate, low=rate.low, high=rate.high)
         checks.append(check(criterion, change, rate))
     # A scripted agent that never succeeds has no tokens to a correct answer.
-    return checks[1:] if scripted and solved.pairs.empty else checks
-
-
-def _tokens(matched: Matched, scripted: bool, tolerance: float) -> Finding:
-    if matched.pairs.empty:
-        return Finding()
-    new, old = matched.samples("total_tokens")
-    return reduction_for_these_models(np.stack([new, old * (1 + tolerance)]), scripted)
+    return checks[1:] if scripted and pairs.empty else checks

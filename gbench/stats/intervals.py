@@ -4,9 +4,9 @@ from functools import cache
 from math import ceil, floor
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
-from gbench.stats.arrays import Array, count
 from gbench.stats.headline import LEVEL
 
 
@@ -25,13 +25,13 @@ def upper_bound(events: int, runs: int) -> float:
     return float(stats.binomtest(events, runs, alternative="less").proportion_ci(LEVEL).high)
 
 
-def share_interval(shares: Array) -> tuple[float, float]:
+def share_interval(shares: NDArray[np.float64]) -> tuple[float, float]:
     """For the mean of values from 0 to 1, which varies no more than a rate of the same size."""
-    total, runs = round(float(np.nansum(shares)), 9), int(count(shares))
+    total, runs = round(float(np.nansum(shares)), 9), int(np.sum(~np.isnan(shares)))
     return rate_interval(floor(total), runs)[0], rate_interval(ceil(total), runs)[1]
 
 
-def median_interval(values: Array) -> tuple[float, float]:
+def median_interval(values: NDArray[np.float64]) -> tuple[float, float]:
     """Two of the values that enclose their median, whatever its distribution. It takes six."""
     ordered = np.sort(values[~np.isnan(values)])
     low, high = _median_ranks(len(ordered))

@@ -7,13 +7,9 @@ import pandas as pd
 from scipy import stats
 
 from gbench.errors import GbenchError
-from gbench.stats import these_models
-from gbench.stats.arrays import count, log
+from gbench.stats.analysis import bundled_method
 from gbench.stats.cells import scored
-from gbench.stats.comparison import reduction
-from gbench.stats.headline import ALPHA, CELL, Criterion, Record
-from gbench.stats.in_general import MIN_MODELS
-from gbench.stats.matching import SIDES, match
+from gbench.stats.headline import CELL, Criterion, Record
 
 MOST_RUNS = 1_000  # as a study allows
 
@@ -35,7 +31,14 @@ def plan(
     width: float,
     criterion: Criterion = "solved",
 ) -> Plan:
-    """It takes the pilot's variance, success rates and reduction to be the true ones."""
+    """The runs and dollars that narrow the interval on the token reduction to `width`.
+
+    It takes the pilot's variance, success rates and reduction to be the true ones.
+
+    >>> pilot = bundled_method().made_up_runs(models=1, runs=3)
+    >>> plan(pilot, "new", "old", width=0.1).runs
+    40
+    """
     if not 0 < width < np.inf:
         raise GbenchError("the width is a share above 0, such as 0.1 for ten points")
     runs = scored(table)
@@ -44,35 +47,27 @@ def plan(
         raise GbenchError("a plan takes runs of a language model: scripted agents do not vary")
     if unknown := {condition, baseline} - set(runs["condition"]):
         raise GbenchError(f"the pilot has no scored run under '{min(unknown)}'")
+    method = bundled_method()
     sides = [runs[runs["condition"].eq(name)] for name in (condition, baseline)]
-    matched = match(sides[0], sides[1], criterion)
-    pilot = reduction(matched, "total_tokens", scripted=False)
-    these = pilot.these_models
-    if these.estimate is None or these.low is None or these.high is None:
+    pairs = method.match(*sides, criterion, "total_tokens")
+    these = method.reduction_for_these_models(pairs, scripted=False)
+    if np.isnan(these.low):
         raise GbenchError(
             "the pilot shows no run-to-run variance: it needs a pair with three unlike successes"
         )
 
-    # Each cell's variance and success rate, and from them the interval at every number of runs.
-    logs = log(matched.samples("total_tokens"))
-    n = count(logs)
-    variances = these_models.run_variance(np.concatenate(logs), np.repeat([1, -1], n.shape[1]))
-    rates = n / matched.pairs[[f"{side}_runs" for side in SIDES]].to_numpy().T
-    sizes = np.arange(2, MOST_RUNS + 1)
-    successes = np.maximum(1, sizes[:, None] * rates.ravel())
-    parts = variances * these_models.median_variance(successes) / len(matched.pairs) ** 2
-    df = np.maximum(1, (successes - 1).sum(axis=-1))
-    reach = stats.t.isf(ALPHA / 2, df) * np.sqrt(np.nansum(parts, axis=-1))
-    enough = sizes[(1 - these.estimate) * 2 * np.sinh(reach) <= width]
+    counts = method.count_successes(*sides, criterion)
+    needed = _runs_for(width, 1 - these.estimate, pairs, counts)
+    both_ran = pd.concat(sides).merge(counts.index.to_frame(index=False))
+    costs = both_ran.groupby(CELL)["cost_usd"]
+    price, done = costs.mean(), costs.size()
 
-    cells = matched.runs.rename(columns={"side": "condition"}).groupby(CELL)["cost_usd"]
-    price, done = cells.mean(), cells.size()
-    needed = int(enough[0]) if len(enough) else None
     models = models_usd = None
-    if pilot.low is not None and pilot.high is not None:
-        piloted = matched.cells["model"].nunique()
-        fewest = MIN_MODELS / matched.pairs["model"].nunique()  # not every model finds a pair
-        models = ceil(piloted * max(fewest, ((pilot.high - pilot.low) / width) ** 2))
+    in_general, _ = method.reduction_in_general(pairs, scripted=False)
+    if not np.isnan(in_general.low):
+        piloted = both_ran["model"].nunique()
+        fewest = method.MIN_MODELS / len(pairs.index.unique("model"))  # not all find a pair
+        models = ceil(piloted * max(fewest, ((in_general.high - in_general.low) / width) ** 2))
         models_usd = (price * done).sum(skipna=False) * models / piloted
     return Plan(
         width=width,
@@ -83,3 +78,20 @@ def plan(
         models=models,
         models_usd=models_usd,
     )
+
+
+def _runs_for(width: float, ratio: float, pairs: pd.DataFrame, counts: pd.DataFrame) -> int | None:
+    """From each cell's variance and success rate, the interval at every number of runs."""
+    method = bundled_method()
+    cells, weights = method.contrast(pairs)
+    variances = method.run_variance(cells, weights).to_numpy()
+    tried = counts["runs"].loc[cells.index]
+    rates = cells["n"].to_numpy() / np.where(weights > 0, tried["condition"], tried["baseline"])
+
+    sizes = np.arange(2, MOST_RUNS + 1)
+    successes = np.maximum(1, sizes[:, None] * rates)
+    variance = (weights**2 * variances * method.median_variance(successes)).sum(axis=1)
+    df = np.maximum(1, (successes - 1).sum(axis=1))
+    reach = stats.t.isf(method.TAIL, df) * np.sqrt(variance)
+    enough = sizes[ratio * 2 * np.sinh(reach) <= width]
+    return int(enough[0]) if len(enough) else None

@@ -16,6 +16,7 @@ def cell(condition, tokens, model="m", task="r1", effort="default", price=1e-6, 
             | {"outcome": "solved" if won else "wrong_answer", "correctness": 100 * won}
             | {"total_tokens": used, "cost_usd": used * price, "tool_calls": used // 10, "turns": 3}
             | {"exact": won, "error": "connection lost" if spent == BROKE else None}
+            | {"scripted": model.startswith("reference/")}
             | columns
         )
     return pd.DataFrame(rows)

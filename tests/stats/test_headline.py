@@ -9,10 +9,16 @@ from hypothesis import strategies as st
 
 from gbench import stats
 from gbench.report.verdict import sentences
+from gbench.results.analysis import analyse
+from gbench.results.loaded import Results
 from gbench.stats import Headline, Verdict
 from tests.stats.tables import BROKE, FAILED, around, cell, table, usual
 
 pytestmark = pytest.mark.filterwarnings("error")
+
+
+def tables(runs, baseline="old"):
+    return analyse(Results(runs, "runs"), baseline)
 
 
 def compared(runs, criterion="solved"):
@@ -42,7 +48,7 @@ def test_the_verdict_in_both_scopes(new, verdict):
 
 def test_a_pair_takes_the_median_of_successes_only():
     runs = table(cell("new", [100, FAILED, 300, BROKE]), cell("old", [1_000, 800, 9_000]))
-    pair = stats.pairs(runs, "old").query("criterion == 'solved'").squeeze()
+    pair = tables(runs).pairs.query("criterion == 'solved'").squeeze()
     assert (pair.condition_tokens, pair.baseline_tokens, pair.token_reduction) == (200, 1_000, 0.8)
     assert (pair.condition_runs, pair.condition_successes) == (3, 2)
 
@@ -141,7 +147,7 @@ def test_scripted_agents_alone_get_estimates_and_no_inference():
         return any(node.get(key) is not None for key in keys) or inferred(list(node.values()))
 
     assert not inferred(headline.model_dump())
-    for frame in stats.matrix(runs), stats.summarise(runs, []), stats.by_model(runs, "old"):
+    for frame in stats.matrix(runs), stats.summarise(runs, []), tables(runs).by_model:
         assert frame.filter(regex="_(low|high)$").isna().all(axis=None)
 
 
@@ -186,12 +192,19 @@ def test_cost_per_correct_answer_and_its_spread_over_models():
 
 def test_one_models_row_in_a_figure_is_its_own_analysis():
     runs = table(usual(), usual(200, model="other"))
-    row = stats.by_model(runs, "old").query("model == 'other' and criterion == 'solved'").squeeze()
+    row = tables(runs).by_model.query("model == 'other' and criterion == 'solved'").squeeze()
     alone = compared(runs[runs.model == "other"]).token_reduction.these_models
     assert [row.token_reduction_low, row.token_reduction_high] == pytest.approx(
         [alone.low, alone.high]
     )
     assert row.condition_tokens_low < 200 * 6 ** (1 / 3) < row.condition_tokens_high
+
+
+def test_one_tasks_row_in_a_figure_is_its_own_analysis():
+    runs = table(usual(), cell("new", around(100), task="x"), cell("old", around(900), task="x"))
+    row = tables(runs).by_task.query("task == 'x' and criterion == 'solved'").squeeze()
+    alone = compared(runs[runs.task == "x"]).token_reduction.these_models
+    assert [row.token_reduction, row.token_reduction_low] == pytest.approx([8 / 9, alone.low])
 
 
 def test_reading_a_headline_needs_no_pandas():
@@ -216,13 +229,14 @@ cells = st.builds(
 def test_any_table_gives_a_sound_headline_whatever_its_order(parts):
     runs = table(*parts)
     baseline = runs.condition.max()
-    headline = stats.analyse(runs, baseline)
+    analysis = tables(runs, baseline)
+    headline = analysis.headline
     text = headline.model_dump_json()
     assert Headline.model_validate(json.loads(text, parse_constant=pytest.fail)) == headline
     assert all(sentences(headline))
     found = stats.findings(headline)
     assert not ((found.low > found.estimate) | (found.estimate > found.high)).any()
     assert (found.low.isna() == found.p.isna()).all()
-    assert len(stats.by_model(runs, baseline)) <= len(stats.pairs(runs, baseline))
+    assert len(analysis.by_model) <= len(analysis.pairs)
     backwards = stats.findings(stats.analyse(runs[::-1], baseline))
     np.testing.assert_allclose(backwards.iloc[:, :4], found.iloc[:, :4], atol=1e-9)

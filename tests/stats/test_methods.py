@@ -7,11 +7,11 @@ from scipy import stats as scipy_stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from benchmarks.simulation.checks import run_checks
+from benchmarks.simulation.checks import cells_of, each, method, run_checks, weights_of
 from benchmarks.simulation.worlds import WORLDS, Studies, World
 from gbench import stats
 from gbench.errors import GbenchError
-from gbench.stats import arrays, in_general, intervals, these_models
+from gbench.stats import intervals
 from tests.stats.tables import cell, table, usual
 
 WORLD = {world.name: world for world in WORLDS}
@@ -38,20 +38,20 @@ def test_intervals_cover_and_tests_keep_their_level(world, models, studies):
 
 
 def test_the_simulation_notices_an_interval_that_is_too_narrow(monkeypatch):
-    monkeypatch.setattr(these_models, "ALPHA", 0.25)
+    monkeypatch.setattr(method, "TAIL", 0.125)
     assert run_checks(WORLD["no effect"], 1, 200)["interval: reduction, these models"][0] < 0.9
 
 
 def test_the_headline_prints_what_the_simulation_checks():
     study = Studies(WORLD["no effect"], 10, 1)
     found = stats.analyse(study.table(), "baseline").comparison("new")
-    samples = np.where(study.success, study.measures[0], np.nan)[:, 0]
-    ratio = these_models.log_ratio(*samples.reshape(2, 30, 5))
+    (cells,), (weights,) = cells_of(study, 0), weights_of(study.success.any(axis=-1).all(axis=0))
+    ratio = method.weighted_log_medians(cells, weights)
     these = found.token_reduction.these_models
     assert [these.estimate, these.high, these.low] == pytest.approx(1 - np.exp(ratio[:3]))
-    ratios = arrays.divide(*arrays.median(samples))
-    bias = these_models.ratio_bias(*samples.reshape(2, 30, 5))
-    low, high = in_general.ratio_interval(ratios[arrays.count(ratios) > 0], bias)
+    ratios = np.divide(*cells["median"].to_numpy().reshape(2, 10, 3))
+    bias = method.ratio_bias(cells, weights)
+    low, high = method.ratio_interval(ratios[~np.isnan(ratios).all(axis=1)], bias)
     assert [found.token_reduction.low, found.token_reduction.high] == pytest.approx(
         [1 - high, 1 - low]
     )
@@ -59,25 +59,53 @@ def test_the_headline_prints_what_the_simulation_checks():
 
 @pytest.mark.parametrize("runs", [1, 2, 3, 4, 5])
 def test_the_bias_allowed_for_is_that_of_a_median_of_skewed_runs(runs):
-    skewed = scipy_stats.pearson3(these_models.ASSUMED_SKEW, scale=0.4)
+    skewed = scipy_stats.pearson3(method.ASSUMED_SKEW, scale=0.4)
     cells = np.exp(skewed.rvs((40_000, 5), random_state=0) - skewed.median())
     cells[:30_000, runs:] = np.nan  # the other cells show the spread
-    allowed = these_models.median_bias(cells, np.ones(len(cells)))[:30_000]
-    assert allowed.mean() == pytest.approx(np.log(arrays.median(cells[:30_000])).mean(), abs=0.006)
+    successes = pd.DataFrame(cells).rename_axis("cell").stack().dropna().reset_index(name="tokens")
+    cells = method.describe_cells(successes, "tokens", by="cell")
+    allowed = method.median_bias(cells, np.ones(len(cells)))[:30_000]
+    assert allowed.mean() == pytest.approx(np.log(cells["median"][:30_000]).mean(), abs=0.006)
 
 
 def test_a_saving_no_larger_than_its_bias_is_not_shown():
-    logs, bias = np.linspace(-0.07, -0.03, 10), np.array(-0.1)
-    assert in_general.sign_flip(logs) < 0.01
-    assert in_general.ratio_test(in_general.sign_flip, logs, bias) == 1
-    low, high = in_general.ratio_interval(np.exp(logs)[:, None], bias)
+    logs, bias = np.linspace(-0.07, -0.03, 10), -0.1
+    assert method.sign_flip(logs) < 0.01
+    assert method.ratio_test(method.sign_flip, logs, bias) == 1
+    low, high = method.ratio_interval(np.exp(logs)[:, None], bias)
     assert low < np.exp(-0.05) and high > 1
 
 
 def test_the_usual_study_finds_a_saving_of_a_half():
     study = Studies(World("half", effect=np.log(0.5), odds=(2, 2), ability_spread=0.5), 1, 500)
-    samples = np.where(study.success, study.measures, np.nan)[:, :, :, 0].swapaxes(0, 1)
-    assert np.mean(arrays.holm(these_models.log_ratio(*samples).p.T)[:, 0] < 0.05) > 0.6
+    weights = weights_of(study.success.any(axis=-1).all(axis=0))
+    ps = [each(method.weighted_log_medians, cells_of(study, n), weights)[3] for n in range(3)]
+    assert np.mean(each(method.holm, np.transpose(ps))[0] < 0.05) > 0.6
+
+
+def test_the_interval_on_means_is_students_and_the_printed_one_encloses_it():
+    before = np.array([800, 950, 1000, 1200, 1600.0])
+    cells = method.describe_cells(
+        table(cell("a", before / 2), cell("b", before)), "total_tokens", "condition"
+    )
+    student = scipy_stats.ttest_ind(np.log(before / 2), np.log(before))
+    of_means = method.t_interval(cells["mean_log"], 1 / 5, cells, np.array([1, -1]))
+    assert of_means[1:4] == pytest.approx([*student.confidence_interval(), student.pvalue])
+    printed = method.weighted_log_medians(cells, [1, -1])
+    assert printed.low <= of_means.low and of_means.high <= printed.high
+
+
+def test_the_tests_agree_with_counting_and_with_fisher():
+    ratios = np.array([0.2, 0.3, 0.35, 0.4, 0.5, 0.55, 0.7, 0.9])
+    assert method.sign_flip(np.log(ratios)) == 2 / 2**8
+    five_against_one = method.rate_test(np.array([[5, 1]]), np.array([[5, 5]]))
+    assert five_against_one == pytest.approx(scipy_stats.fisher_exact([[5, 0], [1, 4]]).pvalue)
+
+
+def test_repeating_a_models_pairs_does_not_narrow_the_interval():
+    ratios = np.linspace(0.2, 0.9, 8)[:, None]
+    once, thrice = (method.bootstrap(ratios.repeat(k, axis=1), "median") for k in (1, 3))
+    assert once == pytest.approx(thrice)
 
 
 def test_a_rate_interval_covers_every_true_rate_where_plain_wilson_does_not():
@@ -94,8 +122,8 @@ def test_a_rate_interval_covers_every_true_rate_where_plain_wilson_does_not():
 def test_holm_is_statsmodels_and_skips_missing_tests():
     ps = np.array([0.04, np.nan, 0.01, 0.03, 0.9])
     made = ~np.isnan(ps)
-    assert arrays.holm(ps)[made] == pytest.approx(multipletests(ps[made], method="holm")[1])
-    assert np.isnan(arrays.holm(ps)[1])
+    assert method.holm(ps)[made] == pytest.approx(multipletests(ps[made], method="holm")[1])
+    assert np.isnan(method.holm(ps)[1])
 
 
 def test_the_gee_on_rates_is_the_gee_on_runs():
@@ -156,7 +184,7 @@ def test_a_plan_prices_the_runs_that_are_left():
 @pytest.mark.parametrize(
     ("pilot", "width", "cause"),
     [
-        (usual(model="reference/frugal"), 0.1, "scripted agents do not vary"),
+        (usual(scripted=True), 0.1, "scripted agents do not vary"),
         (pd.concat([cell("new", [1]), cell("old", [2])]), 0.1, "no run-to-run variance"),
         (cell("new", [1]), 0.1, "no scored run under 'old'"),
         (usual(), 0, "a share above 0"),
