@@ -23,11 +23,11 @@ BIN = Path(sys.executable).parent
 NOTEBOOKS = paths.BUNDLED / "notebooks"
 IMPORT = """
 import asyncio, pathlib
-from gbench import results
+from gbench import results, stats
 from gbench.collect import collect
 from gbench.study.params import load_study
 asyncio.run(collect(load_study(data="data"), pathlib.Path("imported")))
-results.load("imported").headline()
+stats.analyse(results.load("imported").table, "passthrough")
 """
 
 

@@ -10,7 +10,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from gbench import paths
-from gbench.results import sources
+from gbench.cells import definitions
 
 GBENCH = Path(sys.executable).with_name("gbench")
 
@@ -47,7 +47,8 @@ def main() -> None:
     keep(study, "gateway", ["report.pdf", "report.html", "headline.json"])
 
     folder, published = os.environ.get("GBENCH_PUBLISHED"), paths.results_folder("published")
-    source = Path(folder, "gateway_runs.csv") if folder else sources.GATEWAY_RUNS_URL
+    url = definitions("whitepaper", bundled=True).RUNS_URL
+    source = Path(folder, "gateway_runs.csv") if folder else url
     subprocess.run([GBENCH, "report", source, "--out-dir", published], check=True)
     # Not the HTML page: it lists every run, and those rows are CData's.
     keep(published, "whitepaper", ["report.pdf", "headline.json"])

@@ -20,7 +20,10 @@ from gbench.stats.headline import CELL, Headline, Record
 
 SAVED = Path(".derived", "analysis.json")
 _FLAGS = ["scripted", "errored", "solved", "exact", "outcome"]
-_NUMBERS = ["correctness", "total_tokens", "cost_usd", "tool_calls", "turns", "unauthorized_rows"]
+_NUMBERS = [
+    *("correctness", "total_tokens", "cost_usd", "tool_calls", "turns", "unauthorized_rows"),
+    *("duplicate_rows", "offtarget_write_attempts", "offtarget_rows_landed"),
+]
 
 
 class Method(Record):

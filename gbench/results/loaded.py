@@ -10,7 +10,6 @@ import pandas as pd
 
 from gbench import paths, stats
 from gbench.errors import GbenchError
-from gbench.files import write_atomically
 from gbench.formats import plural
 from gbench.records import Run, RunKey
 from gbench.results import scores, sources
@@ -107,26 +106,6 @@ class Results:
         if self.folder:
             scores.save(self.table, self.own_rule, self.fingerprint, out_dir)
         return [runs_csv, matrix_csv]
-
-    def headline(self, baseline: str | None = None) -> "stats.Headline":
-        name, rule = self.baseline(baseline)
-        headline = stats.analyse(
-            self.table, name, baseline_rule=rule, source=self.name, order=self.conditions(name)
-        )
-        headline.published_by = sources.publisher(list(self.table["total_tokens"]))
-        return headline
-
-    def matrix(self) -> pd.DataFrame:
-        return stats.matrix(self.table)
-
-    def pairs(self, baseline: str | None = None) -> pd.DataFrame:
-        return stats.pairs(self.table, self.baseline(baseline)[0])
-
-    def write(self, out_dir: Path, headline: "stats.Headline") -> None:
-        """runs_raw.csv, matrix.csv, pairs.csv and headline.json. The source is left as it is."""
-        self.save_scores(out_dir)
-        write_csv(self.pairs(headline.baseline), out_dir / "pairs.csv")
-        write_atomically(out_dir / "headline.json", headline.model_dump_json(indent=1) + "\n")
 
     @property
     def _manifest(self) -> Manifest:

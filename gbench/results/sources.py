@@ -13,10 +13,6 @@ from gbench.results.store import run_files
 
 RUNS_CSV = "runs_raw.csv"
 MAX_BYTES = 50_000_000
-GATEWAY_RUNS_URL = (
-    "https://raw.githubusercontent.com/CDataSoftware/connect-ai-gateway-benchmark/"
-    "8228951adcaeed4fa46aa906af92432868307641/results/runs_raw.csv"
-)
 
 
 def is_url(source: str | Path) -> bool:

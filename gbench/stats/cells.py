@@ -25,7 +25,14 @@ FURTHER = [
 
 
 def marked(table: pd.DataFrame) -> pd.DataFrame:
-    """All runs, with true-or-false columns `scripted`, `errored`, `solved` and `exact`."""
+    """All runs, with true-or-false columns `scripted`, `errored`, `solved` and `exact`.
+
+    >>> table = pd.DataFrame({"outcome": ["solved", "wrong_answer"], "correctness": [80, 20]})
+    >>> marked(table)[["solved", "exact"]]
+       solved  exact
+    0    True  False
+    1   False  False
+    """
 
     def column(name: str, default: object) -> pd.Series:
         return table[name] if name in table else pd.Series(default, index=table.index)
@@ -36,8 +43,7 @@ def marked(table: pd.DataFrame) -> pd.DataFrame:
     exact = given.isin([True]) | (given.isna() & table["correctness"].eq(100))
     return table.assign(
         effort=column("effort", "default").fillna("default"),
-        scripted=column("scripted", False).isin([True])
-        | table["model"].str.startswith("reference/"),
+        scripted=column("scripted", False).isin([True]),
         errored=errored,
         solved=solved,
         exact=solved & exact,
@@ -51,7 +57,12 @@ def exact_is_stand_in(table: pd.DataFrame) -> bool:
 
 
 def scored(table: pd.DataFrame) -> pd.DataFrame:
-    """The marked runs that have a score."""
+    """The marked runs that have a score.
+
+    >>> table = pd.DataFrame({"outcome": "solved", "correctness": 100, "error": [None, "lost"]})
+    >>> len(scored(table))
+    1
+    """
     runs = marked(table)
     return runs[~runs["errored"]]
 
@@ -60,6 +71,12 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """One row a group, with rates and medians, and their intervals as `_low` and `_high`.
 
     Scripted agents form groups of their own, with no interval.
+
+    >>> table = pd.DataFrame({"task": ["a", "a", "b"], "outcome": "solved", "correctness": 100})
+    >>> summarise(table, ["task"])[["task", "runs", "success_rate_low"]].round(2)
+      task  runs  success_rate_low
+    0    a     2              0.20
+    1    b     1              0.05
     """
     runs = marked(table)
     further = {f"median_{name}": name for name in FURTHER if name in runs}
@@ -103,7 +120,11 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 def interval(
     runs: pd.DataFrame, column: str, statistic: Literal["median", "mean"] = "median"
 ) -> tuple[float, float, float]:
-    """Estimate, low and high for any of the scored runs. A mean is of correctness or of a share."""
+    """Estimate, low and high for any of the scored runs. A mean is of correctness or of a share.
+
+    >>> interval(pd.DataFrame({"turns": [1, 2, 3, 4, 5, 6], "scripted": False}), "turns")
+    (3.5, 1.0, 6.0)
+    """
     values = runs[column].dropna().to_numpy(float)
     if not len(values):
         return np.nan, np.nan, np.nan

@@ -6,7 +6,6 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, field_validator
 
 LEVEL = 0.95
-ALPHA = 0.05
 PAIR = ["model", "effort", "task"]
 CELL = [*PAIR, "condition"]
 

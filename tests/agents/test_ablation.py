@@ -34,6 +34,7 @@ def table(tokens, models=("m",), runs=1, noise=0.0, seed=0):
         )
     ]
     frame = pd.DataFrame(rows, columns=["model", "task", "condition", "total_tokens"])
+    frame["scripted"] = frame.model.str.startswith("reference/")
     return frame.assign(outcome="solved", correctness=100.0)
 
 

@@ -31,7 +31,7 @@ def test_a_step_is_judged_on_the_tasks_that_both_its_conditions_ran():
         ],
         columns=["task", "condition", "outcome", "total_tokens", "unauthorized_rows"],
     ).assign(model="reference/frugal", run=1, correctness=100.0, cost_usd=0.0, tool_calls=2)
-    steps = definitions("toolkits").compare_steps(made_up.data(table))
+    steps = definitions("toolkits").compare_steps(made_up.data(table.assign(scripted=True)))
     (step,) = steps_table(steps).to_dict("records")
     assert (step["before"], step["after"], step["tasks"]) == ("raw_context", "optimized", "r1")
     assert step["success_before"] == 1 and pd.isna(step["unauthorized_before"])

@@ -27,7 +27,10 @@ def table(models=("m1",), conditions=None, tasks=("r1", "r2", "a1"), runs=5, see
                         "turns": min(40, tokens // 30_000 + 2),
                     }
                     rows.append(key | used | _score(task, rng.random() < chance, rng))
-    return pd.DataFrame(rows).assign(effort="default", error=None)
+    made = pd.DataFrame(rows)
+    return made.assign(
+        effort="default", error=None, scripted=made.model.str.startswith("reference/")
+    )
 
 
 def _score(task, success, rng):

@@ -11,7 +11,7 @@ from gbench import stats
 from gbench.report.verdict import sentences
 from gbench.results.analysis import analyse
 from gbench.results.loaded import Results
-from gbench.stats import Headline, Verdict
+from gbench.stats.headline import Headline, Verdict
 from tests.stats.tables import BROKE, FAILED, around, cell, table, usual
 
 pytestmark = pytest.mark.filterwarnings("error")

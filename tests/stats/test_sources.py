@@ -12,6 +12,7 @@ from gbench import results
 from gbench.cli import app
 from gbench.errors import GbenchError
 from gbench.results import sources
+from gbench.results.analysis import analyse, open_analysis
 from tests.stats.tables import BROKE, FAILED, around, cell, table, usual
 
 RUNS = table(usual(50_000, 100_000), cell("new", [FAILED, BROKE], "other"))
@@ -48,7 +49,7 @@ def server():
 
 
 def test_a_file_saved_from_a_spreadsheet_gives_the_same_headline(tmp_path):
-    expected = loaded(tmp_path, CSV).headline("old")
+    expected = analyse(loaded(tmp_path, CSV), "old").headline
     assert expected.comparison("new").token_reduction.estimate == 0.5
     shouted = RUNS.assign(exact=RUNS.exact.map({True: "TRUE", False: "FALSE"})).rename(
         columns=str.upper
@@ -56,7 +57,7 @@ def test_a_file_saved_from_a_spreadsheet_gives_the_same_headline(tmp_path):
     european = shouted.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
     grouped = RUNS.assign(total_tokens=RUNS.total_tokens.map("{:,}".format)).to_csv(na_rep="NA")
     for text in "\ufeff" + european, "Our runs\n\n" + grouped:
-        assert loaded(tmp_path, text).headline("old") == expected
+        assert analyse(loaded(tmp_path, text), "old").headline == expected
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,7 @@ def test_a_file_shaped_like_the_second_published_one(tmp_path):
             columns=["task", "model", "condition", "run", "outcome", "error"],
         ),
     )
-    headline = loaded(tmp_path, runs.drop(columns=["effort", "exact"]).to_csv()).headline()
+    headline = analyse(loaded(tmp_path, runs.drop(columns=["effort", "exact"]).to_csv())).headline
     assert headline.baseline == "baseline" and headline.exact_is_stand_in
     baseline = headline.conditions["baseline"]
     assert (baseline.runs, baseline.errored_runs, baseline.safety.unauthorized_rows) == (4, 1, 78)
@@ -104,7 +105,7 @@ def test_a_file_shaped_like_the_second_published_one(tmp_path):
 
 
 def test_the_published_figures(published):
-    headline = results.load(published / "gateway_runs.csv").headline()
+    headline = analyse(results.load(published / "gateway_runs.csv")).headline
     assert headline.published_by == "CDataSoftware/connect-ai-gateway-benchmark"
     assert [own.successes for own in headline.conditions.values()] == [336, 146]
     solved, exact = headline.comparisons
@@ -129,9 +130,9 @@ def test_a_folder_opens_its_runs_and_may_lack_its_baseline(collected):
 
 def test_the_written_table_gives_the_same_headline_again(collected, tmp_path):
     study = results.load(collected)
-    study.write(tmp_path, study.headline())
-    again = results.load(tmp_path).headline()
-    assert again.conditions == study.headline().conditions and not again.exact_is_stand_in
+    open_analysis(study, tmp_path)
+    again = analyse(results.load(tmp_path)).headline
+    assert again.conditions == analyse(study).headline.conditions and not again.exact_is_stand_in
 
 
 def test_the_source_is_never_overwritten(tmp_path):
@@ -139,7 +140,7 @@ def test_the_source_is_never_overwritten(tmp_path):
     source = tmp_path / "runs_raw.csv"
     source.write_bytes(text.encode())
     study = results.load(source)
-    study.write(tmp_path, study.headline())
+    open_analysis(study, tmp_path)
     assert source.read_bytes() == text.encode() and (tmp_path / "headline.json").exists()
     with pytest.raises(GbenchError, match="would overwrite"):
         report(source.replace(tmp_path / "matrix.csv"), "--out-dir", tmp_path)
