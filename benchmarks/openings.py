@@ -16,7 +16,7 @@ from gbench.results.runs import runs_table
 from gbench.study.params import Study
 from gbench_lab.agents import script
 from gbench_lab.agents.pruning import FirstReads
-from gbench_lab.generate import generate_dataset, write_dataset
+from gbench_lab.generate import generate, write_dataset
 
 OTHERS = [
     FirstReads(1),
@@ -41,7 +41,7 @@ def main(seeds: list[int]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         datasets = [Path(scratch) / f"seed {seed}" for seed in seeds]
         for seed, data in zip(seeds, datasets, strict=True):
-            write_dataset(generate_dataset(seed), data)
+            write_dataset(generate(seed), data)
         for opening in [None, *OTHERS]:
             name = "-".join(map(str, opening or ["in use"]))
             if opening:

@@ -18,14 +18,15 @@ def command(
 ) -> None:
     """Generate the six tables, with every edge of the rules planted, for use with --data."""
     from gbench_lab.dataset_schema import SCHEMA
-    from gbench_lab.generate import generate_dataset, write_dataset
+    from gbench_lab.generate import generate as generate_tables
+    from gbench_lab.generate import write_dataset
 
     present = [name for name in SCHEMA if (folder / f"{name}.csv").exists()]
     if present and not overwrite:
         raise GbenchError(f"{folder} already holds {present[0]}.csv; --overwrite replaces it")
     day = reference_date and reference_date.date()
     given: dict[str, Any] = {"seed": seed, "accounts": accounts, "reference_date": day}
-    tables = generate_dataset(**{key: v for key, v in given.items() if v is not None})
+    tables = generate_tables(**{key: v for key, v in given.items() if v is not None})
     write_dataset(tables, folder)
     print(f"Written to {folder}: {sum(map(len, tables.values())):,} rows in six files.")
     if day:

@@ -23,7 +23,11 @@ Tables = dict[str, pd.DataFrame]
 def generate(
     seed: int = SEED, accounts: int = ACCOUNTS, reference_date: date = REFERENCE_DATE
 ) -> Tables:
-    """The six tables, as `read_dataset` gives them. The defaults give the bundled data."""
+    """The six tables, as `read_dataset` gives them. The defaults give the bundled data.
+
+    >>> len(generate(seed=1, accounts=40)["crm_accounts"])
+    40
+    """
     if not MIN_ACCOUNTS <= accounts <= MAX_ACCOUNTS:
         raise GbenchError(f"accounts must be from {MIN_ACCOUNTS} to {MAX_ACCOUNTS:,}")
     if seed < 0:
@@ -49,9 +53,6 @@ def generate(
         "itsm_incidents": _incidents(rng, profiles, companies, today),
     }
     return {name: typed_frame(name, frame) for name, frame in tables.items()}
-
-
-generate_dataset = generate  # at the lab's seam, `generate` is this module
 
 
 def _as_text(name: str, frame: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from gbench.errors import GbenchError
 from gbench.report import save_figure
 from gbench.results import store
 from gbench_lab.studies import ablation
-from gbench_lab.studies.ablation.switches import LANGUAGE_MODELS, is_ablation
+from gbench_lab.studies.ablation.switches import LANGUAGE_MODELS
 from tests.report import made_up_folder
 
 notebook = definitions("ablation", bundled=True)
@@ -122,9 +122,10 @@ def test_gbench_report_on_its_folder_writes_the_ablations_report(tmp_path):
     }
     made_up_folder.write(tmp_path, [made_up_folder.run(condition=name) for name in specs])
     manifest = store.read_manifest(tmp_path)
-    assert not is_ablation(manifest)
+    with pytest.raises(GbenchError, match="has none"):
+        ablation.design(manifest)
     for name, spec in specs.items():
-        manifest.conditions[name].endpoint = {"lab": json.dumps(spec)}
+        manifest.conditions[name].endpoint = {"lab": json.dumps(spec, sort_keys=True)}
     store.write_manifest(tmp_path, manifest)
     CliRunner().invoke(app, ["report", str(tmp_path)], catch_exceptions=False)
     assert "Effects and interactions" in (tmp_path / "report.html").read_text()

@@ -5,7 +5,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from gbench_lab.generate import generate_dataset, write_dataset
+from gbench_lab.generate import generate, write_dataset
 from tests.agents.playing import TASKS, player
 
 pytestmark = pytest.mark.anyio
@@ -46,7 +46,7 @@ def awkward(tables):
 
 async def test_awkward_data_with_another_date_and_short_results(tmp_path):
     day = date(2028, 2, 29)
-    write_dataset(awkward(generate_dataset(5, 400, day)), tmp_path)
+    write_dataset(awkward(generate(5, 400, day)), tmp_path)
     settings = {"data": tmp_path, "reference_date": day, "limits": {"result_chars": 700}}
     async with player(CONDITIONS, **settings) as own:
         assert all(golden.rows for golden in own.goldens.values())
@@ -61,7 +61,7 @@ async def test_awkward_data_with_another_date_and_short_results(tmp_path):
 
 
 async def test_on_large_data_most_accounts_are_never_read(tmp_path):
-    tables = generate_dataset(3, 4_000)
+    tables = generate(3, 4_000)
     write_dataset(tables, tmp_path)
     async with player(CONDITIONS, data=tmp_path, tasks=["r1"]) as own:
         run, score = await own.play("r1", "passthrough")

@@ -18,7 +18,7 @@ NAMES = {"joins": "joins across systems", "context": "context on demand", "resul
 LANGUAGE_MODELS = "language models"
 
 
-def settings(manifest: Manifest | None) -> dict[str, tuple[int, ...]]:
+def _settings(manifest: Manifest | None) -> dict[str, tuple[int, ...]]:
     """The conditions that give the three switches and nothing else, with 1 for on and 0 for off."""
     found = {}
     for name, record in manifest.conditions.items() if manifest else ():
@@ -29,18 +29,12 @@ def settings(manifest: Manifest | None) -> dict[str, tuple[int, ...]]:
     return found
 
 
-def is_ablation(manifest: Manifest | None) -> bool:
-    """Whether each setting of the switches is one condition."""
-    found = settings(manifest).values()
-    return len(found) == len(set(found)) == 2 ** len(SWITCHES)
-
-
 def design(manifest: Manifest | None) -> pd.DataFrame:
     """A row for each condition that sets the switches, and a column for each switch.
 
     >>> design(results.manifest)  # doctest: +SKIP
     """
-    if not (rows := settings(manifest)):
+    if not (rows := _settings(manifest)):
         raise GbenchError(
             "the ablation takes a results folder with conditions such as "
             "{lab: {joins: true, context: on_demand, results: csv}}, and this has none"

@@ -12,10 +12,11 @@ from pydantic import BaseModel
 
 from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run import embedding
+from gbench.gateway.layers.find_run.calls import SearchTools
 from gbench.gateway.protocols import Http, Session, Stdio
 from gbench_lab.http import serve_http
 from gbench_lab.studies.catalog import servers
-from gbench_lab.studies.catalog.params import CatalogParams, SearchTools, Transport
+from gbench_lab.studies.catalog.params import CatalogParams, Transport
 from gbench_lab.studies.catalog.tools import catalog
 from gbench_lab.studies.catalog.workflow import SEARCH_OF, Client
 

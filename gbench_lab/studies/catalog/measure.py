@@ -9,13 +9,14 @@ from mcp import types
 from pydantic import BaseModel
 
 from gbench.gateway import session as gateway
+from gbench.gateway.layers.find_run.calls import SearchTools
 from gbench.gateway.layers.find_run.session import as_record
 from gbench.gateway.layers.find_run.signatures import compact_json
 from gbench.gateway.protocols import Session
 from gbench.models import tokens
 from gbench.stats.intervals import rate_interval
 from gbench_lab.studies.catalog import sizes
-from gbench_lab.studies.catalog.params import FULL_SIZE, MODES, MODES_AT_EVERY_SIZE, SearchTools
+from gbench_lab.studies.catalog.params import FULL_SIZE, MODES, MODES_AT_EVERY_SIZE
 from gbench_lab.studies.catalog.requests import Request, at_size
 from gbench_lab.studies.catalog.servers import open_server
 from gbench_lab.studies.catalog.workflow import SEARCH_OF, Client, Exchange, Lookup

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PrivateAttr, model_v
 
 from gbench import paths
 from gbench.errors import GbenchError
-from gbench.gateway.layers.find_run.calls import SearchTools as SearchTools
+from gbench.gateway.layers.find_run.calls import SearchTools
 from gbench.records import Price, Usage
 from gbench.study.params import Condition, Count, Names, pick
 from gbench.study.yamlfile import read_yaml

@@ -8,10 +8,9 @@ from mcp import types
 
 from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run import signatures
-from gbench.gateway.layers.find_run.calls import FASTMCP, FIND_RUN
+from gbench.gateway.layers.find_run.calls import FASTMCP, FIND_RUN, SearchTools
 from gbench.gateway.protocols import Session
 from gbench_lab.studies.catalog import sizes
-from gbench_lab.studies.catalog.params import SearchTools
 from gbench_lab.studies.catalog.tools import example_arguments, result_of
 
 SEARCH_OF = {
