@@ -8,8 +8,10 @@ from gbench.messages import say
 from gbench.notebook.collecting import collect, example_results, open_study, planned_runs
 from gbench.notebook.parameters import check_parameters
 from gbench.notebook.reading import link, open_results
+from gbench.paths import typed as typed_path
 from gbench.results.analysis import open_analysis, save_analysis
 from gbench.results.csvfile import write_csv
+from gbench.study.tasks import load_task
 
 __all__ = [
     "GbenchError",
@@ -18,12 +20,14 @@ __all__ = [
     "definitions",
     "example_results",
     "link",
+    "load_task",
     "open_analysis",
     "open_results",
     "open_study",
     "planned_runs",
     "save_analysis",
     "say",
+    "typed_path",
     "write_csv",
 ]
 
