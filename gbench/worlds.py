@@ -35,7 +35,6 @@ class Published:
     credit: str
     caution: str
     notebooks: Sequence[str] = ()  # those that report on it, if not the standard ones
-    url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -137,6 +136,7 @@ def named(name: str | None) -> World | None:
 
 
 def condition_kinds() -> dict[str, World]:
+    """Each key that can define a condition, besides `url` and `command`, with its world."""
     return {kind: world for world in installed() for kind in world.condition_kinds}
 
 
@@ -153,5 +153,6 @@ def published(tokens: Collection[float]) -> Published | None:
 
 
 def published_in(repository: str | None) -> Published | None:
+    """The published file of the repository that headline.json names as `published_by`."""
     files = (file for world in installed() for file in world.published)
     return next((file for file in files if file.repository == repository), None)

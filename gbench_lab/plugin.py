@@ -29,11 +29,7 @@ def _by_cdata(repository: str, runs: int, first_tokens: set[int], **more: Any) -
 
 TOOLKIT_NOTEBOOKS = ("03_analysis", "toolkits")
 GATEWAY_RUNS = _by_cdata(
-    "CDataSoftware/connect-ai-gateway-benchmark",
-    810,
-    {67_743, 106_429, 629_690},
-    url="https://raw.githubusercontent.com/CDataSoftware/connect-ai-gateway-benchmark/"
-    "8228951adcaeed4fa46aa906af92432868307641/results/runs_raw.csv",
+    "CDataSoftware/connect-ai-gateway-benchmark", 810, {67_743, 106_429, 629_690}
 )
 TOOLKIT_RUNS = _by_cdata(
     "CDataSoftware/connect-ai-model-benchmark",
@@ -55,7 +51,7 @@ class Lab(World):
 
     default_study = "gateway"
     default_tasks = ("r1", "r2", "a1")
-    default_data = paths.BUNDLED / "data"
+    default_data = paths.DATA
     reference_date = REFERENCE_DATE
 
     @contextmanager

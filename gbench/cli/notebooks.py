@@ -50,7 +50,7 @@ def for_results(source: Path, baseline: str | None) -> list[Path]:
 
         results = load(source)
         results.baseline(baseline)
-        published = worlds.published(list(results.table["total_tokens"]))
+        published = worlds.published_in(results.published_by)
         first, names = [], list(published.notebooks if published else ())
 
     remembered = json.loads(_note(source).read_bytes()) if _note(source).exists() else {}

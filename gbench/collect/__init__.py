@@ -18,11 +18,16 @@ async def collect(study: Study, out_dir: Path, budget: Budget | None = None) -> 
 
     >>> summary = await collect(load_study("study.yaml"), Path("results/pilot"))  # doctest: +SKIP
     """
-    from gbench.collect.pending import run_pending  # it imports mcp, which a plan does not need
+    # These import mcp, which takes a second, and which `matched_sets` does not need.
+    from gbench.collect.pending import run_pending
+    from gbench.collect.runner import Runner
 
     with lock(out_dir / ".collect.lock"):
         store.adopt_rescued(out_dir)
         try:
-            return await run_pending(study, out_dir, budget or Budget(study.budget_usd, out_dir))
+            async with Runner(study, study.load_tasks(), out_dir) as runner:
+                return await run_pending(
+                    runner, out_dir, budget or Budget(study.budget_usd, out_dir)
+                )
         except ExceptionGroup as group:
             raise innermost(group) from None

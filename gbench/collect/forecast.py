@@ -15,7 +15,7 @@ MARGIN = 1.5
 
 
 class Forecast:
-    """What runs will cost: by the model's own finished runs, else by others', else as published."""
+    """What runs will cost: from the model's own runs, else other models', else published ones."""
 
     def __init__(self, prices: Mapping[str, Price]) -> None:
         self._prices = prices
@@ -40,7 +40,7 @@ class Forecast:
         return self._floors.get(key, 0.0)
 
     def learn(self, run: Run) -> float:
-        """Take a run into account, and return what it cost."""
+        """Update the forecast with a run that has ended, and return what it cost."""
         if run.scripted:
             return 0.0
         cost = run.cost(self._prices.get(run.model))

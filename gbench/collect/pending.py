@@ -13,15 +13,9 @@ from gbench.collect.schedule import Perform, Schedule
 from gbench.errors import GbenchError
 from gbench.results import store
 from gbench.results.ledger import Budget
-from gbench.study.params import Study
 
 
-async def run_pending(study: Study, out_dir: Path, budget: Budget) -> Summary:
-    async with Runner(study, study.load_tasks(), out_dir) as runner:
-        return await _collect(runner, out_dir, budget)
-
-
-async def _collect(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
+async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
     plan = preflight.make_plan(runner, out_dir)
     await preflight.check_keys(runner, plan)
     await preflight.check_endpoints(runner, plan, out_dir)

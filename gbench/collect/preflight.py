@@ -27,6 +27,8 @@ LIBRARIES = ("gbench", "litellm", "mcp", "duckdb")
 
 @dataclass
 class Plan:
+    """The study as it is now, the runs that it still needs, and what the folder holds."""
+
     manifest: Manifest
     pending: list[MatchedSet]
     forecast: Forecast

@@ -1,4 +1,4 @@
-"""A study's money: what has been spent, over every command."""
+"""spend.jsonl: what a study has spent, over all the commands that have worked on it."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from gbench import paths, stats
+from gbench import paths, stats, worlds
 from gbench.errors import GbenchError
 from gbench.formats import plural
 from gbench.records import Run, RunKey
@@ -44,7 +44,8 @@ class Results:
     @property
     def published_by(self) -> str | None:
         """The repository in which these runs were published, if any."""
-        return sources.publisher(list(self.table["total_tokens"]))
+        found = worlds.published(list(self.table["total_tokens"]))
+        return found.repository if found else None
 
     @cached_property
     def turns(self) -> pd.DataFrame:

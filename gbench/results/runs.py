@@ -155,6 +155,8 @@ def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
 
 
 class _Span:
+    """When a run began and ended, and whether it was cut short."""
+
     def __init__(self, run: Run) -> None:
         self.model = run.model, run.effort
         self.matched_set = run.task, run.run

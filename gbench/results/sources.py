@@ -101,9 +101,3 @@ def choose_baseline(
         (next(iter(conditions)), "the condition with most tasks, or the first such by name"),
     ]
     return next((name, rule) for name, rule in rules if name is not None and name in conditions)
-
-
-def publisher(tokens: Collection[float]) -> str | None:
-    """The repository in which runs with these token counts were published, if any."""
-    found = worlds.published(tokens)
-    return found.repository if found else None

@@ -75,7 +75,11 @@ class Task(Strict):
 
 
 def load_task(name_or_path: str | Path, project: Path | None = None) -> Task:
-    """The task in a file, or the project's or a bundled one by name. It is named after its file."""
+    """The task in a file, or the project's or a bundled one by name. It is named after its file.
+
+    >>> load_task("tasks/orders.yaml").name  # doctest: +SKIP
+    'orders'
+    """
     path = paths.find(name_or_path, "tasks", ".yaml", project)
     content = read_yaml(path)
     if content.setdefault("name", path.stem) != path.stem:

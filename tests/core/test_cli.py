@@ -87,7 +87,6 @@ def test_after_kill_9_the_same_command_goes_on_and_fails_only_for_unscored_runs(
         (["run", "--effort", "extreme"], "effort"),
         (["run", "--data", "nowhere"], "nowhere"),
         (["run", paths.BUNDLED / "tasks/r1.yaml"], "is a task, not a study"),
-        (["run", "--model", "claude-haiku-4.5", "--dry-run"], "mean anthropic/claude-haiku-4-5?"),
         (["run", "catalog", "--model", "x/y"], "calls no model"),
     ],
 )
@@ -96,6 +95,14 @@ def test_a_mistake_gets_a_line_and_no_traceback(gbench, args, cause):
     assert done.returncode == 1
     assert cause in done.stderr
     assert len(done.stderr.splitlines()) <= 2
+
+
+def test_an_unknown_model_gets_the_nearest_id_and_a_price_line_to_paste(gbench):
+    done = gbench("run", "--model", "claude-haiku-4.5", "--dry-run")
+    cause, _, line = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert cause.endswith("did you mean 'anthropic/claude-haiku-4-5'?")
+    assert line.startswith("  price: {input:")
 
 
 def test_a_gateway_that_refuses_the_key_gets_a_line_and_no_traceback(gbench, tmp_path):
