@@ -80,8 +80,8 @@ class _Client(network.AsyncClient):
             async with asyncio.timeout(CLOSE_SECONDS):
                 return await super().send(request, **options)
         # A request refused with 429 was not acted on, so even a write may be sent again.
-        patiently = retrying(AsyncRetrying, _is_rate_limit, waits=rate_limit_waits.get([]))
-        response: httpx2.Response = await patiently(self._send_once, request, **options)
+        with_retries = retrying(AsyncRetrying, _is_rate_limit, waits=rate_limit_waits.get([]))
+        response: httpx2.Response = await with_retries(self._send_once, request, **options)
         if response.is_error and await _is_gateway_fault(request, response):
             await response.aclose()
             status = response.status_code

@@ -65,9 +65,9 @@ class LanguageModel:
             self._first_request = hash(conversation.model_dump_json())
             self._max_tokens = model.max_tokens.get(self._first_request, self._max_tokens)
         tries, waits = _Tries(model), list[float]()
-        patiently = retrying(AsyncRetrying, tries.go_on, retries=None, waits=waits)
+        with_retries = retrying(AsyncRetrying, tries.go_on, retries=None, waits=waits)
         try:
-            turn: Turn = await patiently(self._try, conversation, tries)
+            turn: Turn = await with_retries(self._try, conversation, tries)
         except Fault as fault:
             raise self._ending(fault) from None
         model.replies += 1

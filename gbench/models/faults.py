@@ -1,4 +1,4 @@
-"""What a provider's refusal means. Providers agree on few status codes, so the words count too."""
+"""What a provider's error means. Providers agree on few status codes, so the words count too."""
 
 import re
 from collections.abc import Mapping

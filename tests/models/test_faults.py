@@ -8,6 +8,7 @@ from aiohttp import web
 
 from gbench.collect import collect
 from gbench.errors import BrokenRunError, ProviderStoppedError, RunEndedError
+from gbench.models import exchange
 from gbench.models.faults import Fault
 from gbench.models.throttle import Throttle
 from gbench.records import Ending
@@ -23,7 +24,7 @@ async def endings(players):
     return await asyncio.gather(*(player.turn() for player in players), return_exceptions=True)
 
 
-async def test_passing_faults_are_retried_and_the_wait_is_recorded_apart(cast, provider):
+async def test_temporary_faults_are_retried_and_the_wait_is_recorded_apart(cast, provider):
     def refuse(body):
         if len(provider.requests) == 4:
             provider.last.transport.abort()
@@ -49,6 +50,23 @@ async def test_a_reply_that_ends_in_the_providers_error_is_no_answer(cast, provi
     provider.edit, player = fail_once, cast(model_id)()
     turn = await player.turn()
     assert (len(turn.calls), turn.retries, len(player.charges)) == (1, 1, 2)
+
+
+async def test_silence_is_paid_for_and_asked_three_times(cast, provider, monkeypatch):
+    monkeypatch.setattr(exchange, "SILENCE_SECONDS", 0.05)
+    provider.refuse, player = lambda body: asyncio.sleep(600), cast()()
+    with pytest.raises(BrokenRunError):
+        await player.turn()
+    assert [usage.estimated for usage in player.charges] == [True] * 3
+
+
+async def test_requests_go_through_the_environments_proxy(cast, provider, monkeypatch):
+    with Stub() as origin:
+        for name in "no_proxy", "NO_PROXY":
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", provider.url)
+        assert (await cast(api_base=f"{origin.url}/openai/v1")().turn()).calls
+    assert (len(provider.requests), len(origin.requests)) == (1, 0)
 
 
 def test_googles_wait_is_in_the_body():
