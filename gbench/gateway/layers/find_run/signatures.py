@@ -1,6 +1,6 @@
 """A tool's descriptor as one short line, and back, with nothing lost that a caller needs.
 
-    crm_log(id:str(Record id),kind?:call|note,tags?:str[],limit?:int{"default":5}) Log a call.
+    add_note(id:str(Record id),kind?:call|note,tags?:str[],limit?:int{"default":5}) Log a call.
 
 `?` marks an optional parameter. Whatever the notation has no word for follows the type as JSON
 Schema, and a descriptor that would not read back the same is written as JSON altogether.
