@@ -18,8 +18,10 @@ setup: .venv/installed
 study: setup
 	@$(BIN)/gbench run $(ARGS)
 
+# Served from here, so that results/ and params/ are in reach, and .env under View > Show Hidden Files.
 lab: setup
-	$(BIN)/jupyter lab --allow-root notebooks
+	$(BIN)/jupyter lab --allow-root --ContentsManager.allow_hidden=True \
+		--LabApp.default_url=/lab/tree/notebooks/01_goldens.ipynb
 
 test: setup
 	$(MAKE) --no-print-directory --jobs 3 lint unit notebooks

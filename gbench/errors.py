@@ -4,7 +4,12 @@ from gbench.endings import Ending
 
 
 class GbenchError(Exception):
-    """Something the user can mend. The command line shows the message and no traceback."""
+    """Something the user can mend. The command line shows the message and no traceback.
+
+    >>> raise GbenchError("set `source` to a results folder")
+    Traceback (most recent call last):
+    gbench.errors.GbenchError: set `source` to a results folder
+    """
 
     # IPython prints a whole traceback, and tells papermill nothing, if it finds a group in here.
     __context__ = None

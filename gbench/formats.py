@@ -16,14 +16,22 @@ def known(value: float | None) -> TypeGuard[float]:
 
 
 def count(value: float | None) -> str:
-    """86,806, or 7.5: a small median keeps its half."""
+    """86,806, or 7.5: a small median keeps its half.
+
+    >>> count(86_806), count(7.5)
+    ('86,806', '7.5')
+    """
     if not known(value):
         return MISSING
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}".removesuffix(".0")
 
 
 def compact(value: float | None) -> str:
-    """87k or 1.2M, for an axis or a label."""
+    """87k or 1.2M, for an axis or a label.
+
+    >>> compact(86_806)
+    '87k'
+    """
     if not known(value):
         return MISSING
     for size, suffix in (1e9, "B"), (1e6, "M"), (1e3, "k"):
@@ -33,7 +41,11 @@ def compact(value: float | None) -> str:
 
 
 def dollars(value: float | None) -> str:
-    """Cents from ten cents up, and two significant digits below."""
+    """Cents from ten cents up, and two significant digits below.
+
+    >>> dollars(88.961), dollars(0.00123)
+    ('$88.96', '$0.0012')
+    """
     if not known(value):
         return MISSING
     if value == 0:
@@ -44,7 +56,11 @@ def dollars(value: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    """93%. A share that is nearly all or nearly none is never rounded to 100% or 0%."""
+    """93%. A share that is nearly all or nearly none is never rounded to 100% or 0%.
+
+    >>> percent(0.9296), percent(0.9999)
+    ('93%', '99.9%')
+    """
     if not known(share):
         return MISSING
     size = abs(share) * 100
@@ -58,7 +74,11 @@ def percent(share: float | None) -> str:
 
 
 def percent_range(low: float | None, high: float | None) -> str:
-    """(89 to 95): an interval of shares, to stand beside a percentage. Nothing, if it has none."""
+    """(89 to 95): an interval of shares, to stand beside a percentage. Nothing, if it has none.
+
+    >>> percent_range(0.89, 0.95)
+    '(89 to 95)'
+    """
     if not (known(low) and known(high)):
         return ""
     ends = (compact(100 * end) if abs(end) >= 10 else percent(end)[:-1] for end in (low, high))
@@ -73,12 +93,20 @@ def points(share: float | None) -> str:
 
 
 def cost(value: float | None, unit: str) -> str:
-    """Dollars, or where tokens stand in for them, tokens."""
+    """Dollars, or where tokens stand in for them, tokens.
+
+    >>> cost(0.5, "usd"), cost(5_201, "tokens")
+    ('$0.50', '5.2k tokens')
+    """
     return dollars(value) if unit == "usd" else f"{compact(value)} tokens"
 
 
 def correctness(value: float | None) -> str:
-    """0 to 100, with a decimal, so that 99.6 is not shown as 100."""
+    """0 to 100, with a decimal, so that 99.6 is not shown as 100.
+
+    >>> correctness(99.97)
+    '99.9'
+    """
     if not known(value):
         return MISSING
     return f"{min(value, 99.9) if value < 100 else value:.1f}".removesuffix(".0")
@@ -100,11 +128,20 @@ def p_equals(p: float | None) -> str:
 
 
 def plural(number: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> plural(1_200, "run")
+    '1,200 runs'
+    """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listing(names: Iterable[str]) -> str:
-    """a, b and c."""
+    """a, b and c.
+
+    >>> listing(["a", "b", "c"])
+    'a, b and c'
+    """
     *first, last = list(names) or [""]
     return f"{', '.join(first)} and {last}" if first else last
 

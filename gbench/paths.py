@@ -19,7 +19,11 @@ def working_folder() -> Path:
 
 
 def typed(path: object, name: str = "a path") -> Path:
-    """A path that a person gave, which leads to the same place from a terminal and a notebook."""
+    """A path that a person gave, which leads to the same place from a terminal and a notebook.
+
+    >>> typed("~/results") == (Path.home() / "results").resolve()
+    True
+    """
     if not isinstance(path, str | os.PathLike):
         raise GbenchError(f"{name} must be a path in quotes, not {path!r}")
     here = Path(path).expanduser()

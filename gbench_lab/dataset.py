@@ -33,7 +33,11 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def read_dataset(data: Path | str | None = None) -> "dict[str, pd.DataFrame]":
-    """The tables in a folder, by default the bundled ones."""
+    """The tables in a folder, by default the bundled ones.
+
+    >>> len(read_dataset()["crm_accounts"])
+    1200
+    """
     return {name: typed_frame(name, columns) for name, columns in read_columns(data).items()}
 
 

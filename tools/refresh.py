@@ -18,7 +18,7 @@ GBENCH = Path(sys.executable).with_name("gbench")
 def execute_in_place(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     quiet = ["--IPKernelApp.log_level=CRITICAL"]
-    here = {"metadata": {"path": path.parent}}
+    here = {"metadata": {"path": Path.cwd() / "notebooks"}}
     NotebookClient(notebook, record_timing=False, resources=here, extra_arguments=quiet).execute()
     for cell in notebook.cells:
         if "nbval-ignore-output" in cell.metadata.get("tags", []):
@@ -37,6 +37,9 @@ def keep(results: Path, name: str, files: list[str]) -> None:
 
 
 def main() -> None:
+    # The notebooks show where their results are, so they get a working folder like a user's.
+    os.chdir(os.environ.pop("GBENCH_RESULTS"))
+    Path("notebooks").mkdir()
     for path in sorted((paths.BUNDLED / "notebooks").glob("*.ipynb")):
         print(path.name)
         execute_in_place(path)

@@ -2,6 +2,7 @@
 
 import warnings
 
+from gbench import formats
 from gbench.cells import definitions
 from gbench.errors import GbenchError
 from gbench.messages import say
@@ -19,6 +20,7 @@ __all__ = [
     "collect",
     "definitions",
     "example_results",
+    "formats",
     "link",
     "load_task",
     "open_analysis",

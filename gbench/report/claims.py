@@ -22,7 +22,10 @@ class Scoped(NamedTuple):
 
 
 def widest(effect: Effect, models: int) -> Scoped:
-    """A difference in the widest scope that the data supports, whatever it says there."""
+    """A difference in the widest scope that the data supports, whatever it says there.
+
+    >>> finding, scope, _ = widest(comparison.token_reduction, comparison.models)  # doctest: +SKIP
+    """
     if effect.verdict is Verdict.NO_CHANCE:
         return Scoped(effect, "these scripted agents", True)
     if effect.low is not None:
@@ -57,7 +60,10 @@ def span(low: float | None, high: float | None, less: str = "fewer") -> str:
 
 
 def scoped_change(effect: Effect, models: int, less: str = "fewer") -> tuple[str, str]:
-    """A reduction in its widest scope, in a few words; and its interval and scope, if any."""
+    """A reduction in its widest scope, in a few words; and its interval and scope, if any.
+
+    >>> said, interval = scoped_change(comparison.token_reduction, 3)  # doctest: +SKIP
+    """
     finding, scope, _ = widest(effect, models)
     said = change(finding.estimate, less)
     if finding.low is None:
@@ -85,7 +91,10 @@ def tokens_claim(comparison: Comparison, scripted: bool) -> str:
 
 
 def support(comparison: Comparison, scripted: bool) -> str:
-    """The interval, scope and sample behind `tokens_claim`."""
+    """The interval, scope and sample behind `tokens_claim`.
+
+    >>> subtitle = support(comparison, scripted=False)  # doctest: +SKIP
+    """
     finding, scope, _ = widest(comparison.token_reduction, comparison.models)
     who = n.plural(comparison.models, noun(scripted))
     sample = f"{n.plural(comparison.pairs, 'matched pair')} from {who}"
@@ -130,6 +139,10 @@ def whose(claim: str, scripted: bool) -> str:
 
 
 def solved(analysis: Analysis) -> list[Comparison]:
+    """The comparisons under the criterion `solved`.
+
+    >>> [each.condition for each in solved(headline)]  # doctest: +SKIP
+    """
     return [each for each in analysis.comparisons if each.criterion == "solved"]
 
 
@@ -139,7 +152,10 @@ def no_pair(scripted: bool, conditions: str) -> str:
 
 
 def overall(analysis: Analysis) -> str:
-    """A title for one comparison or for many."""
+    """A title for one comparison or for many.
+
+    >>> title = overall(headline)  # doctest: +SKIP
+    """
     comparisons = solved(analysis)
     if len(comparisons) == 1:
         return tokens_claim(comparisons[0], analysis.scripted)

@@ -13,6 +13,7 @@ from gbench import stats, worlds
 from gbench.report import claims, style, token_parts
 from gbench.results.analysis import StudyAnalysis
 from gbench.results.loaded import Results
+from gbench.stats.cells import model_names, with_kind
 from gbench.stats.conditions import is_priced
 from gbench.stats.headline import Comparison, Headline
 
@@ -53,8 +54,8 @@ class ReportData:
         runs = stats.marked(self.results.table)
         runs = runs.assign(**{name: np.nan for name in _OPTIONAL if name not in runs})
         models = runs[[*MODEL, "scripted"]].drop_duplicates()
-        names = stats.model_names(models.assign(model=models["model"].map(self._names(runs))))
-        labels = stats.with_kind(style.short_names(names), models["scripted"])
+        names = model_names(models.assign(model=models["model"].map(self._names(runs))))
+        labels = with_kind(style.short_names(names), models["scripted"])
         return runs.merge(models[MODEL].assign(label=labels), on=MODEL)
 
     @cached_property

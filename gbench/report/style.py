@@ -61,14 +61,22 @@ def use_theme() -> None:
 
 
 def colors(conditions: Iterable[str], baseline: str | None = None) -> dict[str, str]:
-    """A colour for each condition. The baseline is always orange."""
+    """A colour for each condition. The baseline is always orange.
+
+    >>> colors(["new", "old"], baseline="old")["old"] == ORANGE
+    True
+    """
     names = list(conditions)
     free = cycle(color for color in PALETTE if color != ORANGE or baseline not in names)
     return {name: ORANGE if name == baseline else next(free) for name in names}
 
 
 def shorten(name: str, width: int = NAME_CHARS) -> str:
-    """A long name less its middle, since names tend to differ at their ends."""
+    """A long name less its middle, since names tend to differ at their ends.
+
+    >>> shorten("a-very-long-model-name", 12)
+    'a-ver…l-name'
+    """
     name = printable(name)
     return name if len(name) <= width else f"{name[: width // 2 - 1]}…{name[-(width // 2) :]}"
 
@@ -84,7 +92,10 @@ def short_names(names: pd.Series) -> pd.Series:
 
 
 def format_axis(axis: Axis, write: Callable[[float], str], ticks: int = 7) -> None:
-    """Label an axis, linear or log, with `write`. Call it once the data and the scale are set."""
+    """Label an axis, linear or log, with `write`. Call it once the data and the scale are set.
+
+    >>> format_axis(ax.yaxis, formats.percent)  # doctest: +SKIP
+    """
     if axis.get_scale() == "log":
         low, high = sorted(axis.get_view_interval())
         if high / low < 4:
@@ -109,7 +120,10 @@ def scale_x(
     ticks: int = 7,
     pad: float = 0.05,
 ) -> str:
-    """A log scale for positive values far apart, else a linear one from zero. Returns its note."""
+    """A log scale for positive values far apart, else a linear one from zero. Returns its note.
+
+    >>> note = scale_x(ax, runs["total_tokens"], formats.compact)  # doctest: +SKIP
+    """
     known = [value for value in values if n.known(value)] or [1.0]
     low, high = min(known), max(known) or 1
     logarithmic = low > 0 and high / low > 6
@@ -125,7 +139,11 @@ def scale_x(
 
 
 def place_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """Give each row its `y`, with a line for the heading above each `group`, if it has groups."""
+    """Give each row its `y`, with a line for the heading above each `group`, if it has groups.
+
+    >>> list(place_rows(pd.DataFrame({"label": ["a", "b"]}))["y"])
+    [0.0, 1.0]
+    """
     rows = rows.reset_index(drop=True)
     if "group" not in rows:
         return rows.assign(y=rows.index.astype(float))
@@ -133,13 +151,20 @@ def place_rows(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def height(rows: pd.DataFrame, roomy: float = 0.36, tight: float = 0.2) -> float:
-    """Inches for placed rows and their axis: rows close up as there are more of them."""
+    """Inches for placed rows and their axis: rows close up as there are more of them.
+
+    >>> round(height(pd.DataFrame({"y": [0, 1]})), 2)
+    1.27
+    """
     lines = float(rows["y"].max()) + 1
     return lines * float(np.interp(lines, [4, 16], [roomy, tight])) + 0.55
 
 
 def label_rows(axes: Sequence[Axes], rows: pd.DataFrame) -> None:
-    """Name placed rows at the left of the first panel. Call it after the marks are drawn."""
+    """Name placed rows at the left of the first panel. Call it after the marks are drawn.
+
+    >>> label_rows(axes, place_rows(rows))  # doctest: +SKIP
+    """
     for ax in axes:
         ax.set(ylim=(rows["y"].max() + 0.6, -0.6), yticks=[], ylabel="")
     for row in rows.itertuples():
@@ -150,7 +175,10 @@ def label_rows(axes: Sequence[Axes], rows: pd.DataFrame) -> None:
 
 
 def beside(ax: Axes, y: float, text: str, side: int = 1, gap: float = 6, **look: Any) -> None:
-    """Text on a row, outside the panel: to the left (side 0) or the right (side 1)."""
+    """Text on a row, outside the panel: to the left (side 0) or the right (side 1).
+
+    >>> beside(ax, 0, "89% fewer")  # doctest: +SKIP
+    """
     look = {"ha": "left" if side else "right", "va": "center", "size": 8.5, **look}
     ax.annotate(
         text,
@@ -164,14 +192,20 @@ def beside(ax: Axes, y: float, text: str, side: int = 1, gap: float = 6, **look:
 
 
 def tag(ax: Axes, x: float, y: float, text: str, shift: tuple[float, float], **look: Any) -> None:
-    """Text by a point, `shift` points away."""
+    """Text by a point, `shift` points away.
+
+    >>> tag(ax, 5_201, 0, "5.2k", shift=(6, 0))  # doctest: +SKIP
+    """
     across = "center" if not shift[0] else "left" if shift[0] > 0 else "right"
     look = {"ha": across, "va": "center", "size": 8, **look}
     ax.annotate(text, (x, y), shift, textcoords="offset points", **look).set_in_layout(False)
 
 
 def name_points(ax: Axes, points: pd.DataFrame, x: str, y: str) -> None:
-    """Write each point's `label` in the first free place around it. Set the scales first."""
+    """Write each point's `label` in the first free place around it. Set the scales first.
+
+    >>> name_points(ax, points, "cost_usd", "success_rate")  # doctest: +SKIP
+    """
     spots = (ax.transScale + ax.transLimits).transform(points[[x, y]].to_numpy(float)) * _PANEL
     taken: list[tuple[float, float, float]] = []  # left, right and middle, in points
     for row, (across, up) in zip(points.to_dict("records"), spots, strict=True):

@@ -15,6 +15,7 @@ from gbench.files import write_atomically
 from gbench.messages import say
 from gbench.results.csvfile import write_csv
 from gbench.results.loaded import Results
+from gbench.results.scores import table_as_json, table_from_json
 from gbench.stats.analysis import bundled_method
 from gbench.stats.headline import CELL, Headline, Record
 
@@ -58,7 +59,7 @@ def open_analysis(results: Results, folder: Path, baseline: str | None = None) -
         return saved
     parts = definitions("03_analysis").analysis_of(results, results.table, baseline)
     cause = "There was no saved analysis"
-    if (folder / "headline.json").exists():
+    if (folder / SAVED).exists():
         cause = f"The saved analysis was not of {'this baseline' if saved else 'these very runs'}"
     save_analysis(results, folder, **parts)
     say(f"{cause}, so one was made of all the runs, by the functions in 03_analysis as last saved.")
@@ -82,7 +83,7 @@ def save_analysis(results: Results, folder: Path, **parts: Any) -> list[Path]:
     content = {
         "of": _fingerprint(results.table),
         "method": analysis.method.model_dump(),
-        "tables": {name: _as_json(table) for name, table in tables.items()},
+        "tables": {name: table_as_json(table) for name, table in tables.items()},
     }
     scores = results.save_scores(folder)
     headline_json, pairs_csv = folder / "headline.json", folder / "pairs.csv"
@@ -103,7 +104,7 @@ def _read(results: Results, folder: Path) -> StudyAnalysis | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         saved = json.loads((folder / SAVED).read_bytes())
         if saved["of"] == _fingerprint(results.table):
-            tables = {name: _from_json(table) for name, table in saved["tables"].items()}
+            tables = {name: table_from_json(table) for name, table in saved["tables"].items()}
             headline = Headline.model_validate_json((folder / "headline.json").read_bytes())
             runs = tables.pop("runs", results.table)
             return _assembled(results, runs, saved["method"], headline=headline, **tables)
@@ -115,11 +116,3 @@ def _fingerprint(table: pd.DataFrame) -> str:
     runs = stats.marked(table).reindex(columns=[*CELL, *_FLAGS, *_NUMBERS])
     text = runs.astype(dict.fromkeys(_NUMBERS, float)).to_csv(index=False, float_format="%.10g")
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
-
-
-def _as_json(table: pd.DataFrame) -> dict[str, Any]:
-    return {"types": table.dtypes.astype(str).to_dict(), "table": table.to_dict("list")}
-
-
-def _from_json(saved: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(saved["table"]).astype(saved["types"])

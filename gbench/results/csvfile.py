@@ -11,6 +11,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table whole or not at all, with a `'` before text that looks like a formula.
+
+    >>> write_csv(pairs, folder / "mine.csv")  # doctest: +SKIP
+    """
     safe = frame.copy()
     for name in frame.select_dtypes(include=["object", "str", "category"]):
         safe[name] = frame[name].astype(object).map(_as_text)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from gbench import paths, stats, worlds
+from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.formats import plural
 from gbench.records import Run, RunKey
@@ -20,6 +20,7 @@ from gbench.results.run_view import RunView
 from gbench.results.runs_csv import read_runs_csv
 from gbench.results.scores import Revise
 from gbench.results.store import read_manifest, read_run
+from gbench.stats.cells import matrix
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,7 +104,7 @@ class Results:
         runs_csv, matrix_csv = out_dir / sources.RUNS_CSV, out_dir / "matrix.csv"
         if not sources.same_file(self.file, runs_csv):
             write_csv(self.table, runs_csv)
-        write_csv(stats.matrix(self.table), matrix_csv)
+        write_csv(matrix(self.table), matrix_csv)
         if self.folder:
             scores.save(self.table, self.own_rule, self.fingerprint, out_dir)
         return [runs_csv, matrix_csv]

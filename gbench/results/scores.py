@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -53,10 +54,7 @@ def fingerprint(folder: Path) -> str:
 
 
 def save(table: pd.DataFrame, rule: str | None, of: str, out_dir: Path) -> None:
-    # runs_raw.csv cannot serve: it loses the columns' types, and escapes text for spreadsheets.
-    types = table.dtypes.astype(str).to_dict()
-    content = {"of": of, "rule": rule, "types": types, "table": table.to_dict("list")}
-    write_atomically(out_dir / SAVED, json.dumps(content))
+    write_atomically(out_dir / SAVED, json.dumps({"of": of, "rule": rule} | table_as_json(table)))
 
 
 def read(of: str, out_dir: Path) -> tuple[pd.DataFrame, str | None] | None:
@@ -64,5 +62,14 @@ def read(of: str, out_dir: Path) -> tuple[pd.DataFrame, str | None] | None:
     with suppress(OSError, ValueError, KeyError):
         saved = json.loads((out_dir / SAVED).read_bytes())
         if saved["of"] == of:
-            return pd.DataFrame(saved["table"]).astype(saved["types"]), saved["rule"]
+            return table_from_json(saved), saved["rule"]
     return None
+
+
+def table_as_json(table: pd.DataFrame) -> dict[str, Any]:
+    """A CSV cannot serve: it loses the columns' types, and escapes text for spreadsheets."""
+    return {"types": table.dtypes.astype(str).to_dict(), "table": table.to_dict("list")}
+
+
+def table_from_json(saved: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(saved["table"]).astype(saved["types"])

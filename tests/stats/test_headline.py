@@ -11,6 +11,7 @@ from gbench import stats
 from gbench.report.verdict import sentences
 from gbench.results.analysis import analyse
 from gbench.results.loaded import Results
+from gbench.stats.cells import matrix
 from gbench.stats.headline import Headline, Verdict
 from tests.stats.tables import BROKE, FAILED, around, cell, table, usual
 
@@ -106,7 +107,7 @@ def test_errored_runs_are_counted_and_not_scored():
     assert (new.runs, new.errored_runs, new.solved.rate.estimate) == (2, 2, 0.5)
     assert (old.runs, old.errored_runs, old.median_tokens) == (0, 1, None)
     assert headline.comparison("new").condition_side.errored_runs == 2
-    cells = stats.matrix(runs).set_index("condition")
+    cells = matrix(runs).set_index("condition")
     assert cells.runs.tolist() == [2, 0] and np.isnan(cells.median_tokens["old"])
 
 
@@ -147,7 +148,7 @@ def test_scripted_agents_alone_get_estimates_and_no_inference():
         return any(node.get(key) is not None for key in keys) or inferred(list(node.values()))
 
     assert not inferred(headline.model_dump())
-    for frame in stats.matrix(runs), stats.summarise(runs, []), tables(runs).by_model:
+    for frame in matrix(runs), stats.summarise(runs, []), tables(runs).by_model:
         assert frame.filter(regex="_(low|high)$").isna().all(axis=None)
 
 
@@ -184,7 +185,7 @@ def test_cost_per_correct_answer_and_its_spread_over_models():
         cell("old", [1_000], "dear", price=1e-4),
         cell("old", [FAILED], "lost"),
     )
-    assert stats.matrix(runs).cost_per_correct[:2].tolist() == pytest.approx([0.0025, 0.1])
+    assert matrix(runs).cost_per_correct[:2].tolist() == pytest.approx([0.0025, 0.1])
     (spread,) = stats.analyse(runs, "old").cost_spread
     assert (spread.cheapest, spread.dearest, spread.never_correct) == ("cheap", "dear", 1)
     assert spread.fold == pytest.approx(40)

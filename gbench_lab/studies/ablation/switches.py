@@ -7,6 +7,7 @@ import pandas as pd
 from gbench import stats
 from gbench.errors import GbenchError
 from gbench.results.manifest import Manifest
+from gbench.stats.cells import model_names, with_kind
 
 # Each switch's two settings: off, as in a pass-through gateway, and on, as in a federated one.
 SWITCHES: dict[str, tuple[object, object]] = {
@@ -51,7 +52,7 @@ def grouped_runs(table: pd.DataFrame, switches: pd.DataFrame) -> pd.DataFrame:
     >>> grouped_runs(results.table, design(results.manifest))  # doctest: +SKIP
     """
     runs = stats.marked(table).merge(switches, on="condition")
-    models = stats.model_names(runs)[~runs["scripted"]].unique()
+    models = model_names(runs)[~runs["scripted"]].unique()
     pooled = models[0] if len(models) == 1 else LANGUAGE_MODELS
-    runs["group"] = stats.with_kind(runs["model"].where(runs["scripted"], pooled), runs["scripted"])
+    runs["group"] = with_kind(runs["model"].where(runs["scripted"], pooled), runs["scripted"])
     return runs.sort_values(["scripted", "group"], kind="stable", ignore_index=True)

@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from gbench import formats as n
-from gbench import stats
 from gbench.report import ReportData, cautions, method
 from gbench.report.claims import whose
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
 from gbench.results import load, store
 from gbench.results.analysis import analyse
+from gbench.stats.cells import model_names, with_kind
 from gbench.study.params import Study
 from gbench_lab.studies.scaling.sweep import OWN_WINDOW, SERIES, points
 
@@ -36,7 +36,7 @@ def labels(frame: pd.DataFrame) -> pd.Series:
 
     >>> summary.assign(label=labels)  # doctest: +SKIP
     """
-    return stats.with_kind(stats.model_names(frame), frame["scripted"])
+    return with_kind(model_names(frame), frame["scripted"])
 
 
 def titles(cells: pd.DataFrame) -> dict[str, str]:

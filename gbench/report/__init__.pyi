@@ -1,0 +1,15 @@
+from . import claims as claims
+from . import style as style
+from .data import ReportData as ReportData
+from .document import Bullets as Bullets
+from .document import Document as Document
+from .document import Figure as Figure
+from .document import Heading as Heading
+from .document import Paragraph as Paragraph
+from .document import Table as Table
+from .drawing import new_figure as new_figure
+from .drawing import save_figure as save_figure
+from .drawing import save_figures as save_figures
+from .drawing import show as show
+from .sections import compose as compose
+from .verdict import verdict_of as verdict_of

@@ -1,0 +1,10 @@
+from .findings import PUBLISHED as PUBLISHED
+from .findings import Findings as Findings
+from .inputs import open_catalog as open_catalog
+from .inputs import tool_table as tool_table
+from .latency import time_all as time_all
+from .measure import measure_all as measure_all
+from .params import FULL_SIZE as FULL_SIZE
+from .report import compose as compose
+from .report import verdict as verdict
+from .survey import survey_all as survey_all
