@@ -38,7 +38,10 @@ def load_env(*folders: Path) -> None:
     _from_files.clear()
     outside = set(os.environ)
     for folder in (paths.working_folder(), *folders):
-        load_dotenv(folder / ".env", encoding="utf-8-sig")
+        try:
+            load_dotenv(folder / ".env", encoding="utf-8-sig")
+        except ValueError:  # it cannot be decoded or, as UTF-16 with no mark, is full of nulls
+            raise GbenchError(f"{folder / '.env'} is not UTF-8 text: save it as UTF-8") from None
     for name, value in os.environ.items():
         if name not in outside:
             _from_files[name] = value

@@ -72,3 +72,11 @@ def test_a_key_mended_in_dotenv_reaches_a_running_kernel(tmp_path, monkeypatch):
         (tmp_path / ".env").write_text(f"MILL_KEY={key}\nSET_OUTSIDE=other\n")
         secrets.load_env(tmp_path)
         assert secrets.expand("${MILL_KEY} ${SET_OUTSIDE}") == f"{key} kept"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+def test_an_env_file_that_is_not_utf_8_is_named(tmp_path, encoding):
+    text = "MILL=harbour\n" if "16" in encoding else "MILL=café\n"
+    (tmp_path / ".env").write_text(text, encoding=encoding)
+    with pytest.raises(GbenchError, match=r"\.env is not UTF-8"):
+        secrets.load_env(tmp_path)
