@@ -13,7 +13,7 @@ import pandas as pd
 
 from gbench.collect import collect
 from gbench.results.runs import runs_table
-from gbench.study.params import Study
+from gbench.study.params import Study, load_study
 from gbench_lab.agents import script
 from gbench_lab.agents.pruning import FirstReads
 from gbench_lab.generate import generate, write_dataset
@@ -30,7 +30,7 @@ CONDITIONS = {"passthrough": {"lab": "passthrough"}, "no joins": {"lab": {"joins
 
 def tokens(data: Path, out_dir: Path) -> pd.Series:
     settings = {"data": data, "models": [{"id": "reference/frugal"}], "conditions": CONDITIONS}
-    asyncio.run(collect(Study.model_validate(settings), out_dir))
+    asyncio.run(collect(Study.model_validate(settings | {"limits": load_study().limits}), out_dir))
     table = runs_table(out_dir).set_index(["condition", "task"]).sort_index()
     assert table["exact"].all(), "every opening must be sound"
     return table["total_tokens"]

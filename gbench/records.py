@@ -13,13 +13,20 @@ Row = dict[str, str]
 
 class Limits(Strict):
     turns: PositiveInt = 40
-    result_chars: PositiveInt = 8_000
+    result_chars: PositiveInt = 100_000
     # By the end of a tool's name, since gateways put a prefix before it.
-    result_chars_by_tool: dict[str, PositiveInt] = {"search_context": 32_000}
-    description_chars: PositiveInt = 1_024
+    result_chars_by_tool: dict[str, PositiveInt] = {}
+    description_chars: PositiveInt | None = None
     output_tokens: PositiveInt = 64_000
     temperature: NonNegativeFloat = 0.0
     tool_seconds: PositiveFloat = 1_800.0
+
+    def chars_for(self, tool: str) -> int:
+        """The length at which this tool's results are cut."""
+        name = tool.replace("-", "_")
+        by_tool = self.result_chars_by_tool.items()
+        own = (size for end, size in by_tool if name.endswith(end.replace("-", "_")))
+        return next(own, self.result_chars)
 
 
 class Rates(Strict):
@@ -177,6 +184,7 @@ class Run(BaseModel):
     price: Price
     settings: dict[str, Any] = {}  # what was sent to the provider, and what it does not take
     instructions_chars: int = 0  # how much of the system prompt's end is the server's
+    descriptions_cut: int | None = None  # of how many tools; gbench 0.1.0 recorded none
     conversation: Conversation = Field(default_factory=Conversation)
     ending: Ending = Ending.ERROR
     error: str | None = None  # set exactly when the run has no score

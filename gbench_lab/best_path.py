@@ -5,7 +5,9 @@ from contextlib import redirect_stderr
 from pathlib import Path
 
 from gbench.collect import collect
+from gbench.collect.resume import as_begun
 from gbench.study.params import ModelSpec, Study
+from gbench.study.tasks import Task
 from gbench_lab.defaults import BEST_PATH_AGENT
 from gbench_lab.plugin import WORLD
 
@@ -15,7 +17,12 @@ async def collect_best_path(study: Study, out_dir: Path) -> None:
 
     >>> await collect_best_path(study, folder)  # doctest: +SKIP
     """
-    tasks = zip(study.tasks, study.load_tasks().values(), strict=True)
+    with redirect_stderr(io.StringIO()):  # the study's own preflight has said all this
+        await _collect_beside(*as_begun(study, out_dir), out_dir)
+
+
+async def _collect_beside(study: Study, loaded: dict[str, Task], out_dir: Path) -> None:
+    tasks = zip(study.tasks, loaded.values(), strict=True)
     side = study.model_copy(
         update={
             "models": [ModelSpec(id=BEST_PATH_AGENT)],
@@ -27,5 +34,4 @@ async def collect_best_path(study: Study, out_dir: Path) -> None:
     )
     has_it = any(model.id == BEST_PATH_AGENT for model in study.models)
     if not has_it and any(map(side.tasks_of, side.conditions)):
-        with redirect_stderr(io.StringIO()):  # the study's own preflight has said all this
-            await collect(side, out_dir / WORLD.best_path_folder)
+        await collect(side, out_dir / WORLD.best_path_folder)

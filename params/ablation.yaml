@@ -5,6 +5,10 @@ tasks: [r1, r2, a1]
 runs: 5
 baseline: apart-upfront-json
 notebooks: [01_goldens, 02_collect, 02_score, 03_analysis, ablation]
+limits:  # those of CData's published runs
+  result_chars: 8000
+  result_chars_by_tool: {search_context: 32000}
+  description_chars: 1024
 models:
   - id: reference/frugal
   - id: reference/thorough

@@ -5,6 +5,10 @@ tasks: [r1, r2, a1]
 runs: 5
 baseline: open_source_gateway
 concurrency: 4  # live systems limit their callers
+limits:  # those of CData's published runs
+  result_chars: 8000
+  result_chars_by_tool: {search_context: 32000}
+  description_chars: 1024
 models:
   - id: anthropic/claude-haiku-4-5
 conditions:

@@ -6,6 +6,10 @@ runs: 5
 baseline: baseline
 notebooks: [01_goldens, 02_collect, 02_score, 03_analysis, toolkits]
 concurrency: 4  # live systems limit their callers
+limits:  # those of CData's published runs
+  result_chars: 8000
+  result_chars_by_tool: {search_context: 32000}
+  description_chars: 1024
 models:
   - id: anthropic/claude-haiku-4-5
 conditions:

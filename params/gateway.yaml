@@ -4,6 +4,10 @@ name: gateway
 tasks: [r1, r2, a1]
 runs: 5
 baseline: passthrough
+limits:  # those of CData's published runs
+  result_chars: 8000
+  result_chars_by_tool: {search_context: 32000}
+  description_chars: 1024
 models:
   - id: reference/frugal
   - id: reference/thorough

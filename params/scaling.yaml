@@ -8,6 +8,10 @@ notebooks: [scaling]
 sweep:
   accounts: [120, 1200, 12000]
   result_chars: [4000, 8000, 32000]
+limits:  # those of CData's published runs
+  result_chars: 8000
+  result_chars_by_tool: {search_context: 32000}
+  description_chars: 1024
 models:
   - id: reference/frugal
   - id: reference/thorough

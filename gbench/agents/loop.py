@@ -46,3 +46,4 @@ class Loop:
             return await converse(model, toolbox, run)
         finally:
             run.wall_s = time.perf_counter() - began
+            run.descriptions_cut = len(toolbox.cut_descriptions)

@@ -5,6 +5,8 @@ import json
 import time
 from typing import Any, Self
 
+from mcp import types
+
 from gbench.errors import RunEndedError
 from gbench.gateway.http import rate_limit_waits
 from gbench.gateway.layers import unwrap
@@ -15,22 +17,24 @@ from gbench.study.secrets import withhold
 
 
 class Toolbox:
-    def __init__(self, session: Session, tools: list[Tool], limits: Limits, in_order: bool) -> None:
-        self.tools = tools
+    def __init__(self, session: Session, limits: Limits, in_order: bool) -> None:
+        self.tools: list[Tool] = []
+        self.cut_descriptions: set[str] = set()  # the tools' names
         self._session, self._limits, self._in_order = session, limits, in_order
 
     @classmethod
     async def open(cls, session: Session, limits: Limits, *, in_order: bool = False) -> Self:
         """With `in_order`, a turn's calls wait for one another, since writes may depend on it."""
-        tools = [
-            Tool(
-                name=tool.name,
-                description=withhold(tool.description or "")[: limits.description_chars],
-                parameters=tool.input_schema,
-            )
-            for tool in await session.list_tools()
-        ]
-        return cls(session, tools, limits, in_order)
+        toolbox = cls(session, limits, in_order)
+        toolbox.tools = list(map(toolbox._shown, await session.list_tools()))
+        return toolbox
+
+    def _shown(self, tool: types.Tool) -> Tool:
+        whole = withhold(tool.description or "")
+        description = whole[: self._limits.description_chars]
+        if description != whole:
+            self.cut_descriptions.add(tool.name)
+        return Tool(name=tool.name, description=description, parameters=tool.input_schema)
 
     async def answer(self, turn: Turn) -> None:
         """Give each of the turn's calls its result."""
@@ -79,9 +83,7 @@ class Toolbox:
         return arguments
 
     def _record(self, call: Call, text: str, is_error: bool = True) -> None:
-        name = unwrap(call.name, call.arguments)[0].replace("-", "_")
-        by_tool = self._limits.result_chars_by_tool.items()
-        limit = next((n for tool, n in by_tool if name.endswith(tool)), self._limits.result_chars)
+        limit = self._limits.chars_for(unwrap(call.name, call.arguments)[0])
         call.full_chars, call.is_error, call.result = len(text), is_error, text[:limit]
         if len(text) > limit:
             call.result += (

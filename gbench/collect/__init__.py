@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gbench.collect.plan import matched_sets
 from gbench.collect.progress import Summary
+from gbench.collect.resume import as_begun
 from gbench.errors import innermost
 from gbench.files import lock
 from gbench.results import store
@@ -25,7 +26,7 @@ async def collect(study: Study, out_dir: Path, budget: Budget | None = None) -> 
     with lock(out_dir / ".collect.lock"):
         store.adopt_rescued(out_dir)
         try:
-            async with Runner(study, study.load_tasks(), out_dir) as runner:
+            async with Runner(*as_begun(study, out_dir), out_dir) as runner:
                 return await run_pending(
                     runner, out_dir, budget or Budget(study.budget_usd, out_dir)
                 )

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gbench.collect import preflight
+from gbench.collect.resume import as_begun
 from gbench.collect.runner import Runner
 from gbench.collect.verified import CLAIMS
 from gbench.errors import MissingVariableError
@@ -19,7 +20,7 @@ from gbench.study.params import Study
 
 async def dry_run(study: Study, out_dir: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        async with Runner(study, study.load_tasks(), Path(scratch)) as runner:
+        async with Runner(*as_begun(study, out_dir), Path(scratch)) as runner:
             plan = preflight.make_plan(runner, out_dir)
             _print_plan(study, plan, out_dir)
             if any((out_dir / CLAIMS).glob("*.claim")):

@@ -11,6 +11,8 @@ from gbench.collect.progress import Progress, Summary
 from gbench.collect.runner import Runner
 from gbench.collect.schedule import Perform, Schedule
 from gbench.errors import GbenchError
+from gbench.formats import plural
+from gbench.messages import say
 from gbench.results import store
 from gbench.results.ledger import Budget
 
@@ -40,6 +42,8 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
         schedule = Schedule(progress, providers, runner.study.concurrency, perform)
         not_started = await schedule.run(plan.pending)
 
+    for name, count in sorted((+progress.results_cut).items()):
+        say(f"{name}: limits.result_chars cut {plural(count, 'tool result')}")
     if progress.disk_fault:
         raise GbenchError(
             f"cannot write to {out_dir}: {progress.disk_fault.strerror}. "

@@ -14,6 +14,7 @@ from gbench.collect.plan import MatchedSet, matched_sets
 from gbench.collect.runner import Runner
 from gbench.collect.verified import Verified
 from gbench.errors import BrokenRunError, GbenchError, MissingVariableError
+from gbench.formats import plural
 from gbench.gateway import endpoints
 from gbench.messages import say
 from gbench.models import FREE
@@ -103,7 +104,7 @@ async def check_endpoints(runner: Runner, plan: Plan, out_dir: Path) -> None:
 
 async def _check_endpoint(runner: Runner, name: str, record: ConditionRecord) -> None:
     await runner.open(name)
-    endpoint = runner.endpoints[name]
+    endpoint, cut = runner.endpoints[name], set[str]()
     for task in (runner.tasks[task_name] for task_name in runner.study.tasks_of(name)):
         if task.writes and isinstance(endpoint, Verified):
             await endpoint.verifier.check(task)
@@ -111,12 +112,15 @@ async def _check_endpoint(runner: Runner, name: str, record: ConditionRecord) ->
             endpoint.set_up(task) as setup,
             runner.session(name, setup, task) as session,
         ):
-            tools = (await Toolbox.open(session, runner.study.limits)).tools
+            toolbox = await Toolbox.open(session, runner.study.limits)
+            tools, cut = toolbox.tools, cut | toolbox.cut_descriptions
             record.tools[task.name] = [tool.name for tool in tools]
             record.wording[task.name] = resume.wording(session.instructions, tools)
             record.instructions_chars = len(session.instructions)
         if not record.tools[task.name]:
             raise GbenchError("it offers no tools")
+    if cut:
+        say(f"{name}: limits.description_chars cuts {plural(len(cut), 'tool description')}")
     record.findings = getattr(endpoint, "findings", [])
 
 

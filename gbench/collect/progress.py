@@ -11,6 +11,7 @@ from gbench.collect.forecast import Forecast
 from gbench.errors import BrokenRunError, RunEndedError
 from gbench.records import Ending, Run, RunKey, Usage
 from gbench.results import store
+from gbench.results.breakdown import results_cut
 from gbench.results.ledger import Budget
 from gbench.results.manifest import Manifest
 from gbench.score import score_run
@@ -40,6 +41,7 @@ class Progress:
         self.disk_fault: OSError | None = None
         self.scored = self.successes = 0
         self.errors: Counter[str] = Counter()
+        self.results_cut: Counter[str] = Counter()  # by condition
         self.cut: list[RunKey] = []  # stopped by the budget
         self.broken: Counter[RunKey] = Counter()  # by key, with every repetition as run 0
         self.bar = tqdm(
@@ -58,6 +60,7 @@ class Progress:
             self.disk_fault = fault
             store.rescue(self.out_dir, run)
         self.forecast.learn(run)
+        self.results_cut[run.condition] += results_cut(run)
         if run.ending.scored:
             record = self.manifest.tasks[run.task]
             self.scored += 1

@@ -10,9 +10,12 @@ from typing import Any
 from gbench.collect.forecast import Forecast
 from gbench.errors import GbenchError
 from gbench.files import digest
+from gbench.messages import say
 from gbench.records import RunKey, Tool
 from gbench.results import store
 from gbench.results.manifest import MANIFEST, Manifest
+from gbench.study.params import Study
+from gbench.study.tasks import READ_SYSTEM, WRITE_SYSTEM, Task
 
 _CALENDAR = {*calendar.day_name, *calendar.day_abbr, *calendar.month_name, *calendar.month_abbr}
 
@@ -37,6 +40,24 @@ def read_earlier(out_dir: Path, forecast: Forecast) -> Earlier:
         if run.ending.scored:
             earlier.done.add(run.key)
     return earlier
+
+
+def as_begun(study: Study, out_dir: Path) -> tuple[Study, dict[str, Task]]:
+    """The study and its tasks, with the folder's limits and system prompts where they set none."""
+    tasks = study.load_tasks()
+    if not any(store.read_run(path).ending.scored for path in store.run_files(out_dir)):
+        return study, tasks
+    before = store.read_manifest(out_dir)
+    limits = before.limits.model_copy(update=study.limits.model_dump(exclude_unset=True))
+    kept = [f"limits.{k} = {v}" for k, v in limits if v != getattr(study.limits, k)]
+    for name, task in tasks.items():
+        old = before.tasks[name].task if name in before.tasks else task
+        if task.system in (READ_SYSTEM, WRITE_SYSTEM) and task.system != old.system:
+            task.system = old.system
+            kept.append(f"the system prompt of {name}")
+    if kept:
+        say(f"Kept from the folder's earlier runs: {', '.join(kept)}")
+    return study.model_copy(update={"limits": limits}), tasks
 
 
 def wording(instructions: str, tools: list[Tool]) -> str:

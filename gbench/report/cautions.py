@@ -26,7 +26,7 @@ def with_the_verdict(data: ReportData, verdict: str) -> Iterator[str]:
 
 
 def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
-    """What was unfinished, broken, unsafe or estimated, unless `verdict` has said it."""
+    """What was unfinished, broken, unsafe, cut or estimated, unless `verdict` has said it."""
     headline, manifest = data.headline, data.results.manifest
     if data.results.own_rule:
         yield data.results.own_rule
@@ -46,6 +46,7 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
     ) not in verdict:
         yield f"{unsafe}."
     yield from off_target(data)
+    yield from _cuts(data)
     flags = data.runs["usage_estimated"].isin([True])
     if flags.any() and not data.scripted:
         models = n.listing(sorted(set(data.runs["label"][flags])))
@@ -58,6 +59,20 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
             yield f"gbench supplied the context under {name}; the gateway did not deliver it."
         if record.findings:
             yield f"Found under {name}: {'; '.join(f.rstrip('.') for f in record.findings)}."
+
+
+def _cuts(data: ReportData) -> Iterator[str]:
+    """What the study's own limits kept from the model, which is no fault of a server's."""
+    results, descriptions = [], []
+    for name, runs in data.in_order(data.runs).groupby("condition", sort=False):
+        if (cut := runs["results_cut"]).any():
+            where = f"{(cut > 0).sum():,} of {n.plural(len(runs), 'run')}"
+            results.append(f"{int(cut.sum()):,} under {name} (in {where})")
+        if (cut := runs["descriptions_cut"]).any():
+            descriptions.append(f"{int(cut.max()):,} under {name}")
+    for what, counts in ("results", results), ("descriptions", descriptions):
+        if counts:
+            yield f"The study's own limits cut tool {what}: {n.listing(counts)}."
 
 
 def _other_readings(data: ReportData) -> Iterator[str]:

@@ -61,7 +61,9 @@ def what_was_run(data: ReportData) -> Iterator[Block]:
         "Reference date": manifest.reference_date.isoformat(),
         "Turn cap": _turn_caps(data),
         "A tool result is cut at": "; ".join([f"{limits.result_chars:,} characters", *cuts]),
-        "A tool description is cut at": f"{limits.description_chars:,} characters",
+        "A tool description is cut at": (
+            f"{limits.description_chars:,} characters" if limits.description_chars else "No limit"
+        ),
         "Output limit": f"{limits.output_tokens:,} tokens, or the model's own",
         "A tool call may take": f"{limits.tool_seconds:,g} seconds",
         "Temperature asked for": f"{limits.temperature:g}",

@@ -85,6 +85,17 @@ def tool_of(call: Call) -> str:
     return unwrap(call.name, call.arguments)[0]
 
 
+def results_cut(run: Run) -> int:
+    return sum(call.full_chars > run.limits.chars_for(tool_of(call)) for call in run.calls)
+
+
+def descriptions_cut(run: Run) -> int:
+    """Where a run file does not say, those that end exactly at the limit."""
+    if run.descriptions_cut is not None:
+        return run.descriptions_cut
+    return sum(len(t.description) == run.limits.description_chars for t in run.conversation.tools)
+
+
 def is_context_search(call: Call) -> bool:
     return tool_of(call).replace("-", "_").endswith("search_context")
 

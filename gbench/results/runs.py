@@ -12,7 +12,15 @@ import numpy as np
 import pandas as pd
 
 from gbench.records import Ending, Golden, Run
-from gbench.results.breakdown import PARTS, classify_calls, is_context_search, split_tokens, tool_of
+from gbench.results.breakdown import (
+    PARTS,
+    classify_calls,
+    descriptions_cut,
+    is_context_search,
+    results_cut,
+    split_tokens,
+    tool_of,
+)
 from gbench.results.manifest import Manifest
 from gbench.results.store import read_manifest as read_manifest
 from gbench.results.store import read_run as read_run
@@ -43,6 +51,7 @@ COLUMNS = [
     *("exact", "scripted", "run_file", "cache_write_input", "usage_estimated"),
     *(f"tokens_{part}" for part in PARTS),
     *("productive_calls", "redundant_calls", "irrelevant_calls", "trajectory", "tool_sequence"),
+    *("results_cut", "descriptions_cut"),
 ]
 _ORDER = ["task", "model", "effort", "condition", "run"]
 
@@ -151,6 +160,8 @@ def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
         **{f"{kind}_calls": count for kind, count in kinds.items()},
         "trajectory": round(100 * kinds["productive"] / len(calls), 1) if calls else None,
         "tool_sequence": " > ".join(name if n == 1 else f"{name} x{n}" for name, n in repeats),
+        "results_cut": results_cut(run),
+        "descriptions_cut": descriptions_cut(run),
     }
 
 

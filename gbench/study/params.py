@@ -230,7 +230,8 @@ def load_study(
     for name, condition in study.conditions.items():
         pick(condition.tasks or [], study.task_names, f"{path.name}: conditions.{name}: task")
 
-    content = study.model_dump()
+    # A results folder keeps the limits that the study leaves unset.
+    content: dict[str, Any] = study.model_dump() | {"limits": study.limits}
     if study.data:
         content["data"] = (path.parent / study.data.expanduser()).resolve()
     if data:

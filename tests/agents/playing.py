@@ -6,7 +6,7 @@ from pathlib import Path
 from gbench.collect.runner import Runner
 from gbench.records import RunKey
 from gbench.score import derive_golden, score_run
-from gbench.study.params import Study
+from gbench.study.params import Study, load_study
 from gbench_lab.agents import AGENTS
 
 TASKS = ["r1", "r2", "a1"]
@@ -46,6 +46,7 @@ class Player:
 
 @asynccontextmanager
 async def player(conditions, **settings):
+    settings["limits"] = load_study().limits.model_dump() | settings.get("limits", {})
     study = Study(models=[{"id": name} for name in AGENTS], conditions=conditions, **settings)
     async with Runner(study, study.load_tasks(), Path()) as runner:
         yield Player(runner)

@@ -10,6 +10,7 @@ from aiohttp import web
 from gbench.errors import GbenchError
 from gbench.gateway import http as transport
 from gbench.records import Ending
+from gbench.study.params import load_study
 from tests.stub.server import ANSWER, READ_PAGE, Stub, calls, text, turn_of
 
 pytestmark = pytest.mark.anyio
@@ -65,17 +66,32 @@ async def test_a_result_is_sent_once_and_never_as_base64(serve, trial, result, s
     assert run.calls[0].result == shown
 
 
-async def test_results_and_descriptions_are_cut_at_the_limits(serve, trial):
+async def test_results_and_descriptions_are_cut_at_the_limits(serve, trial, capsys):
     tools = [READ_PAGE | {"description": "d" * 2000}, READ_PAGE | {"name": "kb-search-context"}]
     stub = serve(
         pages=[tools],
         call=lambda *_: text("x" * 20_000),
         chat=first(calls(("read_page", {}), ("kb-search-context", {}))),
     )
-    run = await trial.one(stub)
+    run = await trial.one(stub, limits=load_study().limits.model_dump())
+    assert trial.table[["results_cut", "descriptions_cut"]].to_numpy().tolist() == [[1, 1]]
+    said = capsys.readouterr().err
+    assert "a: limits.description_chars cuts 1 tool description" in said
+    assert "a: limits.result_chars cut 1 tool result" in said
     assert run.calls[0].result.startswith("x" * 8000 + "\n[result cut: showing 8000 of 20000 ")
     assert run.calls[1].result == "x" * 20_000
     assert run.conversation.tools[0].description == "d" * 1024
+
+
+async def test_by_default_only_a_very_long_result_is_cut(serve, trial):
+    stub = serve(
+        pages=[[READ_PAGE | {"description": "d" * 50_000}]],
+        call=lambda _, arguments: text("x" * (100_000 + arguments["page"])),
+    )
+    run = await trial.one(stub, "t2-c2-l0")
+    assert ["[result cut" in call.result for call in run.calls] == [False, True]
+    assert stub.requests[0]["tools"][0]["function"]["description"] == "d" * 50_000
+    assert trial.table[["results_cut", "descriptions_cut"]].to_numpy().tolist() == [[1, 0]]
 
 
 def rpc_error(status, message):

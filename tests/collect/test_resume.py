@@ -78,6 +78,19 @@ async def test_a_changed_study_is_refused_by_name(serve, trial, change, named):
     assert (trial.stored_text, stub.counts["answers"]) == (stored, 2)
 
 
+async def test_a_folder_keeps_the_limits_and_prompt_that_the_study_leaves_unset(serve, trial):
+    stub, task = serve(), trial.folder / "mills.yaml"
+    task.write_text("prompt: Which mills?\ngolden: golden.csv\nsystem: An earlier default.")
+    await trial(stub, limits={"result_chars": 50, "description_chars": 4})
+    task.write_text("prompt: Which mills?\ngolden: golden.csv")
+    assert (await trial(stub, runs=2, limits={"description_chars": 4})).new == 2
+    assert {(r.limits.result_chars, r.conversation.system) for r in trial.runs} == {
+        (50, "An earlier default.")
+    }
+    with pytest.raises(GbenchError, match="result_chars has changed from 50 to 100000"):
+        await trial(stub, runs=3, limits={"result_chars": 100_000})
+
+
 async def test_a_renewed_key_is_no_change(serve, trial):
     stub = serve()
     condition = {"url": f"{stub.url}/mcp?key=${{KEY}}", "headers": {"X-Key": "${KEY}"}}

@@ -41,6 +41,17 @@ def test_the_verdict_names_its_scope():
     assert "for models in general;" in said(made_up.table([f"m{i}" for i in range(10)]))
 
 
+def test_the_first_page_counts_cuts_by_condition():
+    runs = made_up.table(runs=5)
+    assert "limits cut" not in words(made_up.data(runs))
+    lean = runs["condition"].eq("lean")
+    runs = runs.assign(results_cut=3 * (lean & runs["run"].eq(1)), descriptions_cut=2 * ~lean)
+    page = words(made_up.data(runs))
+    tasks = runs["task"].nunique()
+    assert f"cut tool results: {3 * tasks} under lean (in {tasks} of {5 * tasks} runs)." in page
+    assert "cut tool descriptions: 2 under baseline." in page
+
+
 def test_no_difference_is_said_so():
     assert said(made_up.table(conditions=EQUAL)).startswith("No difference shown in tokens")
     assert said(made_up.table(runs=1)).startswith("No difference shown, in too few runs")
