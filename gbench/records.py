@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from gbench.endings import Ending as Ending
+from gbench.thinking import without_thinking
 from gbench.validation import Strict
 
 Row = dict[str, str]
@@ -205,8 +206,16 @@ class Run(BaseModel):
 
     @property
     def answer(self) -> str:
-        turns = self.conversation.turns
-        return turns[-1].text if turns and self.ending is Ending.ANSWERED else ""
+        """The last reply, less any thinking in its text."""
+        if not self.conversation.turns or self.ending is not Ending.ANSWERED:
+            return ""
+        *earlier, last = self.conversation.turns
+        answer = without_thinking(last.text)
+        # Where the template opens each thought, one that is cut off has no tag at all.
+        untagged = last.finish_reason == "length" and answer == last.text
+        return (
+            "" if untagged and any(without_thinking(t.text) != t.text for t in earlier) else answer
+        )
 
 
 class Golden(BaseModel):

@@ -15,6 +15,7 @@ from markdown_it.rules_block.table import escapedSplit
 
 from gbench.score.answers.other_tables import with_pipes
 from gbench.score.answers.words import normalized
+from gbench.thinking import without_thinking
 
 MAX_LINES = 20_000
 MAX_TABLES = 200
@@ -22,8 +23,8 @@ MAX_COLUMNS = 40
 MAX_MARKS = 5_000  # of inline markup parsed in one answer; a link or a bold word has one to four
 
 _MARKDOWN = MarkdownIt("commonmark").enable("strikethrough")
-# A model's thinking, comments, and the colours of a terminal.
-_HIDDEN = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)|\x1b\[[\d;]*m", re.S)
+# Comments, and the colours of a terminal.
+_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|\x1b\[[\d;]*m", re.S)
 _LINE = re.compile(r"^[^\n|│┃\t]*+[|│┃\t].*", re.MULTILINE)
 _RULE = re.compile(r"[\s|:+]*+[-=–—─]+(?:[\s|:+]++[-=–—─]*+)*+")
 _BORDERS = re.compile(r"[\s+=\-─-╿]*")
@@ -66,7 +67,7 @@ class _Line:
 
 def find_tables(text: str) -> tuple[list[Table], int]:
     """The tables in order, and how many table lines lie past the limits."""
-    text = _HIDDEN.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = _HIDDEN.sub("", without_thinking(text.replace("\r\n", "\n").replace("\r", "\n")))
     lines, left_over = _table_lines(with_pipes(text, MAX_TABLES))
     tables: list[Table] = []
     has_edges = False
