@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from gbench import retry
 from gbench.collect.forecast import Forecast
 from gbench.errors import BrokenRunError, RunEndedError
 from gbench.records import Ending, Run, RunKey, Usage
@@ -16,7 +17,7 @@ from gbench.results.ledger import Budget
 from gbench.results.manifest import Manifest
 from gbench.score import score_run
 
-_BAR = "{n_fmt}/{total_fmt} runs |{bar:20}| {remaining} left{postfix}"
+_BAR = "{n_fmt}/{total_fmt} runs |{bar:20}| {remaining} left{postfix}{desc}"
 
 
 @dataclass
@@ -52,6 +53,7 @@ class Progress:
             smoothing=0,
             disable=not pending,
         )
+        retry.show_waits(self.bar.set_description_str)
 
     def save(self, run: Run) -> None:
         try:

@@ -17,6 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from pydantic import ValidationError
 
+from gbench import network
 from gbench.errors import BrokenRunError, innermost
 from gbench.gateway.http import http_client, recording_replies
 from gbench.gateway.protocols import Http, Stdio
@@ -80,6 +81,7 @@ async def connect(target: Any) -> AsyncIterator[Session]:
                 # A real file, since a notebook's stderr is none.
                 server_log = stack.enter_context(TemporaryFile("w+", errors="replace"))  # noqa: SIM115
                 server = StdioServerParameters(**vars(target))
+                server.env = network.variables() | target.env
                 target = stdio_client(server, cast(TextIO, server_log))
             client = Client(target, cache=None, validate_tool_results=False)
             try:

@@ -65,7 +65,7 @@ class LanguageModel:
             self._first_request = hash(conversation.model_dump_json())
             self._max_tokens = model.max_tokens.get(self._first_request, self._max_tokens)
         tries, waits = _Tries(model), list[float]()
-        with_retries = retrying(AsyncRetrying, tries.go_on, retries=None, waits=waits)
+        with_retries = retrying(AsyncRetrying, tries.go_on, None, waits, self._cause)
         try:
             turn: Turn = await with_retries(self._try, conversation, tries)
         except Fault as fault:
@@ -107,6 +107,10 @@ class LanguageModel:
             if fault.kind is Kind.RATE_LIMIT:
                 model.throttle.slow_down(sent_at)
             raise
+
+    def _cause(self, fault: Fault) -> str:
+        what = f"HTTP {fault.status}" if fault.status else _one_line(fault)[:120]
+        return f"{''.join(filter(str.isprintable, what))} from {self._model.provider}"
 
     def _adapt(self, fault: Fault, first_turn: bool) -> bool:
         """Change a setting that the server has refused, if there is one to change."""

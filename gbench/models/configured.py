@@ -73,7 +73,7 @@ class ConfiguredModel:
         own_key = re.findall(r"\$\{(\w+)", spec.api_key or "")
         self.provider_key = " ".join(filter(None, [self.provider, self.record.endpoint, *own_key]))
         self.throttle = connections.throttles.setdefault(
-            self.provider_key, Throttle(study.concurrency)
+            self.provider_key, Throttle(study.concurrency, self.provider)
         )
 
         self.replies = 0

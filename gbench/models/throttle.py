@@ -4,13 +4,16 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
+
+from gbench import retry
 
 REGAINED_BY_A_REPLY = 1 / 8
 
 
 class Throttle:
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, provider: str = "the provider") -> None:
+        self._cause = f"fewer requests at once since HTTP 429 from {provider}"
         self._most, self.allowed, self._in_flight = most, float(most), 0
         self._slowed_at = 0.0
         self._queue: deque[asyncio.Future[None]] = deque()
@@ -23,13 +26,22 @@ class Throttle:
         self._admit()
         queued = not admitted.done()
         try:
-            await admitted
+            if queued:
+                await self._wait_for(admitted)
             yield time.perf_counter() - started if queued else 0.0
             regained = max(1 / self.allowed, REGAINED_BY_A_REPLY)
             self.allowed = min(self._most, self.allowed + regained)
         finally:
             self._in_flight -= not admitted.cancelled()
             self._admit()
+
+    async def _wait_for(self, admitted: asyncio.Future[None]) -> None:
+        with ExitStack() as stack:
+            timer = admitted.get_loop().call_later(
+                retry.LONG_WAIT_S, lambda: stack.enter_context(retry.waiting(self._cause))
+            )
+            stack.callback(timer.cancel)
+            await admitted
 
     def slow_down(self, sent_at: float) -> None:
         """Call this while the refused request still has its slot."""

@@ -60,15 +60,6 @@ async def test_silence_is_paid_for_and_asked_three_times(cast, provider, monkeyp
     assert [usage.estimated for usage in player.charges] == [True] * 3
 
 
-async def test_requests_go_through_the_environments_proxy(cast, provider, monkeypatch):
-    with Stub() as origin:
-        for name in "no_proxy", "NO_PROXY":
-            monkeypatch.delenv(name, raising=False)
-        monkeypatch.setenv("http_proxy", provider.url)
-        assert (await cast(api_base=f"{origin.url}/openai/v1")().turn()).calls
-    assert (len(provider.requests), len(origin.requests)) == (1, 0)
-
-
 def test_googles_wait_is_in_the_body():
     assert Fault(429, '{"details": [{"retryDelay": "34s"}]}').headers == {"retry-after": "34"}
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gbench import network
 from gbench.errors import GbenchError
 from gbench.messages import say
 
@@ -72,6 +73,9 @@ def _fetch(name: str) -> Path:
     if name == FILES[0]:
         say(f"Downloading {MODEL} (90 MB, once) for find")
     try:
+        hooks = huggingface_hub.get_session().event_hooks  # one of them heeds HF_HUB_OFFLINE
+        options = {"event_hooks": hooks, "follow_redirects": True, "timeout": None}
+        huggingface_hub.set_client_factory(lambda: network.client(**options))
         return Path(huggingface_hub.hf_hub_download(MODEL, name, revision=REVISION))
     except Exception as error:
         raise GbenchError(
