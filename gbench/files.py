@@ -3,15 +3,38 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
 
 from gbench.errors import GbenchError
 
 # A killed command's kernel takes about a second to notice and let go.
 LOCK_WAIT_S = 3
+
+RecordT = TypeVar("RecordT", bound=BaseModel)
+
+
+class Log(Generic[RecordT]):
+    """A file that grows by one record a line. A line that a full disk cut off spoils no other."""
+
+    def __init__(self, path: Path, record: type[RecordT]) -> None:
+        self._path, self._record = path, record
+
+    def read(self) -> Iterator[RecordT]:
+        with suppress(FileNotFoundError), self._path.open("rb") as lines:
+            for line in lines:
+                with suppress(ValidationError):
+                    yield self._record.model_validate_json(line)
+
+    def add(self, record: RecordT) -> None:
+        line = record.model_dump_json(exclude_defaults=True).encode() + b"\n"
+        with self._path.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -127,6 +127,17 @@ def p_equals(p: float | None) -> str:
     return f"p {written}" if written.startswith("<") else f"p = {written}"
 
 
+def spent(usd: float, unconfirmed_usd: float) -> str:
+    """
+    >>> spent(3, 1.2)
+    '$3.00 ($1.20 of it unconfirmed: the worst case of calls that got no reply)'
+    """
+    doubt = (
+        f" (${unconfirmed_usd:,.2f} of it unconfirmed: the worst case of calls that got no reply)"
+    )
+    return f"${usd:,.2f}{doubt if unconfirmed_usd else ''}"
+
+
 def plural(number: int, noun: str) -> str:
     """A count with its noun.
 

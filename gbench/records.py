@@ -58,13 +58,14 @@ class Price(Rates):
         passed = [tier for tier in self.long_context if usage.input > tier.threshold]
         rates = max(passed, key=lambda tier: tier.threshold) if passed else self
         reasoning = 0 if rates.reasoning is None else usage.reasoning or 0
-        return (
+        usd = (
             usage.uncached_input * rates.input
             + usage.cached_input * self._cache_rate(rates, "cached_input")
             + usage.cache_write * self._cache_rate(rates, "cache_write")
             + (usage.output - reasoning) * rates.output
             + reasoning * (rates.reasoning or 0)
         ) / 1e6
+        return max(usd, 0.0)  # gbench 0.1.0 stored negative counts as a provider sent them
 
     def _cache_rate(self, rates: Rates, name: str) -> float:
         given: float | None = getattr(rates, name)

@@ -101,8 +101,11 @@ def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
         ) from None
     except KeyboardInterrupt:
         logging.getLogger("asyncio").disabled = True  # nbclient's abandoned task would complain
-        kernel.shutdown_kernel()  # gently, so that the runs in flight are saved
-        print("\nStopped. The same command goes on from here.", file=sys.stderr)
+        print("\nStopping when the calls in flight end. Ctrl-C leaves at once.", file=sys.stderr)
+        kernel.interrupt_kernel()
+        _forget_variables(kernel)  # it answers once the runs in flight are saved
+        kernel.shutdown_kernel()
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
     except papermill.PapermillExecutionError as error:
         if error.ename in (GbenchError.__name__, MissingVariableError.__name__):

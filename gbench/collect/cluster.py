@@ -13,12 +13,15 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
 from gbench.collect.preflight import Plan
 from gbench.collect.progress import OpenRun
 from gbench.collect.runner import Runner
 from gbench.collect.schedule import Perform
-from gbench.errors import GbenchError, RunEndedError
-from gbench.records import Ending, Run, RunKey, Usage
+from gbench.errors import BrokenRunError, GbenchError, RunEndedError
+from gbench.records import Ending, Price, Run, RunKey, Usage
 from gbench.study import goldens, secrets
 from gbench.study.params import Study
 from gbench.study.tasks import Task
@@ -29,6 +32,12 @@ except ModuleNotFoundError:
     raise GbenchError("`workers` and `scheduler` need Dask: pip install distributed") from None
 
 WORKER_WAIT_S = 60
+_ARGUMENTS: dict[str, list[TypeAdapter[Any]]] = {  # of each of a recorder's methods
+    "permit": [TypeAdapter(Usage | None)],
+    "charge": [TypeAdapter(Usage | None), TypeAdapter(Price | None)],
+    "save": [TypeAdapter(Run)],
+    "stop_provider": [TypeAdapter(str)],
+}
 
 
 @asynccontextmanager
@@ -114,33 +123,29 @@ class _Dispatcher:
         return None if recorder.saved else "the worker's run could not be saved"
 
     async def _answer_all(self, inbox: Any) -> None:
-        while True:
-            outbox, number, key, method, text = await inbox.get()
-            if outbox not in self._outboxes:
-                self._outboxes[outbox] = await distributed.Queue(outbox, client=self._client)
-            try:
-                answer = await self._answer(RunKey(*key), method, text)
-            except Exception as error:  # or every worker would wait for ever
-                answer = [Ending.ERROR.value, f"{type(error).__name__}: {error}"]
-            await self._outboxes[outbox].put([number, answer])
+        async with asyncio.TaskGroup() as group:  # one call may wait for another's settlement
+            while True:
+                outbox, number, key, method, texts = await inbox.get()
+                if outbox not in self._outboxes:
+                    self._outboxes[outbox] = await distributed.Queue(outbox, client=self._client)
+                group.create_task(self._answer(outbox, number, RunKey(*key), method, texts))
 
-    async def _answer(self, key: RunKey, method: str, text: str) -> list[str] | None:
-        recorder = self._runs.get(key)
-        if recorder and method == "charge":
-            await recorder.charge(Usage.model_validate_json(text))
-        elif not recorder or recorder.saved:
-            # Its worker died just after saving it: it must not be paid for twice.
-            return [Ending.ERROR.value, "already saved"] if method == "permit" else None
-        elif method == "save":
-            await recorder.save(Run.model_validate_json(text))
-        elif method == "stop_provider":
-            await recorder.stop_provider(text)
-        else:
-            try:
-                await recorder.permit()
-            except RunEndedError as refusal:
-                return [refusal.ending.value, str(refusal)]
-        return None
+    async def _answer(
+        self, outbox: str, number: int, key: RunKey, method: str, texts: list[str]
+    ) -> None:
+        recorder, refusal = self._runs.get(key), None
+        try:
+            if recorder and not recorder.saved:
+                arguments = map(TypeAdapter.validate_json, _ARGUMENTS[method], texts)
+                await getattr(recorder, method)(*arguments)
+            elif method == "permit":
+                # Its worker died just after saving it: it must not be paid for twice.
+                raise BrokenRunError("already saved")
+        except RunEndedError as ended:
+            refusal = [ended.ending.value, str(ended)]
+        except Exception as error:  # or the worker would wait for ever
+            refusal = [Ending.ERROR.value, f"{type(error).__name__}: {error}"]
+        await self._outboxes[outbox].put([number, refusal])
 
 
 class _WorkerRunner(distributed.WorkerPlugin):  # type: ignore[misc]
@@ -189,26 +194,27 @@ class _WorkerRunner(distributed.WorkerPlugin):  # type: ignore[misc]
                 raise
             self._ready.set_exception(error)
 
-    async def ask(self, key: RunKey, method: str, text: str = "") -> Any:
+    async def ask(self, key: RunKey, method: str, *arguments: Any) -> None:
         number = self._number = self._number + 1
         answer = self._asked[number] = self.loop.create_future()
-        await self._inbox.put([self._outbox, number, key, method, text])
-        return await answer
+        texts = [to_json(argument).decode() for argument in arguments]
+        await self._inbox.put([self._outbox, number, key, method, texts])
+        if refusal := await answer:
+            raise RunEndedError(Ending(refusal[0]), refusal[1])
 
 
 class _RemoteRecorder:
     def __init__(self, worker: _WorkerRunner, key: RunKey) -> None:
         self._worker, self._key = worker, key
 
-    async def permit(self) -> None:
-        if refusal := await self._worker.ask(self._key, "permit"):
-            raise RunEndedError(Ending(refusal[0]), refusal[1])
+    async def permit(self, worst: Usage | None = None) -> None:
+        await self._worker.ask(self._key, "permit", worst)
 
-    async def charge(self, usage: Usage) -> None:
-        await self._worker.ask(self._key, "charge", usage.model_dump_json())
+    async def charge(self, usage: Usage | None, price: Price | None = None) -> None:
+        await self._worker.ask(self._key, "charge", usage, price)
 
     async def save(self, run: Run) -> None:
-        await self._worker.ask(self._key, "save", run.model_dump_json())
+        await self._worker.ask(self._key, "save", run)
 
     async def stop_provider(self, reason: str) -> None:
         await self._worker.ask(self._key, "stop_provider", reason)

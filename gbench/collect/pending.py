@@ -23,7 +23,7 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
     await preflight.check_endpoints(runner, plan, out_dir)
     manifest = resume.carry_over(plan.manifest, plan.earlier)
     budget.recount({name: m.price for name, m in manifest.models.items()}, plan.earlier.spent)
-    manifest.spent_usd = budget.spent
+    manifest.spent_usd, manifest.unconfirmed_usd = budget.spent, budget.unconfirmed
     manifest.unfinished = "the command was interrupted; run it again to go on"
     store.write_manifest(out_dir, manifest)
 
@@ -50,13 +50,16 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
             "Mend that, and run the same command again to go on."
         )
     planned, missing = len(manifest.planned), len(plan.keys) - progress.scored
-    manifest.spent_usd = budget.spent
+    manifest.spent_usd, manifest.unconfirmed_usd = budget.spent, budget.unconfirmed
     manifest.unfinished = None
     if missing:
         cause = _why_unfinished(progress, not_started, providers)
         manifest.unfinished = f"{missing} of {planned} planned runs have no score. {cause}"
     store.write_manifest(out_dir, manifest)
-    return Summary(planned, planned - missing, progress.scored, budget.spent, manifest.unfinished)
+    done = planned - missing
+    return Summary(
+        planned, done, progress.scored, budget.spent, manifest.unfinished, budget.unconfirmed
+    )
 
 
 def _why_unfinished(

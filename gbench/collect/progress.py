@@ -1,7 +1,11 @@
 """The state of a collection: what is spent, which runs have ended, and any reason to stop."""
 
+import asyncio
 import sys
+import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +14,14 @@ from tqdm import tqdm
 from gbench import retry
 from gbench.collect.forecast import Forecast
 from gbench.errors import BrokenRunError, RunEndedError
-from gbench.records import Ending, Run, RunKey, Usage
+from gbench.records import Ending, Price, Run, RunKey, Usage
 from gbench.results import store
 from gbench.results.breakdown import results_cut
 from gbench.results.ledger import Budget
 from gbench.results.manifest import Manifest
 from gbench.score import score_run
 
+INTERRUPTED = "interrupted"
 _BAR = "{n_fmt}/{total_fmt} runs |{bar:20}| {remaining} left{postfix}{desc}"
 
 
@@ -29,6 +34,7 @@ class Summary:
     new: int
     spent_usd: float  # over the whole study
     unfinished: str | None  # why some planned runs have no score, and how to go on
+    unconfirmed_usd: float = 0.0  # the part of the spend that is unanswered calls' worst case
 
 
 class Progress:
@@ -40,6 +46,8 @@ class Progress:
         self.open: dict[RunKey, OpenRun] = {}
         self.stopped: dict[str, str] = {}  # why, by provider
         self.disk_fault: OSError | None = None
+        self.interrupted = False
+        self.settled = asyncio.Event()  # set whenever a call in flight has ended
         self.scored = self.successes = 0
         self.errors: Counter[str] = Counter()
         self.results_cut: Counter[str] = Counter()  # by condition
@@ -54,6 +62,14 @@ class Progress:
             disable=not pending,
         )
         retry.show_waits(self.bar.set_description_str)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A write that fails stops the study, but not the run that made it."""
+        try:
+            yield
+        except OSError as fault:
+            self.disk_fault = fault
 
     def save(self, run: Run) -> None:
         try:
@@ -88,27 +104,58 @@ class OpenRun:
     before_pilot: bool  # started before its model's first matched set, the pilot, had ended
     spent: float = 0.0
     saved: bool = False
+    call: str = ""  # the ledger's id of its model call in flight
+    waited_s: float = 0.0  # for room in the budget
 
-    async def permit(self) -> None:
-        progress = self.progress
-        if progress.disk_fault:
-            raise BrokenRunError(f"results cannot be written: {progress.disk_fault.strerror}")
+    @property
+    def _price(self) -> Price:
+        return self.progress.manifest.models[self.key.model].price
+
+    async def permit(self, worst: Usage | None = None) -> None:
+        progress, budget = self.progress, self.progress.budget
+        usd = self._price.cost(worst) if worst else 0.0
+        self.write_off()  # a dead worker's run starts again with the same recorder
+        while usd and not budget.has_room:
+            progress.settled.clear()
+            began = time.perf_counter()
+            await progress.settled.wait()
+            self.waited_s += time.perf_counter() - began
+        if progress.interrupted or self.saved:
+            raise RunEndedError(Ending.STOPPED, INTERRUPTED)
         if self.provider in progress.stopped:
             raise RunEndedError(Ending.STOPPED, progress.stopped[self.provider])
-        if progress.budget.left <= 0 and not progress.forecast.is_free(self.key.model):
+        if budget.left <= 0 and not progress.forecast.is_free(self.key.model):
             raise RunEndedError(Ending.BUDGET, "cut short by the budget")
+        if worst and not progress.disk_fault:
+            with progress.writing():
+                self.write_off()  # or the dead one's call, if that waited for room too
+                self.call = budget.reserve(self.key.model, usd, worst)
+        if progress.disk_fault:
+            raise BrokenRunError(f"results cannot be written: {progress.disk_fault.strerror}")
 
-    async def charge(self, usage: Usage) -> None:
-        model = self.key.model
-        price = self.progress.manifest.models[model].price
-        self.spent += price.cost(usage)
-        try:
-            self.progress.budget.charge(model, price, usage)
-        except OSError as fault:
-            self.progress.disk_fault = fault  # this reply is paid for, and may be the run's last
+    async def charge(self, usage: Usage | None, price: Price | None = None) -> None:
+        progress = self.progress
+        if usage:
+            usd = (price or self._price).cost(usage)
+            self.spent += usd
+            own = None if price == self._price else price
+            with progress.writing():  # this reply is paid for, and may be the run's last
+                progress.budget.settle(self.call, self.key.model, usd, usage, own)
+        self.write_off()
+        if progress.interrupted:  # before the reply's tool calls are made
+            raise RunEndedError(Ending.STOPPED, INTERRUPTED)
+
+    def write_off(self) -> None:
+        """End the call in flight, if any. Unless it has been settled, its worst case stands."""
+        if self.call:
+            self.progress.budget.write_off(self.call)
+            self.call = ""
+            self.progress.settled.set()
 
     async def save(self, run: Run) -> None:
         self.saved = True
+        self.write_off()
+        run.wall_s = max(run.wall_s - self.waited_s, 0.0)
         self.progress.save(run)
 
     async def stop_provider(self, reason: str) -> None:

@@ -9,6 +9,8 @@ from functools import cache
 from gbench.collect.forecast import MARGIN
 from gbench.collect.plan import MatchedSet
 from gbench.collect.progress import OpenRun, Progress
+from gbench.formats import plural
+from gbench.messages import say
 from gbench.records import RunKey
 
 # A model's pilot is its first matched set, which shows what its runs cost. A later set need not
@@ -17,6 +19,7 @@ BEFORE_PILOT = 3
 # Runs that start together stay in step, and wait for one another's CPU on every turn. This is
 # about the CPU of one turn.
 START_GAP_S = 0.006
+REPLY_WAIT_S = 60  # after Ctrl-C, for the replies on their way
 
 Perform = Callable[[RunKey, OpenRun], Awaitable[None]]
 
@@ -32,6 +35,7 @@ class Schedule:
         self._waiting: dict[tuple[str, str], deque[tuple[int, MatchedSet]]] = defaultdict(deque)
         self._run_ended = asyncio.Event()
         self._last_start = 0.0
+        self._tasks: dict[RunKey, asyncio.Task[None]] = {}
 
     async def run(self, sets: list[MatchedSet]) -> list[MatchedSet]:
         """Perform all that can be afforded, and return the sets that were never started."""
@@ -43,9 +47,24 @@ class Schedule:
                     self._start(keys_now, group)
                 if not self._progress.open:
                     break
-                await self._run_ended.wait()
+                try:
+                    await self._run_ended.wait()
+                except asyncio.CancelledError:
+                    await self._await_replies()
+                    raise
                 self._run_ended.clear()
         return [keys for queue in self._waiting.values() for _, keys in queue]
+
+    async def _await_replies(self) -> None:
+        """Stop every run, but let its model call end first, or that would cost its worst case."""
+        progress = self._progress
+        progress.interrupted = True
+        paid = [key for key, run in progress.open.items() if progress.budget.held.get(run.call)]
+        for key in progress.open.keys() - paid:
+            self._tasks[key].cancel()
+        if paid:
+            say(f"Stopping. Waiting up to {REPLY_WAIT_S} s for {plural(len(paid), 'model call')}.")
+            await asyncio.wait([self._tasks[key] for key in paid], timeout=REPLY_WAIT_S)
 
     def _next_set(self) -> MatchedSet | None:
         progress = self._progress
@@ -108,7 +127,7 @@ class Schedule:
         for key in keys:
             self._started[provider] += 1
             self._progress.open[key] = OpenRun(self._progress, key, provider, before_pilot)
-            group.create_task(self._run(self._progress.open[key]))
+            self._tasks[key] = group.create_task(self._run(self._progress.open[key]))
 
     async def _run(self, run: OpenRun) -> None:
         try:
@@ -119,5 +138,6 @@ class Schedule:
                 await self._perform(run.key, run)
         finally:
             self._started[run.provider] -= 1
-            del self._progress.open[run.key]
+            run.write_off()
+            del self._progress.open[run.key], self._tasks[run.key]
             self._run_ended.set()

@@ -4,6 +4,7 @@ import time
 from typing import Any
 from uuid import uuid4
 
+from pydantic_core import to_json
 from tenacity import AsyncRetrying
 
 from gbench.errors import BrokenRunError, ProviderStoppedError, RunEndedError
@@ -18,6 +19,7 @@ from gbench.study import secrets
 
 RATE_LIMITED_TRIES = 40  # in a row, with no reply to any of the model's runs: about half an hour
 PAID_TRIES = 3  # of a reply that breaks off, since each one costs money
+BYTES_A_TOKEN = 2  # in text as dense as a table of numbers. Prose has about 4
 REFUSED_RUNS = 5  # with none that got through, after which similar runs are not sent
 
 
@@ -32,7 +34,7 @@ class _Tries:
     def go_on(self, outcome: Turn | BaseException) -> bool:
         if not isinstance(outcome, Fault):
             return False
-        self._paid += outcome.written is not None
+        self._paid += outcome.lost or outcome.written is not None
         if outcome.kind is Kind.RATE_LIMIT:
             others_got_replies = self._model.replies != self._replies_seen
             self._rate_limited = 1 if others_got_replies else self._rate_limited + 1
@@ -52,6 +54,8 @@ class LanguageModel:
     def __init__(self, model: ConfiguredModel, run: Run, meter: Meter) -> None:
         self._model, self._run, self._meter = model, run, meter
         self._first_request = 0
+        self._size = 0  # of the latest request, in bytes
+        self._counted = 0, 0  # the bytes and the tokens of the last one that got a reply
         self._max_tokens: int = model.settings.request[model.settings.limit_name]
         self._sent: dict[str, Any] = {}
         self._cache_marks = model.spec.cache and messages.takes_cache_marks(
@@ -73,6 +77,7 @@ class LanguageModel:
         model.replies += 1
         model.answered |= {None} if turn.calls else {None, self._first_request}
         turn.retries, turn.retry_wait_s = len(waits), sum(waits) + tries.queued_s
+        self._counted = self._size, turn.usage.input
         await self._meter.charge(turn.usage)
         return turn
 
@@ -84,17 +89,16 @@ class LanguageModel:
                     tries.queued_s += queued
                     return await self._send(conversation)
             except Fault as fault:
-                if fault.written is not None:
-                    await self._charge_for_broken_reply(conversation, fault.written)
+                await self._meter.charge(_billed(fault, conversation))
                 if not self._adapt(fault, first_turn=not conversation.turns):
                     raise
 
     async def _send(self, conversation: Conversation) -> Turn:
         model = self._model
-        await self._meter.permit()
         for scope in () if conversation.turns else (None, self._first_request):
             if model.refusals[scope] >= REFUSED_RUNS and scope not in model.answered:
                 raise BrokenRunError(model.last_refusal[scope])
+        await self._meter.permit(self._worst_case(conversation))
         settings = model.settings
         self._sent = messages.request(conversation, self._cache_marks, settings.responses_api)
         self._sent |= settings.request | self._cache_hint | {settings.limit_name: self._max_tokens}
@@ -111,6 +115,13 @@ class LanguageModel:
     def _cause(self, fault: Fault) -> str:
         what = f"HTTP {fault.status}" if fault.status else _one_line(fault)[:120]
         return f"{''.join(filter(str.isprintable, what))} from {self._model.provider}"
+
+    def _worst_case(self, conversation: Conversation) -> Usage:
+        """The last request's tokens and all that is new, with no cache hit, and a full reply."""
+        self._size, (size, known) = len(to_json(conversation)), self._counted
+        sent, price = known + max(self._size - size, 0) // BYTES_A_TOKEN, self._run.price
+        written = sent if (price.cache_write or 0) > price.input else 0
+        return Usage(uncached_input=sent - written, cache_write=written, output=self._max_tokens)
 
     def _adapt(self, fault: Fault, first_turn: bool) -> bool:
         """Change a setting that the server has refused, if there is one to change."""
@@ -142,10 +153,15 @@ class LanguageModel:
         model.last_refusal[scope] = f"{model.spec.id}: {message}"
         return BrokenRunError(model.last_refusal[scope])
 
-    async def _charge_for_broken_reply(self, conversation: Conversation, written: str) -> None:
-        """The provider bills it, so the budget counts it. It is no part of the run's tokens."""
-        sent, output = tokens.count_input(conversation), tokens.count(written)
-        await self._meter.charge(Usage(uncached_input=sent, output=output, estimated=True))
+
+def _billed(fault: Fault, conversation: Conversation) -> Usage | None:
+    """What a failed request costs, if that is known. It is no part of the run's tokens."""
+    if fault.lost:
+        return None
+    if fault.written is None:
+        return Usage(uncached_input=0, output=0)
+    sent, output = tokens.count_input(conversation), tokens.count(fault.written)
+    return Usage(uncached_input=sent, output=output, estimated=True)
 
 
 def _cache_hint(provider: str) -> dict[str, Any]:

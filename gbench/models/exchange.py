@@ -4,6 +4,8 @@ import asyncio
 import time
 from typing import Any
 
+import aiohttp
+import httpx
 import httpx2
 
 from gbench import network
@@ -15,6 +17,12 @@ from gbench.records import Conversation, Turn
 SILENCE_SECONDS = 1_800
 REPLY_SECONDS = 7_200
 _NOT_SERVER_SENT_EVENTS = ("application/x-ndjson", "application/vnd.amazon.eventstream")
+_NOT_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.InvalidURL,
+)
 
 
 def http_client() -> httpx2.AsyncClient:
@@ -47,14 +55,16 @@ class Exchange:
         if received := self._received:
             shown = received[:300].decode(errors="replace")
             written = streams.text_in(received) if b'"usage' in received else None
-            return Fault(NO_STATUS, f"an unreadable reply: {shown}", written=written)
+            lost = received.startswith(b"{") and written is None and b'"error' not in received
+            return Fault(NO_STATUS, f"an unreadable reply: {shown}", written=written, lost=lost)
         if self._drafted or not isinstance(error, tuple(litellm.LITELLM_EXCEPTION_TYPES)):
             return Fault(400, f"litellm could not write the request: {error}")
         text = str(error)
         if isinstance(error, litellm.ContextWindowExceededError):
             text += " (context_length_exceeded)"
         status = getattr(error, "status_code", NO_STATUS)
-        return Fault(status, text, getattr(error, "litellm_response_headers", None))
+        headers = getattr(error, "litellm_response_headers", None)
+        return Fault(status, text, headers, lost=_lost(error))
 
     async def _post(self, url: str, headers: dict[str, str], body: bytes, streamed: bool) -> bytes:
         if url.endswith("/messages"):  # Anthropic's API. Elsewhere a body may be signed
@@ -79,13 +89,22 @@ class Exchange:
                 async for piece in response.aiter_bytes():
                     received += piece
         except (httpx2.HTTPError, TimeoutError) as error:
-            timed_out = isinstance(error, httpx2.ReadTimeout | TimeoutError)
-            billed = response.is_success if response else timed_out
-            written = streams.text_in(received) if billed else None
-            raise Fault(NO_STATUS, str(error) or "no reply in time", written=written) from None
+            lost = response.is_success or response.status_code >= 500 if response else _lost(error)
+            raise Fault(NO_STATUS, str(error) or "no reply in time", lost=lost) from None
         finally:
             if response:
                 await response.aclose()
         if not response.is_success:
             raise Fault(response.status_code, received.decode(errors="replace"), response.headers)
         return response.headers.get("content-type", ""), bytes(received)
+
+
+def _lost(error: BaseException | None) -> bool:
+    """Whether a connection failed after it opened. httpx has one error for both cases."""
+    causes = []
+    while error and error not in causes:
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    failed = any(isinstance(c, httpx.HTTPError | httpx2.HTTPError | TimeoutError) for c in causes)
+    refused = any(isinstance(c, (httpx.HTTPStatusError, *_NOT_SENT)) for c in causes)
+    return failed and not refused

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from enum import Enum, auto
 
 NO_STATUS = 0  # the connection or the stream failed
+# A gateway gave up on the provider, which may have gone on. LiteLLM's proxy says 408.
+_GAVE_UP = (408, 499, 502, 504, 520, 524)
 LEAST_OUTPUT = 256  # with less room for a reply than this, the context window is full
 
 
@@ -51,7 +53,10 @@ _INPUT = _any_of(
 
 
 class Fault(Exception):
-    """A request that got no usable reply. `written` is set if the provider worked on it."""
+    """A request that got no usable reply.
+
+    `written` is set if the provider worked on it and then ended it; `lost`, if nobody saw it end.
+    """
 
     def __init__(
         self,
@@ -59,9 +64,11 @@ class Fault(Exception):
         text: str,
         headers: Mapping[str, str] | None = None,
         written: str | None = None,
+        lost: bool = False,
     ) -> None:
         super().__init__(f"HTTP {status}: {text}" if status else text)
         self.status, self.text, self.written = status, text, written
+        self.lost = lost or status in _GAVE_UP
         self.headers = dict(headers or {})
         if delay := re.search(r'"retryDelay":\s*"([\d.]+)s"', text):  # Google's Retry-After
             self.headers.setdefault("retry-after", delay[1])

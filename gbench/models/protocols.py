@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from gbench.records import Conversation, Turn, Usage
+from gbench.records import Conversation, Price, Turn, Usage
 
 
 class Model(Protocol):
@@ -11,9 +11,16 @@ class Model(Protocol):
 
 
 class Meter(Protocol):
-    """Charges one run's model calls to the study's budget."""
+    """Charges one run's model calls, one at a time, to the study's budget."""
 
-    async def permit(self) -> None:
-        """Called just before a request is sent. Raises RunEndedError if it may not be."""
+    async def permit(self, worst: Usage | None = None) -> None:
+        """Called just before a request is sent, with the most that it can use, which is set aside.
 
-    async def charge(self, usage: Usage) -> None: ...
+        Waits for room in the budget. Raises RunEndedError if the request may not be sent.
+        """
+
+    async def charge(self, usage: Usage | None, price: Price | None = None) -> None:
+        """Settle the call by its usage. With None, its fate is unknown and its worst case stands.
+
+        `price` is given if the call is not billed at the model's own, as when another answered.
+        """

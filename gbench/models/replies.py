@@ -9,6 +9,7 @@ from gbench.models.faults import NO_STATUS, Fault
 from gbench.models.messages import CALL_FIELDS, legal_name
 from gbench.records import Call, Conversation, Turn, Usage
 
+MOST_TOKENS = 20_000_000  # in one call: twice the largest context window
 _SENT_BACK = ("thinking_blocks", "reasoning_content", "reasoning_items")
 # What litellm loses, read from the reply as it was received.
 _MALFORMED = re.compile(rb'"finishReason":\s*"MALFORMED_FUNCTION_CALL"')
@@ -78,6 +79,9 @@ def _usage(reported: Any, conversation: Conversation, turn: Turn, received: byte
     )
     written = getattr(details, "cache_creation_tokens", 0) or 0
     reasoning = getattr(getattr(reported, "completion_tokens_details", None), "reasoning_tokens", 0)
+    counts = sent, output, cached, written, reasoning or 0
+    if not all(isinstance(count, int) and 0 <= count <= MOST_TOKENS for count in counts):
+        sent = output = cached = written = reasoning = 0
     if reasoning and (reported.total_tokens == sent + output + reasoning or reasoning > output):
         output += reasoning  # this provider counts reasoning apart from the output
     thought = turn.provider_fields.get("reasoning_content", "")

@@ -27,7 +27,7 @@ def condensed(stream: bytes) -> bytes:
         error = next((line for line in lines[::-1] if b'"error"' in line), b"")
         message = f"the stream broke off. {error.decode(errors='replace')}"
         # An error that comes before any text is a refusal, which is not billed.
-        raise Fault(NO_STATUS, message, written=text_in(stream) or (None if error else ""))
+        raise Fault(NO_STATUS, message, written=text_in(stream) or None, lost=not error)
     events: list[Any] = []
     last_place, last_holder = None, {}
     for event in (json.loads(line) for line in lines if line.startswith(b"{")):

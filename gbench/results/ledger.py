@@ -1,55 +1,79 @@
 """spend.jsonl: what a study has spent, over all the commands that have worked on it."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Mapping
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
+from gbench.files import Log
 from gbench.records import Price, Usage
 
 LEDGER = "spend.jsonl"
 
 
-class _Entry(BaseModel):
+class Entry(BaseModel):
+    """A call's worst case, or its settlement, which replaces the line with the same `call`."""
+
     model: str
-    usd: float
+    usd: float  # what this line adds to the total, so a settlement's is mostly negative
     usage: Usage
+    call: str = ""
+    worst_case: bool = False
+    price: Price | None = None  # if the call was not billed at its model's price
 
 
 class Budget:
-    """Each model call is written down as it returns, so that no kill or error forgets it."""
+    """Each model call is written down before it is sent, so that no kill or error forgets it."""
 
     def __init__(self, limit_usd: float, folder: Path) -> None:
-        self.limit_usd, self.spent = limit_usd, 0.0
-        self._ledger = folder / LEDGER
-        self._separator = ""
+        self.limit_usd = limit_usd
+        self.spent = 0.0  # without the calls in flight
+        self.unconfirmed = 0.0  # the part of `spent` that is the worst case of unanswered calls
+        self.held: dict[str, float] = {}  # the worst case of each call in flight
+        self._ledger = Log(folder / LEDGER, Entry)
         self.recount({})
 
     @property
     def left(self) -> float:
         return round(self.limit_usd - self.spent, 9)
 
+    @property
+    def has_room(self) -> bool:
+        """Calls in flight hold about half of what is left at most, so a kill leaves the rest."""
+        held = sum(self.held.values())
+        return not held or held < self.left / 2
+
     def recount(self, prices: Mapping[str, Price], at_least: float = 0.0) -> float:
         """Add up the ledger again, at today's prices where they are given."""
-        self.spent = max(sum(self._costs(prices)), at_least)
+        unsettled: dict[str, float] = {}
+        settled = 0.0
+        for entry in self._ledger.read():
+            usd = entry.usd + unsettled.pop(entry.call, 0.0)
+            if price := entry.price or prices.get(entry.model):
+                usd = price.cost(entry.usage)
+            if entry.worst_case:
+                unsettled[entry.call] = usd
+            else:
+                settled += max(usd, 0)
+        self.unconfirmed = sum(unsettled.values())
+        self.spent = max(settled, at_least) + self.unconfirmed
         return self.spent
 
-    def _costs(self, prices: Mapping[str, Price]) -> Iterator[float]:
-        if not self._ledger.exists():
-            return
-        with self._ledger.open("rb") as lines:
-            for line in lines:
-                self._separator = "" if line.endswith(b"\n") else "\n"
-                try:
-                    entry = _Entry.model_validate_json(line)
-                except ValidationError:
-                    continue  # cut off by a full disk
-                price = prices.get(entry.model)
-                yield price.cost(entry.usage) if price else entry.usd
+    def reserve(self, model: str, usd: float, worst: Usage) -> str:
+        """Write down a call that is about to be sent, and return its id."""
+        call = os.urandom(6).hex()
+        self._ledger.add(Entry(model=model, usd=usd, usage=worst, call=call, worst_case=True))
+        self.held[call] = usd
+        return call
 
-    def charge(self, model: str, price: Price, usage: Usage) -> None:
-        entry = _Entry(model=model, usd=price.cost(usage), usage=usage)
-        self.spent += entry.usd
-        with self._ledger.open("a", encoding="utf-8") as ledger:
-            ledger.write(f"{self._separator}{entry.model_dump_json(exclude_defaults=True)}\n")
-        self._separator = ""
+    def settle(self, call: str, model: str, usd: float, usage: Usage, price: Price | None) -> None:
+        self.spent += usd
+        change = usd - self.held.pop(call, 0.0)
+        self._ledger.add(Entry(model=model, usd=change, usage=usage, call=call, price=price))
+
+    def write_off(self, call: str) -> None:
+        """No reply will come, so the call's worst case stands."""
+        usd = self.held.pop(call, 0.0)
+        self.spent += usd
+        self.unconfirmed += usd

@@ -40,4 +40,5 @@ class Manifest(BaseModel):
     planned: list[RunKey]  # by the latest command
     notebooks: list[str] | None = None  # the study's, by bare name; gbench 0.1.0 recorded none
     spent_usd: float = 0.0  # over the whole study, broken and cut runs included
+    unconfirmed_usd: float = 0.0  # the part of it that is the worst case of unanswered calls
     unfinished: str | None = None  # why some planned runs have no score, and how to go on

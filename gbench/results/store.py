@@ -5,19 +5,16 @@ import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from gbench import paths
 from gbench.errors import GbenchError
-from gbench.files import digest, write_atomically
+from gbench.files import RecordT, digest, write_atomically
 from gbench.records import Run, RunKey
 from gbench.results.ledger import Budget
 from gbench.results.manifest import MANIFEST, Manifest
 from gbench.study import secrets
-
-RecordT = TypeVar("RecordT", bound=BaseModel)
 
 
 def run_path(folder: Path, key: RunKey) -> Path:
@@ -67,8 +64,10 @@ def read_manifest(folder: Path) -> Manifest:
         raise GbenchError(f"{folder} is not a results folder: it has no {MANIFEST}")
     manifest = _read(Manifest, folder / MANIFEST)
     if manifest.unfinished:  # a command that was killed could not write down its total
+        budget = Budget(0, folder)
         prices = {name: model.price for name, model in manifest.models.items()}
-        manifest.spent_usd = Budget(0, folder).recount(prices, manifest.spent_usd)
+        manifest.spent_usd = budget.recount(prices, manifest.spent_usd - manifest.unconfirmed_usd)
+        manifest.unconfirmed_usd = budget.unconfirmed
     return manifest
 
 

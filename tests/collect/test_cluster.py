@@ -40,11 +40,14 @@ async def test_workers_share_one_budget_and_a_workers_death_loses_nothing(serve,
 
         assert (summary.scored, summary.unfinished) == (8, None)
         assert trial.table.correctness.tolist() == [100] * 8
-        # The dead worker's four runs had each paid for one call.
-        assert Budget(0, trial.out).spent == pytest.approx(0.01 * (16 + 4))
+        # The dead worker's four runs had each paid for one call, and had another in flight.
+        lost = Budget(0, trial.out).unconfirmed
+        assert lost == pytest.approx(summary.unconfirmed_usd) == pytest.approx(4 * 0.334, rel=0.01)
+        assert summary.spent_usd - lost == pytest.approx(0.01 * (16 + 4))
 
-        summary = await trial(stub, budget_usd=0.29, **study | {"runs": 20})
-        assert (summary.new, summary.spent_usd) == (4, pytest.approx(0.28))
+        # With this little left, each call waits for the one before it.
+        summary = await trial(stub, budget_usd=lost + 0.29, **study | {"runs": 20})
+        assert (summary.new, summary.spent_usd - lost) == (4, pytest.approx(0.28))
 
 
 async def test_workers_on_this_machine_give_the_same_runs_as_one_process(trial, tmp_path):

@@ -121,7 +121,10 @@ async def test_a_second_command_on_the_folder_is_refused(serve, trial, monkeypat
         await trial(serve())
 
 
-async def test_an_interrupt_keeps_the_money_spent_and_the_same_command_goes_on(serve, trial):
+async def test_an_interrupt_keeps_the_money_spent_and_the_same_command_goes_on(
+    serve, trial, monkeypatch
+):
+    monkeypatch.setattr("gbench.collect.schedule.REPLY_WAIT_S", 0.01)
     stub = serve()
     script = stub.chat
     stub.chat = lambda request: asyncio.sleep(30) if turn_of(request) else script(request)
@@ -137,7 +140,7 @@ async def test_an_interrupt_keeps_the_money_spent_and_the_same_command_goes_on(s
 
     stub.chat = script
     summary = await trial(stub)
-    assert wasted > 0
+    assert wasted > summary.unconfirmed_usd > 2 * 0.32
     assert summary.spent_usd == pytest.approx(wasted + sum(run.cost() for run in trial.runs))
 
 

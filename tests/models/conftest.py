@@ -76,11 +76,12 @@ class Player:
         )
         self.model = roster.start(self.run, self)
 
-    async def permit(self):
+    async def permit(self, worst=None):
         pass
 
-    async def charge(self, usage):
-        self.charges.append(usage)
+    async def charge(self, usage, price=None):
+        if usage is None or usage.total:  # None leaves the worst case standing
+            self.charges.append(usage)
 
     async def turn(self):
         turn = await self.model.reply(self.run.conversation)

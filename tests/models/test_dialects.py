@@ -75,8 +75,7 @@ async def test_a_broken_stream_is_paid_for_and_asked_again(cast, provider, model
         50,
         {"page": 12},
     )
-    broken, whole = player.charges
-    assert broken.estimated and broken.input > 0 and whole == turn.usage
+    assert player.charges == [None, turn.usage]
 
 
 async def test_a_stream_that_always_breaks_is_no_answer(cast, provider):

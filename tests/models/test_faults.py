@@ -36,7 +36,7 @@ async def test_temporary_faults_are_retried_and_the_wait_is_recorded_apart(cast,
     started, turn = time.perf_counter(), await player.turn()
     assert turn.retries == 4 and turn.retry_wait_s >= 0.2
     assert 0 < turn.seconds <= time.perf_counter() - started - turn.retry_wait_s
-    assert player.charges == [turn.usage]
+    assert player.charges == [None, turn.usage]
 
 
 @pytest.mark.parametrize("model_id", ["openai/local", "hosted_vllm/local"])
@@ -57,7 +57,7 @@ async def test_silence_is_paid_for_and_asked_three_times(cast, provider, monkeyp
     provider.refuse, player = lambda body: asyncio.sleep(600), cast()()
     with pytest.raises(BrokenRunError):
         await player.turn()
-    assert [usage.estimated for usage in player.charges] == [True] * 3
+    assert player.charges == [None] * 3
 
 
 def test_googles_wait_is_in_the_body():
