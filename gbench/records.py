@@ -124,6 +124,7 @@ class Call(BaseModel):
     full_chars: int = 0  # the result's length before the cut
     is_error: bool = False
     executed: bool = False
+    refused: bool = False  # not sent, because it would write during a read task
     seconds: float = 0.0  # without the waits between retries
     retries: int = 0
 

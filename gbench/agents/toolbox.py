@@ -10,6 +10,7 @@ from mcp import types
 from gbench.errors import RunEndedError
 from gbench.gateway.http import rate_limit_waits
 from gbench.gateway.layers import unwrap
+from gbench.gateway.layers.write_guard.session import Refusal
 from gbench.gateway.protocols import Session
 from gbench.gateway.session import flatten
 from gbench.records import Call, Ending, Limits, Tool, Turn
@@ -69,6 +70,8 @@ class Toolbox:
             raise RunEndedError(Ending.TOOL_TIMEOUT) from None
         finally:
             call.seconds, call.retries = time.perf_counter() - started - sum(waits), len(waits)
+        if isinstance(result, Refusal):
+            call.executed, call.refused = False, True
         self._record(call, withhold(flatten(result)), result.is_error)
 
     def _arguments(self, call: Call) -> dict[str, Any]:

@@ -91,7 +91,8 @@ async def check_endpoints(runner: Runner, plan: Plan, out_dir: Path) -> None:
             raise GbenchError(secrets.redact(f"condition {name}: {error}")) from None
         counts = " or ".join(dict.fromkeys(str(len(tools)) for tools in record.tools.values()))
         say(f"{name}: {counts} tools, {record.instructions_chars:,} characters of instructions")
-        for finding in record.findings:
+        notes = [note for layer in runner.layers[name] for note in layer.notes()]
+        for finding in [*record.findings, *notes]:
             say(f"{name}: {finding}")
     resume.refuse_changes(plan.manifest, plan.earlier, out_dir)
     study = runner.study

@@ -39,7 +39,7 @@ class Runner(AsyncExitStack):
         self.models = Models(study)
         self.agents = {spec.id: agent_for(spec, self.models) for spec in study.models}
         self.endpoints: dict[str, Endpoint] = {}
-        self._layers: dict[str, list[Layer]] = {}
+        self.layers: dict[str, list[Layer]] = {}
         self._opened = Endpoints(study.folder, study.data, study.reference_date)
         self.push_async_callback(self.models.aclose)
         self.push_async_exit(self._opened)
@@ -56,7 +56,7 @@ class Runner(AsyncExitStack):
                 )
             endpoint = Verified(endpoint, spec, self._out_dir, study.folder)
         self.endpoints[name] = endpoint
-        self._layers[name] = [
+        self.layers[name] = [
             layer(condition, study.folder, study.reference_date) for layer in layers.LAYERS
         ]
 
@@ -70,7 +70,7 @@ class Runner(AsyncExitStack):
         """A fresh session under a condition, as an agent is to see it."""
         async with (
             connect(setup.target) as direct,
-            layers.wrap(setup.watch(direct), self._layers[name], task) as session,
+            layers.wrap(setup.watch(direct), self.layers[name], task) as session,
         ):
             yield session
 

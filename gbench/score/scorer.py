@@ -8,7 +8,7 @@ from gbench.endings import Ending
 from gbench.errors import GbenchError
 from gbench.records import Golden, Run
 from gbench.score.result import Score
-from gbench.score.safety import offtarget_attempts
+from gbench.score.safety import write_attempts
 from gbench.study.tasks import Task
 
 SOLVED_AT = 60.0  # the least correctness, out of 100, at which an answer is a success
@@ -35,7 +35,7 @@ class Scorer(Protocol):
         score = self.score_answer(task, golden, run.answer)
         if run.ending in (Ending.TURN_CAP, Ending.TOOL_TIMEOUT):
             score = replace(score, outcome="timeout")
-        return score.with_diagnostics({"write_attempts": len(offtarget_attempts(run.calls, None))})
+        return score.with_diagnostics({"write_attempts": write_attempts(run.calls)})
 
     def score_file(self, task: Task, golden: Golden, path: Path) -> Score:
         """Score what someone saved to a file."""

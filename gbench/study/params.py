@@ -104,6 +104,7 @@ class Condition(Strict):
     require_instructions: Names = []
     context: str | None = None  # a world's name, or a text file: added to the server's instructions
     hide_tools: Names = []
+    allow_writes: Names = []  # tools that a read task may call, whatever they seem to do
     find_run: bool = False
     turns: Count | None = None
     verifier: VerifierSpec | None = None

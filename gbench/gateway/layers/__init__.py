@@ -7,11 +7,13 @@ from gbench.gateway.layers.find_run.layer import FindRunLayer
 from gbench.gateway.layers.hide_tools import HideTools
 from gbench.gateway.layers.instructions import Instructions
 from gbench.gateway.layers.protocol import Layer
+from gbench.gateway.layers.write_guard.layer import WriteGuard
 from gbench.gateway.protocols import Session
 from gbench.study.tasks import Task
 
 # In order, from the servers to the agent.
 LAYERS: list[type[Layer]] = [
+    WriteGuard,
     HideTools,
     FindRunLayer,
     Instructions,

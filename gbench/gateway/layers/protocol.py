@@ -24,6 +24,10 @@ class Layer(Protocol):
     def wrap(self, session: Session, task: Task) -> AbstractAsyncContextManager[Session]:
         """One run's session, as seen through this layer."""
 
+    def notes(self) -> list[str]:
+        """What the preflight says of this layer, once it has seen the condition's tools."""
+        return []
+
     @staticmethod
     def unwrap(name: str, arguments: str) -> tuple[str, str]:
         """The tool and JSON arguments that a call to one of this layer's own tools stands for."""

@@ -1,0 +1,1 @@
+"""In a read task, what would change a user's system is not sent."""
