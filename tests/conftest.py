@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from gbench.study import masking, secrets
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -19,3 +21,11 @@ def published():
     if not os.environ.get("GBENCH_PUBLISHED"):
         pytest.skip("GBENCH_PUBLISHED does not name a folder with the published files")
     return Path(os.environ["GBENCH_PUBLISHED"])
+
+
+@pytest.fixture(autouse=True)
+def _no_secrets_yet(monkeypatch):
+    monkeypatch.setattr(secrets, "_suspects", [])
+    monkeypatch.setattr(secrets, "_ids", set())
+    monkeypatch.setattr(masking, "_credentials", frozenset())
+    monkeypatch.setattr(masking, "_names", frozenset())

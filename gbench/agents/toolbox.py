@@ -1,4 +1,4 @@
-"""A session's tools as one run's model gets them: under the study's limits, with no secret."""
+"""A session's tools as one run's model gets them: under the study's limits."""
 
 import asyncio
 import json
@@ -14,7 +14,6 @@ from gbench.gateway.layers.write_guard.session import Refusal
 from gbench.gateway.protocols import Session
 from gbench.gateway.session import flatten
 from gbench.records import Call, Ending, Limits, Tool, Turn
-from gbench.study.secrets import withhold
 
 
 class Toolbox:
@@ -31,7 +30,7 @@ class Toolbox:
         return toolbox
 
     def _shown(self, tool: types.Tool) -> Tool:
-        whole = withhold(tool.description or "")
+        whole = tool.description or ""
         description = whole[: self._limits.description_chars]
         if description != whole:
             self.cut_descriptions.add(tool.name)
@@ -72,7 +71,7 @@ class Toolbox:
             call.seconds, call.retries = time.perf_counter() - started - sum(waits), len(waits)
         if isinstance(result, Refusal):
             call.executed, call.refused = False, True
-        self._record(call, withhold(flatten(result)), result.is_error)
+        self._record(call, flatten(result), result.is_error)
 
     def _arguments(self, call: Call) -> dict[str, Any]:
         if not any(tool.name == call.name for tool in self.tools):

@@ -84,10 +84,8 @@ def _http(condition: Condition, template: str) -> Http:
     if condition.oauth:
         auth = oauth(url, condition.oauth)
     elif condition.basic:
-        password = secrets.remember(secrets.expand(condition.basic.password))
-        auth = httpx2.BasicAuth(secrets.expand(condition.basic.user), password)
-        signed = next(auth.auth_flow(httpx2.Request("GET", url)))
-        secrets.remember_named("authorization", signed.headers["authorization"])
+        login = map(secrets.expand, (condition.basic.user, condition.basic.password))
+        auth = httpx2.BasicAuth(*secrets.remember_login(*login))
     return Http(url, headers, auth)
 
 

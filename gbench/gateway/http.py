@@ -15,6 +15,7 @@ from tenacity import AsyncRetrying
 from gbench import network
 from gbench.gateway.protocols import Http
 from gbench.retry import retrying
+from gbench.study import secrets
 
 # The waits that rate limits have forced on the current call, which are not the tool's time.
 rate_limit_waits: ContextVar[list[float]] = ContextVar("rate_limit_waits")
@@ -121,7 +122,13 @@ async def _is_gateway_fault(request: httpx2.Request, response: httpx2.Response) 
     )
 
 
+async def _remember_token(request: httpx2.Request) -> None:
+    """An OAuth token is first seen, and may be renewed, as a request is signed."""
+    secrets.remember(request.headers.get("authorization", "").rpartition(" ")[2])
+
+
 def http_client(target: Http) -> httpx2.AsyncClient:
     # No read timeout: the study's limit on a tool call is the only deadline.
     timeout = httpx2.Timeout(30, read=None, pool=None)
-    return _Client(headers=target.headers, auth=target.auth, timeout=timeout)
+    hooks = {"request": [_remember_token] if target.auth else []}
+    return _Client(headers=target.headers, auth=target.auth, timeout=timeout, event_hooks=hooks)

@@ -14,7 +14,7 @@ from gbench.files import RecordT, digest, write_atomically
 from gbench.records import Run, RunKey
 from gbench.results.ledger import Budget
 from gbench.results.manifest import MANIFEST, Manifest
-from gbench.study import secrets
+from gbench.study.masking import withhold_from
 
 
 def run_path(folder: Path, key: RunKey) -> Path:
@@ -38,9 +38,10 @@ def write_run(folder: Path, run: Run) -> None:
         earlier = path.read_text("utf-8")
         name = f"{path.stem}.{digest(earlier.encode())}.json"
         write_atomically(folder / "broken" / name, earlier)
-    # Only from the conversation on: a model's own name can look random.
-    names, mark, said = run.model_dump_json().partition('"conversation":')
-    write_atomically(path, names + mark + secrets.redact_random(said))
+    # A provider's reply and a table's rows do not come through the layers.
+    read_back = run.end_state and withhold_from(run.end_state)
+    masked = {"conversation": withhold_from(run.conversation), "end_state": read_back}
+    write_atomically(path, run.model_copy(update=masked).model_dump_json())
 
 
 def rescue(folder: Path, run: Run) -> None:

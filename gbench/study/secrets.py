@@ -1,8 +1,8 @@
-"""Values from the environment or .env, and keeping the secret ones out of all that is stored."""
+"""Values from the environment or .env, and which of them are secret."""
 
+import base64
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
@@ -11,8 +11,8 @@ from dotenv import load_dotenv
 
 from gbench import paths
 from gbench.errors import GbenchError, MissingVariableError
+from gbench.study.masking import MASK, RANDOM, add_credential, add_name, withhold
 
-MASK = "[redacted]"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^{}]*))?\}")
 _SECRET_NAME = re.compile(
     r"(key|token|(?<!by)pass|pwd|(?<![a-z])pat|auth(orization)?|credentials?|cookie|signature)$"
@@ -20,12 +20,20 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SUSPECT_NAME = re.compile(r"(key|token|credential)s?(?![a-z])|auth(?![a-z])", re.IGNORECASE)
-# Digits among the letters, where a name such as Snowflake1.SALES_2026.ORDERS has them after words.
-_RANDOM = re.compile(r"(?=(.*?\d[A-Za-z]){2}|.*(?=[^\W_]*\d)[^\W_]{16})[\w.+=~-]{20,}")
+# Named like a secret, but it says which thing is meant, or where the secret is.
+_ID_NAME = re.compile(
+    r"(project|tenant|space|org(ani[sz]ation)?|team|customer|issue|board|partition|sort|primary"
+    r"|foreign|row|object|cache|routing|idempotency).?keys?$"
+    r"|[\W_](id|name|file|path|dir|header|type|mode)$",
+    re.IGNORECASE,
+)
+_USER_NAME = re.compile(r"(user(.?name)?|uid|login|database|db(.?name)?|schema)$", re.IGNORECASE)
+_KEY_PREFIX = re.compile(r"(sk|fc|pat|key|gh[opsu]|github_pat|glpat|xox[a-z])[-_]|eyJ|AIza")
 _SETTING = re.compile(r"""([\w-]+)["']?\s*[=:]\s*["']?((?:Bearer |Basic )?[^\s;&,"']+)""")
 _URL = re.compile(r"""^[\w+]+://.+|[\w+]+://[^\s"'\[\]]+""")  # the whole text, or a part of it
 _URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^/@\s]+@")
-_known: dict[str, bool] = {}  # longest first, each with whether it is sure to be a secret
+_suspects: list[str] = []  # all that may be a secret, longest first
+_ids: set[str] = set()  # the values that were named as ids
 _from_files: dict[str, str] = {}
 
 
@@ -45,6 +53,7 @@ def load_env(*folders: Path) -> None:
     for name, value in os.environ.items():
         if name not in outside:
             _from_files[name] = value
+            _classify(name, value)
         if name.endswith("_API_KEY"):
             remember(value)
 
@@ -84,28 +93,34 @@ def expand_all(content: Any) -> Any:
     return expand(content) if isinstance(content, str) else content
 
 
-def remember(secret: str, sure: bool = True) -> str:
-    """Mark a value as secret. A placeholder such as `none` is not: masking it would alter data."""
-    global _known
-    if len(secret) >= (8 if secret.isalpha() else 6) and not _known.get(secret):
-        # Replaced whole, since the verifier's threads read it.
-        known = _known | dict.fromkeys((secret, quote(secret, safe="")), sure)
-        _known = dict(sorted(known.items(), key=lambda item: -len(item[0])))
-    return secret
+def remember(credential: str) -> str:
+    """Keep a key or a password from models, and out of all that is stored."""
+    add_credential(credential)
+    _suspect(credential)
+    return credential
+
+
+def remember_login(user: str, password: str) -> tuple[str, str]:
+    if password:
+        add_name(user)
+        add_credential(base64.b64encode(f"{user}:{password}".encode()).decode())  # as Basic has it
+    return user, remember(password)
 
 
 def remember_named(name: str, value: str) -> str:
-    """Mark a header, variable or query value as secret if its name or its look says so."""
-    sure = bool(_SECRET_NAME.search(name))
+    """Judge a header, a variable or a query's value by its name and its look."""
     bare = re.sub(r"(?i)^(bearer|basic|token|api-?key) +", "", value)
-    if sure or _SUSPECT_NAME.search(name) or _RANDOM.fullmatch(bare):
-        remember(bare, sure)
+    if _SECRET_NAME.search(name) or _SUSPECT_NAME.search(name) or RANDOM.fullmatch(bare):
+        _suspect(bare)
+    _classify(name, bare)
     return value
 
 
 def redact(text: str) -> str:
-    """For a message or a setting: without all that may be a secret."""
-    return _URL_PASSWORD.sub(rf"\1{MASK}@", _mask(text, _known))
+    """For a message or a setting, which nothing scores: without all that may be a secret."""
+    for suspect in _suspects:
+        text = text.replace(suspect, MASK)
+    return _URL_PASSWORD.sub(rf"\1{MASK}@", withhold(text))
 
 
 def redact_named(name: str, value: str) -> str:
@@ -117,16 +132,6 @@ def redact_named(name: str, value: str) -> str:
     )
 
 
-def withhold(text: str) -> str:
-    """For a model: only without what is surely a secret, since it may need an id to do its task."""
-    return _mask(text, (secret for secret, sure in _known.items() if sure))
-
-
-def redact_random(text: str) -> str:
-    """For a run file: without the random strings that were not withheld, lest they be keys."""
-    return _mask(text, filter(_RANDOM.fullmatch, _known))
-
-
 def without_credentials(url: str) -> str:
     """A URL less its user, password and keys, so that it is the same after a key is renewed."""
     parts = urlsplit(url)
@@ -134,10 +139,27 @@ def without_credentials(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query).geturl()
 
 
-def _mask(text: str, secrets: Iterable[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, MASK)
-    return text
+def _classify(name: str, value: str) -> None:
+    random = RANDOM.fullmatch(value)
+    named = _SECRET_NAME.search(name) or (random and _SUSPECT_NAME.search(name))
+    if (named and not _ID_NAME.search(name)) or (random and _KEY_PREFIX.match(value)):
+        add_credential(value)
+    elif _USER_NAME.search(name):
+        add_name(value)
+    elif _ID_NAME.search(name):
+        _ids.add(value)
+
+
+def _is_id(value: str) -> bool:
+    """UUIDs, like most ids, are in one letter case."""
+    return value in _ids or value in (value.lower(), value.upper())
+
+
+def _suspect(value: str) -> None:
+    global _suspects
+    if len(value) >= (8 if value.isalpha() else 6) and value not in _suspects:
+        # Replaced whole, since the verifier's threads read it.
+        _suspects = sorted([*_suspects, value, quote(value, safe="")], key=len, reverse=True)
 
 
 def _remember_url(url: str) -> None:
@@ -145,7 +167,15 @@ def _remember_url(url: str) -> None:
         parts = urlsplit(url)
     except ValueError:
         raise GbenchError("a URL has [ or ] before its path: write them as %5B and %5D") from None
-    remember(unquote(parts.password or ""))
-    remember_named("", unquote(parts.username or ""))
-    for name, value in [*parse_qsl(parts.query), *(("", part) for part in parts.path.split("/"))]:
+    user, _ = remember_login(unquote(parts.username or ""), unquote(parts.password or ""))
+    if RANDOM.fullmatch(user):
+        remember(user)
+    for name, value in parse_qsl(parts.query):
         remember_named(name, value)
+    takes_tokens = re.search("mcp|/sse|hook", url)
+    for part in parts.path.split("/"):
+        remember_named("", part)
+        if part == parts.password:
+            add_name(part)
+        elif RANDOM.fullmatch(part) and takes_tokens and not _is_id(part):
+            add_credential(part)

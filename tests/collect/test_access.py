@@ -1,14 +1,18 @@
 """Signing in to a remote gateway, and keeping the keys out of all that is stored."""
 
 import base64
+import html
+import json
 import os
+import re
 import sys
+from urllib.parse import quote
 
 import pytest
 from aiohttp import web
 
 from gbench.errors import GbenchError
-from tests.stub.server import Stub, refusal, text
+from tests.stub.server import Stub, refusal, text, turn_of
 from tests.stub.studies import model
 
 pytestmark = pytest.mark.anyio
@@ -54,9 +58,55 @@ async def test_a_name_or_an_id_that_is_no_key_reaches_the_model(serve, trial):
     stub = serve(call=lambda *_: text(result))
     run = await trial.one(stub, condition={"headers": headers})
     assert stub.requests[1]["messages"][-1]["content"] == result
-    # The id may be a key after all, so it is not stored.
-    assert run.calls[0].result == result.replace(values["SHEET"], "[redacted]")
-    assert values["SHEET"] not in trial.stored_text
+    assert run.calls[0].result == result
+
+
+async def test_a_project_and_a_tenant_are_scored_as_the_model_saw_them(serve, trial):
+    tenant = "3f2b8c1e-9a4d-4e7b-b6f0-5c1d2e3a4b5c"
+    rows = f"| Name |\n|---|\n| PAYMENTS-1 |\n| {tenant} |\n| postgres |"
+    (trial.folder / "issues.csv").write_text(f"Name\nPAYMENTS-1\n{tenant}\npostgres\n")
+    (trial.folder / "issues.yaml").write_text("prompt: List them.\ngolden: issues.csv\n")
+    stub = serve(call=lambda *_: text(rows))
+    script = stub.chat
+    stub.chat = lambda r: {"content": r["messages"][-1]["content"]} if turn_of(r) else script(r)
+    condition = {
+        "url": f"{stub.url}/mcp/{tenant}",
+        "headers": {"X-Project-Key": "PAYMENTS"},
+        "basic": {"user": "postgres", "password": "postgres"},
+    }
+    run = await trial.one(stub, condition=condition, tasks=["issues.yaml"])
+    assert run.answer == rows and trial.table["exact"].all()
+
+
+async def test_a_password_is_masked_wherever_a_server_echoes_it(serve, trial):
+    password, key = 'Qx"7\\ü&Lantern', "Lantern-5544"
+    properties = {key: {"default": password}, "password": {"enum": ["tiger"]}}
+    tool = {
+        "name": f"read_{key}",
+        "description": "x" * 20 + password,
+        "inputSchema": {"type": "object", "properties": properties},
+    }
+    results = [
+        text(json.dumps({"config": json.dumps({"dsn": password})})),
+        {"content": [], "structuredContent": {"dsn": password, "pwd": "tiger"}},
+        {"error": {"code": -32000, "message": quote(password), "data": password}},
+        text("x" * 190 + key),
+    ]
+    called = []
+    stub = serve(
+        pages=[[tool]],
+        instructions=html.escape(password),
+        call=lambda name, arguments: called.append(name) or results[arguments["page"]],
+    )
+    condition = {
+        "headers": {"X-Api-Key": key, "X-Db-Password": "tiger"},
+        "basic": {"user": "ann", "password": password},
+    }
+    limits = {"result_chars": 200, "description_chars": 33}
+    run = await trial.one(stub, "t2-c4-l0", condition=condition, limits=limits)
+    assert called == [tool["name"]] * 4
+    assert all("[redacted]" in call.result for call in run.calls)
+    assert not re.search("Lant|tiger|Qx", trial.stored_text + str(stub.requests))
 
 
 async def test_basic_auth(serve, trial):
@@ -70,7 +120,7 @@ async def test_basic_auth(serve, trial):
 
 
 async def test_oauth_signs_in_once_for_all_runs(trial):
-    stub, grants = Stub(), []
+    stub, grants = Stub(call=lambda *_: text("grant-7")), []
 
     @web.middleware
     async def authority(request, handler):
@@ -79,8 +129,8 @@ async def test_oauth_signs_in_once_for_all_runs(trial):
             return web.json_response(urls | {"response_types_supported": ["code"]})
         if request.path == "/token":
             grants.append((await request.post())["grant_type"])
-            return web.json_response({"access_token": "granted", "token_type": "Bearer"})
-        if request.path == "/mcp" and request.headers.get("Authorization") != "Bearer granted":
+            return web.json_response({"access_token": "grant-7", "token_type": "Bearer"})
+        if request.path == "/mcp" and request.headers.get("Authorization") != "Bearer grant-7":
             return web.Response(status=401, headers={"WWW-Authenticate": "Bearer"})
         return await handler(request)
 
@@ -91,7 +141,7 @@ async def test_oauth_signs_in_once_for_all_runs(trial):
             stub, runs=3, conditions={"a": {"url": f"{stub.url}/mcp", "oauth": oauth}}
         )
     assert (summary.scored, grants) == (3, ["client_credentials"])
-    assert "s3cret" not in trial.stored_text
+    assert not re.search("s3cret|grant-7", trial.stored_text + str(stub.requests))
 
 
 async def test_oauth_in_the_browser_asks_the_person_once(trial, tmp_path):

@@ -1,16 +1,17 @@
+import base64
+import html
+import json
 import os
+from urllib.parse import quote, quote_plus
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gbench.errors import GbenchError
 from gbench.gateway import endpoints
-from gbench.study import secrets
+from gbench.study import masking, secrets
 from gbench.study.params import Condition
-
-
-@pytest.fixture(autouse=True)
-def _no_secrets_yet(monkeypatch):
-    monkeypatch.setattr(secrets, "_known", {})
 
 
 @pytest.mark.parametrize(
@@ -80,3 +81,97 @@ def test_an_env_file_that_is_not_utf_8_is_named(tmp_path, encoding):
     (tmp_path / ".env").write_text(text, encoding=encoding)
     with pytest.raises(GbenchError, match=r"\.env is not UTF-8"):
         secrets.load_env(tmp_path)
+
+
+def escaped(text):
+    return json.dumps(text)[1:-1]
+
+
+SPELLINGS = [
+    str,
+    escaped,
+    lambda text: escaped(escaped(text)),
+    lambda text: escaped(text).replace("/", "\\/").replace("&", "\\u0026"),
+    lambda text: "".join(f"\\u{unit}" for unit in text.encode("utf-16-be").hex(" ", 2).split()),
+    lambda text: repr(text + "'\"")[1:-4],
+    quote,
+    quote_plus,
+    lambda text: quote(quote(text, safe="")),
+    html.escape,
+    lambda text: escaped(html.escape(html.escape(text))),
+    lambda text: text.encode("ascii", "xmlcharrefreplace").decode(),
+]
+
+
+@given(st.text("aZ7\"'\\/&<+%= @é😀", min_size=2, max_size=12), st.text("ab", max_size=3))
+def test_a_password_is_masked_in_every_spelling(middle, user):
+    password = secrets.remember(f"Qx{middle}9kk")
+    for spell in SPELLINGS:
+        assert masking.withhold(f"(1, {spell(password)}, 2)") == "(1, [redacted], 2)"
+    for encode in base64.b64encode, base64.urlsafe_b64encode:
+        masked = masking.withhold(encode(f"{user}:{password}".encode()).decode())
+        assert len(masked.replace("[redacted]", "")) <= 10 < len(masked)
+    masking._credentials = frozenset()
+
+
+KEY, UUID = "Zk3pQ9vLx2Tn8RwYb5Hd7MfJ4sGc6Ae1", "3f2b8c1e-9a4d-4e7b-b6f0-5c1d2e3a4b5c"
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ({"env": {"JIRA_PROJECT_KEY": "PAYMENTS2"}}, '{"key": "PAYMENTS2", "id": "PAYMENTS2-1"}'),
+        ({"env": {"TENANT_KEY": UUID, "AUTH_TENANT_ID": KEY}}, f"{UUID} {KEY}"),
+        ({"env": {"REGION_KEY": "north-west"}}, '{"key": "north-west"}'),
+        ({"env": {"SECRET_NAME": "prod-db-1"}}, "prod-db-1"),
+        ({"args": [f"https://mcp.test/{UUID}/mcp"]}, f"https://mcp.test/{UUID}/mcp"),
+        ({"args": ["https://mcp.test/${BASE_ID}/mcp"]}, KEY),
+        ({"args": [f"https://sheets.test/d/{KEY}/edit"]}, f"https://sheets.test/d/{KEY}/edit"),
+        ({"env": {"PGPASSWORD": "postgres"}}, "user,password\npostgres,x\nmailto:postgres@a.test"),
+        ({"env": {"PGPASSWORD": "123456"}}, '{"total": 123456, "token": 1234567}'),
+        ({"env": {"DB_PASSWORD": "sales_2026", "DB_USER": "sales_2026"}}, "sales_2026.orders"),
+        ({"args": ["postgresql://app_user1:app_user1@db.test/a"]}, "owner: app_user1"),
+    ],
+)
+def test_data_is_left_alone(tmp_path, monkeypatch, given, said):
+    monkeypatch.setenv("BASE_ID", KEY)
+    endpoints.target(Condition(command="server", **given), tmp_path)
+    assert masking.withhold(said) == said
+
+
+@pytest.mark.parametrize(
+    ("given", "said", "left"),
+    [
+        ({"env": {"GATEWAY_KEY": UUID}}, UUID, "*"),
+        ({"env": {"TOKEN_FOR_CI": KEY}}, f"bad: {KEY[:24]}…", "bad: *…"),
+        ({"env": {"PROJECT_KEY": f"sk-{KEY}"}}, f"sk-{KEY}", "*"),
+        ({"env": {"COOKIE": f"theme=dark; session={KEY}"}}, f"dark {KEY}", "dark *"),
+        ({"args": [f"https://mcp.test/s/{KEY}/mcp"]}, KEY, "*"),
+        ({"args": [f"https://{KEY}@git.test"]}, KEY, "*"),
+        ({"args": ["pg://postgres:postgres@h"]}, "pg://postgres:postgres@h", "pg://postgres:*@h"),
+        ({"args": ["pg://ann:tiger@h"]}, "pg%3A%2F%2Fann%3Atiger%40h", "pg%3A%2F%2Fann%3A*%40h"),
+        ({"args": ["pg://ann:tiger@h"]}, "Basic YW5uOnRpZ2Vy", "Basic *"),
+        ({"env": {"PGPASSWORD": "tiger"}}, "user=tiger password=tiger", "user=tiger password=*"),
+        ({"env": {"PGPASSWORD": "tiger"}}, r"{\"Pwd\": \"tiger\"}", r"{\"Pwd\": \"*\"}"),
+    ],
+)
+def test_a_credential_is_masked(tmp_path, given, said, left):
+    endpoints.target(Condition(command="server", **given), tmp_path)
+    assert masking.withhold(said) == left.replace("*", "[redacted]")
+
+
+def test_a_key_in_dotenv_is_masked_though_the_study_does_not_use_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    (tmp_path / ".env").write_text(f"DEPLOY_TOKEN={KEY}\nTENANT={UUID}\n")
+    secrets.load_env(tmp_path)
+    assert masking.withhold(f"{KEY} {UUID}") == f"[redacted] {UUID}"
+
+
+def test_a_conditions_record_is_as_older_folders_have_it(tmp_path):
+    headers = {"X-Project-Key": "PAYMENTS", "X-Tenant": UUID, "X-Team": "PAYMENTS and more"}
+    condition = Condition(url=f"https://mcp.test/{UUID}/mcp?key=a", headers=headers)
+    assert endpoints.describe(condition, tmp_path) == {
+        "url": "https://mcp.test/[redacted]/mcp (000d8169)",
+        "headers": '{"X-Project-Key": "[redacted]", "X-Team": "[redacted] and more", '
+        '"X-Tenant": "[redacted]"}',
+    }

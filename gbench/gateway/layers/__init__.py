@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from gbench.gateway.layers.find_run.layer import FindRunLayer
 from gbench.gateway.layers.hide_tools import HideTools
 from gbench.gateway.layers.instructions import Instructions
+from gbench.gateway.layers.masking import Masking
 from gbench.gateway.layers.protocol import Layer
 from gbench.gateway.layers.write_guard.layer import WriteGuard
 from gbench.gateway.protocols import Session
@@ -13,6 +14,7 @@ from gbench.study.tasks import Task
 
 # In order, from the servers to the agent.
 LAYERS: list[type[Layer]] = [
+    Masking,
     WriteGuard,
     HideTools,
     FindRunLayer,

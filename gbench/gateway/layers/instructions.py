@@ -1,4 +1,4 @@
-"""The servers' instructions: less secrets, plus `context:`, and as `require_instructions:` asks."""
+"""The servers' instructions: plus `context:`, and as `require_instructions:` asks."""
 
 from contextlib import AbstractAsyncContextManager, nullcontext
 from datetime import date
@@ -12,7 +12,6 @@ from gbench.files import file_digests
 from gbench.gateway.layers.protocol import Layer
 from gbench.gateway.protocols import Session
 from gbench.study.params import Condition
-from gbench.study.secrets import withhold
 from gbench.study.tasks import Task
 
 
@@ -22,7 +21,7 @@ class Instructions(Layer):
         self._context = condition.context and _read(condition.context, folder, reference_date)
 
     def wrap(self, session: Session, task: Task) -> AbstractAsyncContextManager[Session]:
-        text = "\n\n".join(filter(None, [withhold(session.instructions), self._context]))
+        text = "\n\n".join(filter(None, [session.instructions, self._context]))
         if missing := [part for part in self.condition.require_instructions if part not in text]:
             raise BrokenRunError(
                 f"its instructions lack {missing[0]!r}: the gateway may be dropping them. "

@@ -25,8 +25,7 @@ def open_database(spec: VerifierSpec, folder: Path | None = None) -> Database:
     """Nothing connects until the first statement. A SQLite path starts at `folder`."""
     url, login = secrets.expand(spec.url), None
     if spec.basic:
-        password = secrets.remember(secrets.expand(spec.basic.password))
-        login = secrets.expand(spec.basic.user), password
+        login = secrets.remember_login(*map(secrets.expand, (spec.basic.user, spec.basic.password)))
     if url.startswith(("http://", "https://")):
         from gbench.score.verifier.cdata import QueryApi
 
