@@ -3,7 +3,7 @@
 import csv
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -14,7 +14,7 @@ from gbench import worlds
 from gbench.errors import GbenchError
 from gbench.records import Row
 from gbench.study.sql_names import SqlNames
-from gbench.study.tables import Sheet, Source, fold, read_sheet, sources, table_files
+from gbench.study.tables import Sheet, Source, Use, fold, read_sheet, sources, table_files
 from gbench.study.tasks import Task
 
 MAX_ROWS = 100_000
@@ -79,7 +79,14 @@ def _from_file(task: Task, path: Path) -> tuple[list[str], Rows]:
             return sheet.timestamps(column)
         if rule and (rule.type or rule.labels):
             return sheet.columns[column]
-        return sheet.inferred(column)
+        inferred = sheet.inferred(column)
+        if doubt := sheet.doubt(column, inferred):
+            error, spoils = doubt
+            # Answers are matched against every column. A key is a name, however it looks.
+            is_key = column in (task.rubric.key or list(sheet.columns)[:1])
+            if column == task.rubric.order_by or Use.SHOWN in spoils or not is_key:
+                raise GbenchError(f"{error}. Mend it, or give the column a `type` in the rubric")
+        return inferred
 
     return list(sheet.columns), list(zip(*map(values, sheet.columns), strict=True))
 
@@ -104,7 +111,7 @@ def _from_sql(task: Task, data: Path | None, reference_date: date) -> tuple[list
         }
 
     try:
-        return _query(sql, tables, types)
+        result = _query(sql, tables, types)
     except duckdb.Error as error:
         if isinstance(error, duckdb.CatalogException) and not (world or sheets) and "from" in names:
             files = ", ".join(path.stem for path in table_files(folder)) or "none"
@@ -114,10 +121,24 @@ def _from_sql(task: Task, data: Path | None, reference_date: date) -> tuple[list
             problem = f"names no table of {folder}: {files}{hint}"
         else:
             problem = "failed: " + " ".join(str(error).split("\n\n")[0].splitlines()[:2])
-            faults = (sheets[name].why_text(column) for name in sheets for column in tables[name])
-            if fault := next(filter(None, faults), None):
-                problem += f"\nA column was read as text because of {fault}"
+            if doubt := next(_doubts(sheets, tables), None):
+                problem += f". The cause may be {doubt[2]}"
         raise GbenchError(f"{task.name}: the golden's SQL {problem}") from None
+    for name, column, fault, spoils in _doubts(sheets, tables):
+        from gbench.study.sql_uses import uses
+
+        if spoils & uses(sql, tables, name, column, task.rubric.order_by):
+            raise GbenchError(f"{task.name}: {fault}. Mend it, or CAST the column in the SQL")
+    return result
+
+
+def _doubts(
+    sheets: dict[str, Sheet], tables: dict[str, Columns]
+) -> Iterator[tuple[str, str, GbenchError, set[Use]]]:
+    for name, sheet in sheets.items():
+        for column, values in tables[name].items():
+            if doubt := sheet.doubt(column, values):
+                yield name, column, *doubt
 
 
 def _query(

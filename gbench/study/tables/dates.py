@@ -22,7 +22,7 @@ _CLOCK = re.compile(
     re.IGNORECASE,
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s", re.IGNORECASE)
-_SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")  # a spreadsheet's day count, from 1954 to 2119
+SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")  # a spreadsheet's day count, from 1954 to 2119
 _SERIAL_ZERO = datetime(1899, 12, 30)
 
 
@@ -40,7 +40,7 @@ def _day(text: str, order: str) -> datetime | None:
 
 def read_date(text: str, order: str) -> datetime | None:
     """`order` says whether the day or the month comes first in `01/02/2026`."""
-    if _SERIAL.fullmatch(text):
+    if SERIAL.fullmatch(text):
         return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
     if len(text) > 60:
         return None

@@ -8,13 +8,13 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from gbench.errors import GbenchError
+from gbench.study.tables import doubts
 from gbench.study.tables.cells import AmbiguousCellError, CellError, CellType, filled
 from gbench.study.tables.dates import DATE
 from gbench.study.tables.numbers import NUMBER, Number, parse_numbers
 
-_CODE = re.compile(r"0\d+|\+?\d{16,}|\+\d+")  # digits that a number would not give back
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d|\d{3})")  # from 12 digits on
-_VERSION = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")  # `1.2.10` is more often this than a date
+_TIMED_SERIAL = re.compile(r"\d{5}[.,]0*[1-9]\d*")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?|##+)")
 
 
@@ -68,23 +68,25 @@ class Sheet:
             raise self.error(column, cells.index(broken), "is a spreadsheet's error, not a value")
         if re.search(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$", column):
             self.ids(column)
-        if filled(cells) and not any(map(_CODE.fullmatch, cells)):
-            if self._first_fault(column, NUMBER) is None:
+        if filled(cells) and not any(map(doubts.CODE.fullmatch, cells)):
+            serials = doubts.holds_serial_dates(column, cells)
+            if not serials and self._first_fault(column, NUMBER) is None:
                 return self.numbers(column)
             # Dates in mixed orders are refused, and not passed on as text.
             is_dates = isinstance(self._first_fault(column, DATE), AmbiguousCellError | None)
-            if is_dates and not any(map(_VERSION.fullmatch, cells)):
-                timed = any(":" in cell for cell in cells)
+            if is_dates and doubts.may_hold_dates(column, cells):
+                timed = any(":" in cell or _TIMED_SERIAL.fullmatch(cell) for cell in cells)
                 return self.timestamps(column) if timed else self.dates(column)
         return [cell or None for cell in cells]
 
-    def why_text(self, column: str) -> GbenchError | None:
-        """The cell that keeps a column of mostly numbers or dates from being read as such."""
-        cells = filled(self.columns[column])[:1_000]
-        for kind in NUMBER, DATE:
-            mostly_fits = 2 * sum(map(kind.fits, cells)) > len(cells)
-            if mostly_fits and (fault := self._first_fault(column, kind)):
-                return self._located(column, fault)
+    def doubt(self, column: str, values: list[Any]) -> tuple[GbenchError, set[doubts.Use]] | None:
+        """Why the inferred `values` may not be what was meant, and the uses that this spoils."""
+        held, cells = set(map(type, values)), self.columns[column]
+        if held & {date, datetime}:
+            return None
+        about = doubts.about_numbers if held & {int, float} else doubts.about_text
+        for cell, problem, spoils in about(column, cells):
+            return self.error(column, cells.index(cell), problem), spoils
         return None
 
     def _first_fault(self, column: str, kind: CellType[Any]) -> CellError | None:
