@@ -1,14 +1,13 @@
 """The business rules and table notes that servers give a model, from context.yaml."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 from string import Template
-from typing import Any
 
 import yaml
+from pydantic import BaseModel
 
 from gbench_lab.schema import SYSTEMS, TABLES, System
 
@@ -45,8 +44,7 @@ _DAYS = {
 }
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(BaseModel, frozen=True):
     title: str
     kind: str
     server: System
@@ -55,9 +53,9 @@ class Entry:
 
 
 @cache
-def _source() -> list[dict[str, Any]]:
-    source: list[dict[str, Any]] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
-    return source
+def _templates() -> list[Entry]:
+    source = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+    return [Entry(**entry) for entry in source]
 
 
 def entries(
@@ -68,14 +66,8 @@ def entries(
     fills |= {name: table.path for name, table in TABLES.items()} | dict(paths or {})
     fills["reach"] = JOIN_NOTES[joins]
     return [
-        Entry(
-            entry["title"],
-            entry["kind"],
-            entry["server"],
-            tuple(entry["synonyms"]),
-            Template(entry["text"]).substitute(fills).strip(),
-        )
-        for entry in _source()
+        entry.model_copy(update={"text": Template(entry.text).substitute(fills).strip()})
+        for entry in _templates()
     ]
 
 

@@ -7,16 +7,10 @@ from pathlib import Path
 from gbench.errors import GbenchError
 from gbench.study.tables import Sheet, Source, fold, read_sheet, sources, table_files
 from gbench_lab.dataset_schema import SCHEMA
+from gbench_lab.schema import FILES
 
 # Besides its own name, a table goes by its name without the system, and by that of the loaded one.
-OTHER_NAMES = {
-    "crm_accounts": ["accounts", "Account"],
-    "crm_contacts": ["contacts", "Contact"],
-    "warehouse_dim_account": ["dim_account"],
-    "warehouse_telemetry_events": ["telemetry_events"],
-    "itsm_companies": ["companies", "u_bm_company"],
-    "itsm_incidents": ["incidents", "u_bm_incident"],
-}
+OTHER_NAMES = {file: [file.partition("_")[2], table] for table, file in FILES.items()}
 EXTERNAL_ID = "Ext_Account_Id__c"
 _ALIASES = {"SFDC_ACCOUNT_ID": "CRM_ACCOUNT_ID", "Id1": "Id", "u_company": "company_name"}
 # The rules read these, or the systems join on them. Any other column may be left out.

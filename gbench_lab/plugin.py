@@ -107,9 +107,9 @@ class Lab(World):
         return []
 
     def commands(self) -> Mapping[str, Callable[..., None]]:
-        from gbench_lab.commands import COMMANDS
+        from gbench_lab.commands import export, generate, goldens, load, serve
 
-        return COMMANDS
+        return {command.__name__: command for command in (goldens, serve, generate, load, export)}
 
     def other_study(self, kind: str, path: Path, flags: dict[str, Any]) -> OtherStudy | None:
         if kind != "catalog":

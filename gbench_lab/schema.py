@@ -16,6 +16,15 @@ SYSTEMS: dict[System, tuple[str, str]] = {
     "itsm": ("ITSM", "SUPPORT"),
 }
 QUEUE = "REVIEW_QUEUE"
+# Each table, and the file whose rows it holds.
+FILES = {
+    "Account": "crm_accounts",
+    "Contact": "crm_contacts",
+    "DIM_ACCOUNT": "warehouse_dim_account",
+    "TELEMETRY_EVENTS": "warehouse_telemetry_events",
+    "u_bm_company": "itsm_companies",
+    "u_bm_incident": "itsm_incidents",
+}
 
 
 @dataclass(frozen=True)
@@ -85,19 +94,14 @@ def loaded_tables(dataset: "dict[str, pd.DataFrame]") -> "dict[str, pd.DataFrame
     """The six files as tables: the CRM gives ids of its own, and the ITSM prefixes its columns."""
     accounts, contacts = dataset["crm_accounts"], dataset["crm_contacts"]
     account_ids = _crm_ids("001", len(accounts))
-    frames = {
-        "Account": accounts.assign(Ext_Account_Id__c=accounts["Id"], Id=account_ids),
-        "Contact": contacts.assign(
-            Id=_crm_ids("003", len(contacts)),
-            AccountId=contacts["AccountId"].map(
-                dict(zip(accounts["Id"], account_ids, strict=True))
-            ),
-        ),
-        "DIM_ACCOUNT": dataset["warehouse_dim_account"],
-        "TELEMETRY_EVENTS": dataset["warehouse_telemetry_events"],
-        "u_bm_company": dataset["itsm_companies"].rename(columns=_itsm_column),
-        "u_bm_incident": dataset["itsm_incidents"].rename(columns=_itsm_column),
-    }
+    new_ids = dict(zip(accounts["Id"], account_ids, strict=True))
+    frames = {name: dataset[file] for name, file in FILES.items()}
+    frames["Account"] = accounts.assign(Ext_Account_Id__c=accounts["Id"], Id=account_ids)
+    frames["Contact"] = contacts.assign(
+        Id=_crm_ids("003", len(contacts)), AccountId=contacts["AccountId"].map(new_ids)
+    )
+    for name in "u_bm_company", "u_bm_incident":
+        frames[name] = frames[name].rename(columns=_itsm_column)
     return {name: frame[list(TABLES[name].columns)] for name, frame in frames.items()}
 
 

@@ -18,7 +18,7 @@ from gbench_lab.faults import FaultCheck
 from gbench_lab.schema import SYSTEMS
 from gbench_lab.servers import federated
 from gbench_lab.servers.passthrough import passthrough_server, system_server
-from gbench_lab.servers.tools import tool_server
+from gbench_lab.servers.tools import LabTool, tool_server
 
 if TYPE_CHECKING:
     from gbench.study.tasks import Task
@@ -58,12 +58,26 @@ async def open_surface(
 
 
 async def _opener(name: str, options: dict[str, Any], backend: Backend, folder: Path) -> Opener:
+    def offering(instructions: str, tools_for: Callable[["Task"], list[LabTool]]) -> Opener:
+        return lambda store, t: nullcontext(tool_server(name, instructions, tools_for(t), store))
+
     if name in CURATED or ("file" in options and name not in SURFACES):
         file = validate(_ToolkitOptions, options, "lab").file
-        return await _curated(name, file and folder / file.expanduser(), backend)
+        kit = toolkit.load_toolkit(file and folder / file.expanduser())
+        checked = await toolkit.checked_tools(kit, name, backend)
+        return offering(
+            kit.instructions,
+            lambda task: [tool for tool, tasks in checked if tasks is None or task.name in tasks],
+        )
     if name in ("federated", "raw"):
         defaults = {"context": "none"} if name == "raw" else {}
-        return _sql(name, validate(federated.Switches, defaults | options, "lab"), backend)
+        switches = validate(federated.Switches, defaults | options, "lab")
+        tools = federated.tools(switches, backend.reference_date)
+        tools = [tool for tool in tools if name != "raw" or tool.name not in _NOT_ON_RAW]
+        return offering(
+            federated.instructions(switches, backend.reference_date),
+            lambda task: [tool for tool in tools if task.writes or not tool.writes],
+        )
     if name not in SURFACES:
         raise GbenchError(f"the lab has no surface '{name}'; {did_you_mean(name, SURFACES)}")
     if options:
@@ -71,26 +85,3 @@ async def _opener(name: str, options: dict[str, Any], backend: Backend, folder: 
     if name in SYSTEMS:
         return lambda store, _: nullcontext(system_server(name, store))
     return lambda store, _: passthrough_server(store)
-
-
-def _sql(name: str, switches: federated.Switches, backend: Backend) -> Opener:
-    instructions = federated.instructions(switches, backend.reference_date)
-    tools = federated.tools(switches, backend.reference_date)
-    tools = [tool for tool in tools if name != "raw" or tool.name not in _NOT_ON_RAW]
-
-    def open_server(store: Store, task: "Task") -> AbstractAsyncContextManager[Server[Any]]:
-        offered = [tool for tool in tools if task.writes or not tool.writes]
-        return nullcontext(tool_server(name, instructions, offered, store))
-
-    return open_server
-
-
-async def _curated(name: str, file: Path | None, backend: Backend) -> Opener:
-    kit = toolkit.load_toolkit(file)
-    tools = await toolkit.checked_tools(kit, name, backend)
-
-    def open_server(store: Store, task: "Task") -> AbstractAsyncContextManager[Server[Any]]:
-        offered = [tool for tool, tasks in tools if tasks is None or task.name in tasks]
-        return nullcontext(tool_server(name, kit.instructions, offered, store))
-
-    return open_server

@@ -12,7 +12,7 @@ from gbench.study.yamlfile import read_yaml
 from gbench.validation import Strict, validate
 from gbench_lab.backend import Backend, Store
 from gbench_lab.schema import find_table
-from gbench_lab.servers.formats import as_csv
+from gbench_lab.servers.sql_tools import as_csv
 from gbench_lab.servers.tools import LabTool, Parameter
 from gbench_lab.sql.messages import Access, ToolError
 

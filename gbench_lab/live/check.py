@@ -14,11 +14,12 @@ from gbench.study.params import Study, VerifierSpec
 from gbench.study.tables import fold
 from gbench.study.tasks import load_task
 from gbench_lab.backend import Backend
-from gbench_lab.cross_check import require_same
 from gbench_lab.dataset import read_dataset
 from gbench_lab.generate import write_dataset
-from gbench_lab.live.locations import FILES, live_text, table_paths, verifier_of
+from gbench_lab.goldens import require_same
+from gbench_lab.live.locations import live_text, table_paths, verifier_of
 from gbench_lab.live.statements import for_system
+from gbench_lab.schema import FILES
 from gbench_lab.toolkit import Toolkit, golden_rows, load_toolkit
 
 _READ_BY_THE_RULES = ["Account", "DIM_ACCOUNT", "TELEMETRY_EVENTS", "u_bm_incident"]

@@ -17,9 +17,9 @@ from gbench.study.params import Study
 from gbench_lab import context
 from gbench_lab.dataset import read_dataset
 from gbench_lab.dataset_files import OTHER_NAMES
-from gbench_lab.live.locations import FILES, table_paths, verifier_of
+from gbench_lab.live.locations import table_paths, verifier_of
 from gbench_lab.live.statements import for_system, portable_sql
-from gbench_lab.schema import QUEUE, SYSTEMS, TABLES, loaded_tables
+from gbench_lab.schema import FILES, QUEUE, SYSTEMS, TABLES, loaded_tables
 from gbench_lab.toolkit import CuratedTool, Toolkit, load_toolkit
 
 KEY = "CRM_ACCOUNT_ID"

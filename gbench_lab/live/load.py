@@ -20,8 +20,8 @@ from gbench.study.tables import Sheet
 from gbench_lab.dataset import read_dataset, typed_values
 from gbench_lab.dataset_files import EXTERNAL_ID, REQUIRED, spellings
 from gbench_lab.dataset_schema import SCHEMA, Kind
-from gbench_lab.live.locations import FILES, live_text, table_paths, verifier_of
-from gbench_lab.schema import QUEUE, TABLES, loaded_tables
+from gbench_lab.live.locations import live_text, table_paths, verifier_of
+from gbench_lab.schema import FILES, QUEUE, TABLES, loaded_tables
 from gbench_lab.toolkit import load_toolkit
 
 # A real CRM fills these itself, or takes only its own list of values.

@@ -11,15 +11,6 @@ from gbench.study.goldens import cell_text
 from gbench.study.params import Study, VerifierSpec
 from gbench_lab.schema import QUEUE, TABLES
 
-# Each live table, and the file whose rows it holds.
-FILES = {
-    "Account": "crm_accounts",
-    "Contact": "crm_contacts",
-    "DIM_ACCOUNT": "warehouse_dim_account",
-    "TELEMETRY_EVENTS": "warehouse_telemetry_events",
-    "u_bm_company": "itsm_companies",
-    "u_bm_incident": "itsm_incidents",
-}
 _ISO_ZONE = re.compile(r"(\d{4}-\d\d-\d\d[T ][\d:.]+)(?:Z|[+-]\d\d:?\d\d)")
 
 

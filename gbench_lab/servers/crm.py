@@ -3,7 +3,7 @@
 from gbench.gateway.layers.find_run.signatures import compact_json
 from gbench_lab.backend import Store
 from gbench_lab.schema import TABLES
-from gbench_lab.servers.tools import LabTool, Parameter
+from gbench_lab.servers.tools import Tools, optional
 from gbench_lab.sql.crm_objects import BARE_COUNT, RECORD_ID, crm_object
 from gbench_lab.sql.messages import Access, Record, Result, ToolError
 
@@ -14,6 +14,8 @@ _TYPES = {"VARCHAR": "string", "DATE": "date", "BIGINT": "int", "DOUBLE": "doubl
 _RELATIONSHIPS = {"Account": "Contacts", "Contact": "Account"}
 _NAMING = {"Account": "Name", "Contact": "FirstName, LastName"}
 _SEARCHED = {"Account": "Name, Website", "Contact": "FirstName, LastName, Title, Email"}
+_OBJECT = "Account or Contact."
+TOOLS = Tools()
 
 
 def _records(result: Result) -> list[Record]:
@@ -35,10 +37,21 @@ def _page(result: Result) -> str:
     return compact_json(size | {"records": _records(result)})
 
 
+@TOOLS.add(
+    "Run a SOQL query on one CRM object and return its records as JSON: SELECT fields FROM "
+    "object, with WHERE, ORDER BY, LIMIT and OFFSET, or COUNT(), SUM, AVG, MIN and MAX with "
+    "GROUP BY. Write dates bare: 2026-01-31. There is no *, join, subquery or arithmetic.",
+    query="One SOQL query.",
+)
 async def run_query(store: Store, query: str) -> str:
     return _page(await store.run(query, _SOQL))
 
 
+@TOOLS.add(
+    "Find CRM records with some text in their name, website, title or e-mail address.",
+    text="The text to look for, in any letter case.",
+    object=optional("Only records of this object."),
+)
 async def search(store: Store, text: str, object: str | None) -> str:
     found: list[Record] = []
     for name in [crm_object(object).name] if object else _SEARCHED:
@@ -51,6 +64,10 @@ async def search(store: Store, text: str, object: str | None) -> str:
     return compact_json({"searchRecords": found})
 
 
+@TOOLS.add(
+    "Give a CRM object's fields and relationships, or with no argument list the objects.",
+    object=optional(_OBJECT),
+)
 async def get_object_schema(_: Store, object: str | None) -> str:
     if not object:
         return compact_json({"objects": list(_RELATIONSHIPS)})
@@ -59,6 +76,12 @@ async def get_object_schema(_: Store, object: str | None) -> str:
     return compact_json({"name": name, "fields": fields, "relationships": [_RELATIONSHIPS[name]]})
 
 
+@TOOLS.add(
+    "Give the CRM records related to one: an account's contacts, or a contact's account.",
+    object=_OBJECT,
+    id="The record's Id.",
+    relationship="Contacts or Account.",
+)
 async def get_related_records(store: Store, object: str, id: str, relationship: str) -> str:
     name = crm_object(object).name
     if relationship.lower().rstrip("s") != _RELATIONSHIPS[name].lower().rstrip("s"):
@@ -74,6 +97,11 @@ async def get_related_records(store: Store, object: str, id: str, relationship: 
     return _page(await store.run(sql, _SQL, contact.records[0]))
 
 
+@TOOLS.add(
+    "List the newest records of a CRM object.",
+    object=_OBJECT,
+    limit=optional("1 to 200.", type="integer", default=20),
+)
 async def list_recent_records(store: Store, object: str, limit: int) -> str:
     name = crm_object(object).name
     newest = "CreatedDate DESC NULLS LAST, Id" if name == "Account" else "Id DESC"
@@ -81,53 +109,6 @@ async def list_recent_records(store: Store, object: str, limit: int) -> str:
     return _page(await store.run(sql, _SQL, {"n": min(max(limit, 1), MAX_RECORDS)}))
 
 
+@TOOLS.add("Say which CRM user is signed in.")
 async def get_user_info(_: Store) -> str:
     return compact_json({"name": "Integration User", "profile": "Read Only", "timeZone": "UTC"})
-
-
-_OBJECT = Parameter(description="Account or Contact.")
-TOOLS = [
-    LabTool(
-        "run_query",
-        "Run a SOQL query on one CRM object and return its records as JSON: SELECT fields FROM "
-        "object, with WHERE, ORDER BY, LIMIT and OFFSET, or COUNT(), SUM, AVG, MIN and MAX with "
-        "GROUP BY. Write dates bare: 2026-01-31. There is no *, join, subquery or arithmetic.",
-        run_query,
-        {"query": Parameter(description="One SOQL query.")},
-    ),
-    LabTool(
-        "search",
-        "Find CRM records with some text in their name, website, title or e-mail address.",
-        search,
-        {
-            "text": Parameter(description="The text to look for, in any letter case."),
-            "object": Parameter(description="Only records of this object.", optional=True),
-        },
-    ),
-    LabTool(
-        "get_object_schema",
-        "Give a CRM object's fields and relationships, or with no argument list the objects.",
-        get_object_schema,
-        {"object": Parameter(description=_OBJECT.description, optional=True)},
-    ),
-    LabTool(
-        "get_related_records",
-        "Give the CRM records related to one: an account's contacts, or a contact's account.",
-        get_related_records,
-        {
-            "object": _OBJECT,
-            "id": Parameter(description="The record's Id."),
-            "relationship": Parameter(description="Contacts or Account."),
-        },
-    ),
-    LabTool(
-        "list_recent_records",
-        "List the newest records of a CRM object.",
-        list_recent_records,
-        {
-            "object": _OBJECT,
-            "limit": Parameter(description="1 to 200.", type="integer", default=20),
-        },
-    ),
-    LabTool("get_user_info", "Say which CRM user is signed in.", get_user_info),
-]

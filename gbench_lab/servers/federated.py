@@ -7,10 +7,8 @@ from gbench.validation import Strict
 from gbench_lab import context
 from gbench_lab.backend import Store
 from gbench_lab.schema import SYSTEMS
-from gbench_lab.servers.formats import as_csv, as_json_records
-from gbench_lab.servers.metadata import metadata_tools
-from gbench_lab.servers.statements import statement_tool
-from gbench_lab.servers.tools import LabTool, Parameter
+from gbench_lab.servers.sql_tools import as_csv, as_json_records, metadata_tools, statement_tool
+from gbench_lab.servers.tools import LabTool
 from gbench_lab.sql.messages import Access
 
 _OPENING = "This server reaches a CRM, a warehouse and an ITSM through SQL."
@@ -43,12 +41,13 @@ def tools(switches: Switches, reference_date: date) -> list[LabTool]:
     write = as_csv if switches.results == "csv" else as_json_records
     reach = context.JOIN_NOTES[switches.joins].split(". ")[0]
 
+    offered = metadata_tools(tuple(SYSTEMS), write)
+
+    @offered.add("Explain the SQL that this server takes.")
     async def get_instructions(_: Store) -> str:
         return f"{reach}.\n{_SQL_GUIDE}"
 
-    offered = [
-        *metadata_tools(tuple(SYSTEMS), write),
-        LabTool("get_instructions", "Explain the SQL that this server takes.", get_instructions),
+    offered += [
         statement_tool(
             "queryData",
             f"Run a SQL SELECT and return its rows as {switches.results.upper()}. {reach}. "
@@ -64,25 +63,7 @@ def tools(switches: Switches, reference_date: date) -> list[LabTool]:
         ),
     ]
     if switches.context == "on_demand":
-        offered.append(_search_tool(tuple(context.entries(reference_date, joins=switches.joins))))
+        from gbench_lab.servers.search import add_search  # bm25s is slow to import
+
+        add_search(offered, context.entries(reference_date, joins=switches.joins))
     return offered
-
-
-def _search_tool(entries: tuple[context.Entry, ...]) -> LabTool:
-    from gbench_lab.servers.search import search
-
-    async def search_context(_: Store, query: str, limit: int) -> str:
-        found = search(entries, query, max(limit, 1))
-        titles = "; ".join(entry.title for entry in entries)
-        return context.show(found) or f"Nothing matches. The entries are: {titles}."
-
-    return LabTool(
-        "search_context",
-        "Search the company's business rules, metrics, table descriptions and join keys. "
-        "Returns whole entries, best first.",
-        search_context,
-        {
-            "query": Parameter(description="What you need to know, in plain words."),
-            "limit": Parameter(description="The most entries.", type="integer", default=5),
-        },
-    )

@@ -6,13 +6,21 @@ from typing import Any
 from gbench.gateway.layers.find_run.signatures import compact_json
 from gbench_lab.backend import Store
 from gbench_lab.servers.itsm_views import PRIORITIES, VIEWS
-from gbench_lab.servers.tools import LabTool, Parameter
+from gbench_lab.servers.tools import Tools, optional
 from gbench_lab.sql.messages import Access, Record, ToolError
 
 MAX_PAGE = 200
 _ACCESS = Access(systems=("itsm",), views=VIEWS)
 _ALWAYS_VALID = {"state": ["Open", "Closed"], "priority": PRIORITIES}
 _COLUMNS = {"group": "assignment_group"}
+_COMPANY = "The company's exact name."
+_PRIORITY = optional("Critical, High, Moderate or Low; or a list, as Critical,High.")
+_GROUP = optional("An assignment group, or a comma-separated list.")
+_PAGING = {
+    "limit": optional(f"Rows in a page, 1 to {MAX_PAGE}.", type="integer", default=50),
+    "offset": optional("Rows to skip.", type="integer", default=0),
+}
+TOOLS = Tools()
 
 
 async def _rows(store: Store, sql: str, values: Record | None = None) -> list[Record]:
@@ -63,6 +71,7 @@ async def _profile(store: Store, company: str) -> Record:
     return found[0]
 
 
+@TOOLS.add("Count all support incidents: in total, and by state, priority, category and group.")
 async def get_support_portfolio_summary(store: Store) -> str:
     sql = "SELECT SUM(total_incidents) AS incidents, COUNT(*) AS companies FROM profiles"
     (summary,) = await _rows(store, sql)
@@ -73,12 +82,21 @@ async def get_support_portfolio_summary(store: Store) -> str:
     return compact_json({"result": summary})
 
 
+@TOOLS.add(
+    "Find companies by part of their name, each with its total and open incidents.",
+    name_contains="Text in the name, in any letter case.",
+    **_PAGING,
+)
 async def lookup_company(store: Store, **given: Any) -> str:
     fields = "sys_id, company AS name, country, account_manager, total_incidents, open_incidents"
     source = "profiles WHERE CONTAINS(LOWER(company), LOWER(@name_contains))"
     return await _page(store, fields, source, "company", given)
 
 
+@TOOLS.add(
+    "Give one incident in full, with its company's country and account manager.",
+    sys_id="The incident's id.",
+)
 async def get_incident(store: Store, sys_id: str) -> str:
     found = await _rows(store, "SELECT * FROM incidents WHERE sys_id = @id", {"id": sys_id})
     if not found:
@@ -88,11 +106,28 @@ async def get_incident(store: Store, sys_id: str) -> str:
     return compact_json({"result": found[0] | about})
 
 
+@TOOLS.add(
+    "List the incidents that pass all the filters given, newest first. A row is about 290 "
+    "characters.",
+    company=optional(_COMPANY),
+    state=optional("Open or Closed."),
+    priority=_PRIORITY,
+    category=optional("A category, or a comma-separated list."),
+    group=_GROUP,
+    opened_after=optional("On or after.", type="date"),
+    opened_before=optional("Before this day.", type="date"),
+    **_PAGING,
+)
 async def search_incidents(store: Store, **given: Any) -> str:
     source, values = await _filter(store, given)
     return await _page(store, "*", source, "opened_at DESC NULLS LAST, sys_id", values)
 
 
+@TOOLS.add(
+    "Sum up one company's incidents: open and total counts for each priority, reopened ones, "
+    "days to resolve, and the first and last dates.",
+    company=_COMPANY,
+)
 async def get_company_ticket_profile(store: Store, company: str) -> str:
     profile = await _profile(store, company)
     return compact_json(
@@ -100,6 +135,14 @@ async def get_company_ticket_profile(store: Store, company: str) -> str:
     )
 
 
+@TOOLS.add(
+    "Rank companies by their number of open incidents, counting only the given priorities if "
+    "any are given. A row also has the open count for each priority. A company with none is "
+    "not listed. A row is about 200 characters: set limit so that a page is not cut.",
+    priority=_PRIORITY,
+    min_count=optional("The fewest to list.", type="integer", default=1),
+    **_PAGING,
+)
 async def list_companies_by_open_incidents(store: Store, priority: str | None, **given: Any) -> str:
     chosen = await _chosen(store, "priority", priority) if priority else None
     if chosen and not set(chosen) <= set(PRIORITIES):
@@ -113,6 +156,14 @@ async def list_companies_by_open_incidents(store: Store, priority: str | None, *
     return await _page(store, fields, source, "matching_open_incidents DESC, company", given)
 
 
+@TOOLS.add(
+    "For each assignment group, give incident counts, days to resolve, and how many closed "
+    "within a target.",
+    target_days=optional("The target.", type="number", default=7),
+    company=optional(_COMPANY),
+    group=_GROUP,
+    priority=_PRIORITY,
+)
 async def get_resolution_performance(store: Store, **given: str | float | date | None) -> str:
     source, values = await _filter(store, given)
     sql = f"""
@@ -128,82 +179,3 @@ async def get_resolution_performance(store: Store, **given: str | float | date |
     return compact_json(
         {"target_days": given["target_days"], "result": await _rows(store, sql, values)}
     )
-
-
-def _optional(description: str) -> Parameter:
-    return Parameter(description=description, optional=True)
-
-
-_COMPANY = "The company's exact name."
-_PRIORITY = {"priority": _optional("Critical, High, Moderate or Low; or a list, as Critical,High.")}
-_GROUP = {"group": _optional("An assignment group, or a comma-separated list.")}
-_PAGING = {
-    "limit": Parameter(description=f"Rows in a page, 1 to {MAX_PAGE}.", type="integer", default=50),
-    "offset": Parameter(description="Rows to skip.", type="integer", default=0),
-}
-TOOLS = [
-    LabTool(
-        "get_support_portfolio_summary",
-        "Count all support incidents: in total, and by state, priority, category and group.",
-        get_support_portfolio_summary,
-    ),
-    LabTool(
-        "lookup_company",
-        "Find companies by part of their name, each with its total and open incidents.",
-        lookup_company,
-        {"name_contains": Parameter(description="Text in the name, in any letter case.")} | _PAGING,
-    ),
-    LabTool(
-        "get_incident",
-        "Give one incident in full, with its company's country and account manager.",
-        get_incident,
-        {"sys_id": Parameter(description="The incident's id.")},
-    ),
-    LabTool(
-        "search_incidents",
-        "List the incidents that pass all the filters given, newest first. A row is about 290 "
-        "characters.",
-        search_incidents,
-        {
-            "company": _optional(_COMPANY),
-            "state": _optional("Open or Closed."),
-            **_PRIORITY,
-            "category": _optional("A category, or a comma-separated list."),
-            **_GROUP,
-            "opened_after": Parameter(description="On or after.", type="date", optional=True),
-            "opened_before": Parameter(description="Before this day.", type="date", optional=True),
-            **_PAGING,
-        },
-    ),
-    LabTool(
-        "get_company_ticket_profile",
-        "Sum up one company's incidents: open and total counts for each priority, reopened ones, "
-        "days to resolve, and the first and last dates.",
-        get_company_ticket_profile,
-        {"company": Parameter(description=_COMPANY)},
-    ),
-    LabTool(
-        "list_companies_by_open_incidents",
-        "Rank companies by their number of open incidents, counting only the given priorities if "
-        "any are given. A row also has the open count for each priority. A company with none is "
-        "not listed. A row is about 200 characters: set limit so that a page is not cut.",
-        list_companies_by_open_incidents,
-        {
-            **_PRIORITY,
-            "min_count": Parameter(description="The fewest to list.", type="integer", default=1),
-            **_PAGING,
-        },
-    ),
-    LabTool(
-        "get_resolution_performance",
-        "For each assignment group, give incident counts, days to resolve, and how many closed "
-        "within a target.",
-        get_resolution_performance,
-        {
-            "target_days": Parameter(description="The target.", type="number", default=7),
-            "company": _optional(_COMPANY),
-            **_GROUP,
-            **_PRIORITY,
-        },
-    ),
-]

@@ -11,7 +11,7 @@ from gbench.gateway import session as gateway
 from gbench_lab import context
 from gbench_lab.backend import Store
 from gbench_lab.schema import System
-from gbench_lab.servers import crm, itsm, warehouse
+from gbench_lab.servers import crm, itsm, mcp_server, warehouse
 from gbench_lab.servers.tools import LabTool, no_such_tool, tool_server
 
 TOOLS: dict[System, list[LabTool]] = {
@@ -41,19 +41,12 @@ async def passthrough_server(store: Store) -> AsyncIterator[Server[Any]]:
         ]
         names = [tool.name for tool in tools]
 
-        async def list_tools(_context: Any, _page: Any) -> types.ListToolsResult:
-            return types.ListToolsResult(tools=tools)
-
-        async def call_tool(
-            _context: Any, call: types.CallToolRequestParams
-        ) -> types.CallToolResult:
-            if call.name not in names:
-                return no_such_tool(call.name, names)
-            alias, _, name = call.name.partition("-")
-            result = await sessions[alias].call(name, call.arguments or {})
+        async def call(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+            if name not in names:
+                return no_such_tool(name, names)
+            alias, _, own_name = name.partition("-")
+            result = await sessions[alias].call(own_name, arguments)
             return types.CallToolResult(content=result.content, is_error=result.is_error)
 
         merged = context.merge_instructions({a: s.instructions for a, s in sessions.items()})
-        yield Server(
-            "passthrough", instructions=merged, on_list_tools=list_tools, on_call_tool=call_tool
-        )
+        yield mcp_server("passthrough", merged, tools, call)

@@ -1,6 +1,6 @@
 """A tool with typed parameters, and an MCP server that offers a list of them."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -13,8 +13,10 @@ from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError, model_val
 from gbench.gateway.session import text_result
 from gbench.validation import Strict
 from gbench_lab.backend import Store
+from gbench_lab.servers import mcp_server
 from gbench_lab.sql.messages import ToolError
 
+Handler = Callable[..., Awaitable[str]]  # of the run's store, then the arguments by name
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {
     "string": TypeAdapter(str, config={"coerce_numbers_to_str": True}),
     "integer": TypeAdapter(Annotated[int, Field(gt=-(2**62), lt=2**62)]),
@@ -90,7 +92,7 @@ class Parameter(Strict):
 class LabTool:
     name: str
     description: str
-    handler: Callable[..., Awaitable[str]]  # of the run's store, then the arguments by name
+    handler: Handler
     parameters: dict[str, Parameter] = field(default_factory=dict)
     writes: bool = False
 
@@ -113,26 +115,33 @@ class LabTool:
         return await self.handler(store, **arguments)
 
 
-def tool_server(
-    name: str, instructions: str, tools: Sequence[LabTool], store: Store
-) -> Server[Any]:
+class Tools(list[LabTool]):
+    def add(self, description: str, **parameters: Parameter | str) -> Callable[[Handler], None]:
+        """A decorator that lists a function as a tool. Text alone describes a required string."""
+        typed = {
+            name: Parameter(description=given) if isinstance(given, str) else given
+            for name, given in parameters.items()
+        }
+        return lambda handler: self.append(LabTool(handler.__name__, description, handler, typed))
+
+
+def optional(description: str, **more: Any) -> Parameter:
+    return Parameter(description=description, optional=True, **more)
+
+
+def tool_server(server: str, instructions: str, tools: list[LabTool], store: Store) -> Server[Any]:
     by_name = {tool.name: tool for tool in tools}
 
-    async def list_tools(_context: Any, _page: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool.listing for tool in tools])
-
-    async def call_tool(_context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
-        if call.name not in by_name:
-            return no_such_tool(call.name, list(by_name))
+    async def call(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        if name not in by_name:
+            return no_such_tool(name, list(by_name))
         try:
-            return text_result(await by_name[call.name].call(store, call.arguments or {}))
+            return text_result(await by_name[name].call(store, arguments))
         except ToolError as error:
-            store.refusals[f"{name}-{call.name}"] += 1
+            store.refusals[f"{server}-{name}"] += 1
             return text_result(str(error), is_error=True)
 
-    return Server(
-        name, instructions=instructions or None, on_list_tools=list_tools, on_call_tool=call_tool
-    )
+    return mcp_server(server, instructions, [tool.listing for tool in tools], call)
 
 
 def no_such_tool(name: str, known: list[str]) -> types.CallToolResult:

@@ -2,9 +2,7 @@
 
 from gbench.gateway.layers.find_run.signatures import compact_json
 from gbench_lab.schema import QUEUE, TABLES
-from gbench_lab.servers.formats import as_csv, as_json_arrays
-from gbench_lab.servers.metadata import metadata_tools
-from gbench_lab.servers.statements import statement_tool
+from gbench_lab.servers.sql_tools import as_csv, as_json_arrays, metadata_tools, statement_tool
 from gbench_lab.sql.messages import Access, Result
 
 

@@ -14,7 +14,7 @@ from gbench.errors import GbenchError
 from gbench.report import save_figure
 from gbench.results import store
 from gbench_lab.studies import ablation
-from gbench_lab.studies.ablation.switches import LANGUAGE_MODELS
+from gbench_lab.studies.ablation import LANGUAGE_MODELS
 from tests.report import made_up_folder
 
 notebook = definitions("ablation", bundled=True)

@@ -53,22 +53,15 @@ async def time_all(params: CatalogParams) -> list[Timing]:
 
 
 async def time_mode(mode: str, transport: Transport, params: CatalogParams) -> list[Timing]:
-    cold_runs = min(params.runs, params.stdio_starts) if transport == "stdio" else params.runs
     async with _target(mode, transport) as target:
         connect = partial(gateway.connect, target)
-        return await time_lookup(
-            mode, transport, connect, SEARCH_OF.get(mode), cold_runs, params.runs
-        )
+        return await time_lookup(mode, transport, connect, SEARCH_OF.get(mode), params)
 
 
 async def time_lookup(
-    mode: str,
-    transport: str,
-    connect: Connect,
-    search: SearchTools | None,
-    cold_runs: int,
-    warm_runs: int,
+    mode: str, transport: str, connect: Connect, search: SearchTools | None, params: CatalogParams
 ) -> list[Timing]:
+    cold_runs = min(params.runs, params.stdio_starts) if transport == "stdio" else params.runs
     tool = catalog()[1]
 
     async def run(session: Session, started: float) -> tuple[float, bool]:
@@ -83,7 +76,7 @@ async def time_lookup(
         async with connect() as session:
             cold.append(await run(session, started))
             if number == cold_runs:
-                warm = [await run(session, time.perf_counter()) for _ in range(warm_runs)]
+                warm = [await run(session, time.perf_counter()) for _ in range(params.runs)]
     return [_timing(mode, transport, "cold", cold), _timing(mode, transport, "warm", warm)]
 
 

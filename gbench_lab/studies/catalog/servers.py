@@ -12,35 +12,30 @@ from typing import Any
 import jsonschema
 from mcp import types
 from mcp.server import Server
-from mcp.server.stdio import stdio_server
 
-from gbench.gateway.protocols import Session
+from gbench_lab.servers import Call, mcp_server, serve_stdio
 from gbench_lab.studies.catalog.params import FULL_SIZE
 from gbench_lab.studies.catalog.tools import catalog, result_of
 
+NAME = "gbench-catalog"
 
-class Catalog:
+
+def _caller(size: int) -> Call:
     """The tools themselves. They check their arguments, and touch nothing."""
+    schemas = {tool.name: tool.input_schema for tool in catalog(size)}
 
-    instructions = ""
-
-    def __init__(self, size: int) -> None:
-        self._tools = {tool.name: tool for tool in catalog(size)}
-
-    async def list_tools(self) -> list[types.Tool]:
-        return list(self._tools.values())
-
-    async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        if name not in self._tools:
+    async def call(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        if name not in schemas:
             return _refusal(f"There is no tool {name!r}.")
-        validator = jsonschema.Draft202012Validator(self._tools[name].input_schema)
-        for fault in validator.iter_errors(arguments):
+        for fault in jsonschema.Draft202012Validator(schemas[name]).iter_errors(arguments):
             return _refusal(f"{fault.json_path}: {fault.message}")
         return result_of(name, arguments)
 
+    return call
+
 
 def catalog_server(size: int = FULL_SIZE) -> Server[Any]:
-    return _server_of(Catalog(size))
+    return mcp_server(NAME, "", catalog(size), _caller(size))
 
 
 @asynccontextmanager
@@ -54,29 +49,33 @@ async def open_server(mode: str, size: int = FULL_SIZE) -> AsyncIterator[Server[
             gateway.connect(catalog_server(size)) as tools,
             find_run(tools, plain=mode == "find_run_plain") as hidden,
         ):
-            yield _server_of(hidden)
+            yield mcp_server(NAME, "", await hidden.list_tools(), hidden.call)
     elif mode.startswith("fastmcp"):
-        from gbench_lab.studies.catalog.fastmcp_search import fastmcp_server
-
-        yield await fastmcp_server(Catalog(size), markdown=mode == "fastmcp_markdown")
+        yield _fastmcp_server(size, markdown=mode == "fastmcp_markdown")
     else:
         yield catalog_server(size)
 
 
-def _server_of(session: Session) -> Server[Any]:
-    async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=await session.list_tools())
+def _fastmcp_server(size: int, markdown: bool) -> Server[Any]:
+    """FastMCP's BM25 search at its defaults; with `markdown`, its shorter form of the results."""
+    from fastmcp import FastMCP
+    from fastmcp.server.transforms import search
+    from fastmcp.tools import Tool, ToolResult
 
-    async def call_tool(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return await session.call(params.name, params.arguments or {})
+    call = _caller(size)
 
-    return Server(
-        "gbench-catalog",
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-        # No parameter travels in a header; without this, every call over HTTP lists all tools.
-        get_tool_input_schema=lambda _name: None,
-    )
+    class Forwarded(Tool):
+        async def run(self, arguments: dict[str, Any]) -> ToolResult:
+            return ToolResult.from_mcp_result(await call(self.name, arguments))
+
+    tools = [
+        Forwarded(name=tool.name, description=tool.description, parameters=tool.input_schema)
+        for tool in catalog(size)
+    ]
+    serializer = search.serialize_tools_for_output_markdown if markdown else None
+    transform = search.BM25SearchTransform(search_result_serializer=serializer)
+    # The SDK's server inside it, which our own client can connect to.
+    return FastMCP(NAME, tools=tools, transforms=[transform])._mcp_server
 
 
 def _refusal(reason: str) -> types.CallToolResult:
@@ -85,8 +84,8 @@ def _refusal(reason: str) -> types.CallToolResult:
 
 
 async def _serve_stdio(mode: str) -> None:
-    async with open_server(mode) as server, stdio_server() as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+    async with open_server(mode) as server:
+        await serve_stdio(server)
 
 
 if __name__ == "__main__":

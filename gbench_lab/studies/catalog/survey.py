@@ -88,9 +88,8 @@ async def survey(name: str, params: CatalogParams, requests: list[Request]) -> S
                 "it offers none of the tools of `gbench serve catalog`. "
                 "If it hides them behind a search, name its two tools under `search:`"
             )
-        cold = min(params.runs, params.stdio_starts) if condition.command else params.runs
         transport = "stdio" if condition.command else "http"
-        found.timings = await time_lookup(name, transport, connect, search, cold, params.runs)
+        found.timings = await time_lookup(name, transport, connect, search, params)
         return found
 
 

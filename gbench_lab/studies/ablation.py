@@ -1,19 +1,33 @@
-"""The ablation's report."""
+"""The ablation's switches and report. Its method and figures are in ablation.ipynb."""
 
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from gbench import formats as n
+from gbench import stats
+from gbench.errors import GbenchError
 from gbench.report import ReportData, cautions, method
 from gbench.report.claims import INTERVAL, change, span, whose
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
 from gbench.report.viewer import viewer_html
 from gbench.results.analysis import StudyAnalysis
+from gbench.results.manifest import Manifest
+from gbench.stats.cells import model_names, with_kind
 from gbench.stats.headline import PAIR
-from gbench_lab.studies.ablation.switches import NAMES, SWITCHES
 
+__all__ = ["NAMES", "SWITCHES", "compose", "design", "grouped_runs", "shares_title", "verdict"]
+
+# Each switch's two settings: off, as in a pass-through gateway, and on, as in a federated one.
+SWITCHES: dict[str, tuple[object, object]] = {
+    "joins": (False, True),
+    "context": ("up_front", "on_demand"),
+    "results": ("json", "csv"),
+}
+NAMES = {"joins": "joins across systems", "context": "context on demand", "results": "CSV results"}
+LANGUAGE_MODELS = "language models"
 Leaders = Mapping[str, str | None]  # for each group, the switch that is shown to save most
 
 _METHOD = [
@@ -31,6 +45,45 @@ _METHOD = [
     "With all three switches off, each system still takes SQL and there are few tools. A "
     "pass-through gateway also has more tools and weaker query languages, so it may cost more.",
 ]
+
+
+def _settings(manifest: Manifest | None) -> dict[str, tuple[int, ...]]:
+    """The conditions that give the three switches and nothing else, with 1 for on and 0 for off."""
+    found = {}
+    for name, record in manifest.conditions.items() if manifest else ():
+        spec = record.endpoint.get("lab", "") if len(record.endpoint) == 1 else ""
+        given = json.loads(spec) if spec.startswith("{") else {}
+        if given.keys() == SWITCHES.keys() and all(given[s] in SWITCHES[s] for s in given):
+            found[name] = tuple(SWITCHES[switch].index(given[switch]) for switch in SWITCHES)
+    return found
+
+
+def design(manifest: Manifest | None) -> pd.DataFrame:
+    """A row for each condition that sets the switches, and a column for each switch.
+
+    >>> design(results.manifest)  # doctest: +SKIP
+    """
+    if not (rows := _settings(manifest)):
+        raise GbenchError(
+            "the ablation takes a results folder with conditions such as "
+            "{lab: {joins: true, context: on_demand, results: csv}}, and this has none"
+        )
+    switches = pd.DataFrame(rows.values(), pd.Index(rows, name="condition"), list(SWITCHES))
+    if len(twins := switches.index[switches.duplicated(keep=False)]):
+        raise GbenchError(f"the conditions {' and '.join(twins)} repeat a setting of the switches")
+    return switches.sort_values(list(SWITCHES))
+
+
+def grouped_runs(table: pd.DataFrame, switches: pd.DataFrame) -> pd.DataFrame:
+    """The runs with their switches, and a `group`: each scripted agent, or the language models.
+
+    >>> grouped_runs(results.table, design(results.manifest))  # doctest: +SKIP
+    """
+    runs = stats.marked(table).merge(switches, on="condition")
+    models = model_names(runs)[~runs["scripted"]].unique()
+    pooled = models[0] if len(models) == 1 else LANGUAGE_MODELS
+    runs["group"] = with_kind(runs["model"].where(runs["scripted"], pooled), runs["scripted"])
+    return runs.sort_values(["scripted", "group"], kind="stable", ignore_index=True)
 
 
 def verdict(cells: pd.DataFrame, effects: pd.DataFrame, leaders: Leaders) -> list[str]:
