@@ -55,6 +55,11 @@ class Price(Rates):
 
     def cost(self, usage: "Usage") -> float:
         """The dollars of one model call: each token once, at its own rate."""
+        if served := usage.served:
+            return served.factor * (served.price or self)._at_own_rates(usage)
+        return self._at_own_rates(usage)
+
+    def _at_own_rates(self, usage: "Usage") -> float:
         passed = [tier for tier in self.long_context if usage.input > tier.threshold]
         rates = max(passed, key=lambda tier: tier.threshold) if passed else self
         reasoning = 0 if rates.reasoning is None else usage.reasoning or 0
@@ -89,6 +94,22 @@ class ModelRecord(BaseModel):
     settings: dict[str, Any] = {}  # those that the study gives, and that change what a run costs
 
 
+class Served(BaseModel):
+    """How a call was served, where that is not as it was asked for."""
+
+    model: str = ""  # another one
+    price: Price | None = None  # that model's on the day; None if the asked model's holds
+    tier: str = ""  # of service, speed or region
+    factor: float = 1.0  # what the tier does to the price
+
+    def describe(self) -> str:
+        whose = "that model's price" if self.price else "the price of the model asked for"
+        change = "the usual price" if self.factor == 1 else "that tier's price"
+        model = self.model and f"answered by {self.model}, and costed at {whose}"
+        tier = self.tier and f"served at the tier {self.tier}, and costed at {change}"
+        return "; ".join(filter(None, [model, tier]))
+
+
 class Usage(BaseModel):
     """One model call's tokens. The first four do not overlap."""
 
@@ -98,6 +119,7 @@ class Usage(BaseModel):
     output: int
     reasoning: int | None = None  # the part of `output` that was reasoning; None if not reported
     estimated: bool = False  # counted by a tokenizer, because the provider reported nothing
+    served: Served | None = None
 
     @property
     def input(self) -> int:
@@ -136,6 +158,7 @@ class Turn(BaseModel):
     calls: list[Call] = []
     usage: Usage
     finish_reason: str = "stop"
+    model: str = ""  # the one that answered, as the provider names it
     provider_fields: dict[str, Any] = {}  # thinking blocks and signatures, sent back unchanged
     seconds: float = 0.0  # in the provider's hands: no queueing, no waits between retries
     retries: int = 0
@@ -202,6 +225,11 @@ class Run(BaseModel):
     @property
     def calls(self) -> list[Call]:
         return [call for turn in self.conversation.turns for call in turn.calls]
+
+    @property
+    def served_otherwise(self) -> list[str]:
+        served = (turn.usage.served for turn in self.conversation.turns)
+        return sorted({each.describe() for each in served if each})
 
     def cost(self, price: Price | None = None) -> float:
         return sum((price or self.price).cost(turn.usage) for turn in self.conversation.turns)

@@ -1,5 +1,7 @@
-# The 27 models of CData's gateway benchmark (CDataSoftware/connect-ai-gateway-benchmark), with its
+# The models of CData's gateway benchmark (CDataSoftware/connect-ai-gateway-benchmark), with its
 # labels, tiers and efforts, on the lab's two gateways. Prices are today's: see docs/models.md.
+# Four of its 27 are left out, which Together has retired: Inkling, DeepSeek V4 Flash and Pro,
+# and MiniMax M3.
 # The published runs cost $917, so pick with --model, or raise the budget with --budget.
 name: roster
 tasks: [r1, r2, a1]
@@ -77,17 +79,6 @@ models:
     label: Muse Glimmer 30B (Together)
     tier: economy
     effort: medium
-  - id: together_ai/thinkingmachines/Inkling
-    label: Inkling (Together)
-    tier: frontier
-    effort: medium
-  - id: together_ai/deepseek-ai/DeepSeek-V4-Flash-0731
-    label: DeepSeek V4 Flash (Together)
-    tier: economy
-  - id: together_ai/deepseek-ai/DeepSeek-V4-Pro-0813
-    label: DeepSeek V4 Pro (Together)
-    tier: mid
-    effort: high
   - id: together_ai/Qwen/Qwen3.5-9B
     label: Qwen 3.5 9B (Together)
     tier: economy
@@ -108,10 +99,6 @@ models:
     effort: high
   - id: together_ai/zai-org/GLM-5.3-Flash
     label: GLM-5.3 Flash (Together)
-    tier: economy
-    effort: high
-  - id: together_ai/MiniMaxAI/MiniMax-M3
-    label: MiniMax M3 (Together)
     tier: economy
     effort: high
 conditions:

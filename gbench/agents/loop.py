@@ -22,6 +22,8 @@ async def converse(model: Model, toolbox: Toolbox, run: Run) -> Ending:
         conversation.turns.append(turn)
         if turn.finish_reason == "content_filter":
             return Ending.PROVIDER_REFUSAL
+        if turn.finish_reason == Ending.CONTEXT_OVERFLOW:
+            return Ending.CONTEXT_OVERFLOW
         if not turn.calls:
             return Ending.ANSWERED
         await toolbox.answer(turn)

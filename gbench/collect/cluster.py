@@ -21,7 +21,7 @@ from gbench.collect.progress import OpenRun
 from gbench.collect.runner import Runner
 from gbench.collect.schedule import Perform
 from gbench.errors import BrokenRunError, GbenchError, RunEndedError
-from gbench.records import Ending, Price, Run, RunKey, Usage
+from gbench.records import Ending, Run, RunKey, Usage
 from gbench.study import goldens, secrets
 from gbench.study.params import Study
 from gbench.study.tasks import Task
@@ -34,7 +34,7 @@ except ModuleNotFoundError:
 WORKER_WAIT_S = 60
 _ARGUMENTS: dict[str, list[TypeAdapter[Any]]] = {  # of each of a recorder's methods
     "permit": [TypeAdapter(Usage | None)],
-    "charge": [TypeAdapter(Usage | None), TypeAdapter(Price | None)],
+    "charge": [TypeAdapter(Usage | None)],
     "save": [TypeAdapter(Run)],
     "stop_provider": [TypeAdapter(str)],
 }
@@ -210,8 +210,8 @@ class _RemoteRecorder:
     async def permit(self, worst: Usage | None = None) -> None:
         await self._worker.ask(self._key, "permit", worst)
 
-    async def charge(self, usage: Usage | None, price: Price | None = None) -> None:
-        await self._worker.ask(self._key, "charge", usage, price)
+    async def charge(self, usage: Usage | None) -> None:
+        await self._worker.ask(self._key, "charge", usage)
 
     async def save(self, run: Run) -> None:
         await self._worker.ask(self._key, "save", run)

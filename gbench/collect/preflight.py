@@ -2,6 +2,7 @@
 
 import asyncio
 import platform
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -74,6 +75,9 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
 
 
 async def check_keys(runner: Runner, plan: Plan) -> None:
+    for model, effort in {(key.model, key.effort) for key in plan.earlier.done}:
+        with suppress(KeyError, GbenchError):  # so that a new effort is compared with these too
+            runner.models.get(model, effort)
     for model, effort in dict.fromkeys((key.model, key.effort) for key in plan.keys):
         for note in await runner.agents[model].check(effort):
             say(note)

@@ -49,6 +49,7 @@ class Progress:
         self.interrupted = False
         self.settled = asyncio.Event()  # set whenever a call in flight has ended
         self.scored = self.successes = 0
+        self._said: set[str] = set()
         self.errors: Counter[str] = Counter()
         self.results_cut: Counter[str] = Counter()  # by condition
         self.cut: list[RunKey] = []  # stopped by the budget
@@ -77,6 +78,9 @@ class Progress:
         except OSError as fault:
             self.disk_fault = fault
             store.rescue(self.out_dir, run)
+        for note in {f"{run.model} was {how}" for how in run.served_otherwise} - self._said:
+            self._said.add(note)
+            self.bar.write(note, file=sys.stderr)
         self.forecast.learn(run)
         self.results_cut[run.condition] += results_cut(run)
         if run.ending.scored:
@@ -133,14 +137,13 @@ class OpenRun:
         if progress.disk_fault:
             raise BrokenRunError(f"results cannot be written: {progress.disk_fault.strerror}")
 
-    async def charge(self, usage: Usage | None, price: Price | None = None) -> None:
+    async def charge(self, usage: Usage | None) -> None:
         progress = self.progress
         if usage:
-            usd = (price or self._price).cost(usage)
+            usd = self._price.cost(usage)
             self.spent += usd
-            own = None if price == self._price else price
             with progress.writing():  # this reply is paid for, and may be the run's last
-                progress.budget.settle(self.call, self.key.model, usd, usage, own)
+                progress.budget.settle(self.call, self.key.model, usd, usage)
         self.write_off()
         if progress.interrupted:  # before the reply's tool calls are made
             raise RunEndedError(Ending.STOPPED, INTERRUPTED)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 
 from gbench import worlds
+from gbench.errors import GbenchError
 from gbench.models.protocols import Meter, Model
 from gbench.records import ModelRecord, Price, Run
 from gbench.study.params import ModelSpec, Study
@@ -40,9 +41,16 @@ class Models:
         return self._prepared[model, effort]
 
     async def check_access(self, model: str, effort: str) -> list[str]:
-        """Raise GbenchError if the model's key is missing. Returns notes for the preflight."""
-        configured = self.get(model, effort).configured
-        return configured.check_access() if configured else []
+        """Raise GbenchError if the model should not be called. Returns notes for the preflight."""
+        if not (configured := self.get(model, effort).configured):
+            return []
+        for (name, other), prepared in self._prepared.items():
+            rival = prepared.configured if name == model and other != effort else None
+            if rival and rival.settings.draft == configured.settings.draft:
+                raise GbenchError(
+                    f"{model} is sent the same request at efforts {effort} and {other}; keep one"
+                )
+        return configured.check_access()
 
     def start(self, run: Run, meter: Meter) -> Model:
         if world := worlds.of_agent(run.model):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import Any
 
 from gbench.records import Conversation
 
@@ -20,11 +21,8 @@ def read(received: bytes) -> list[str] | None:
     return kinds if re.search("tool_use.*thinking", " ".join(kinds)) else None
 
 
-def restore(body: bytes, conversation: Conversation) -> bytes:
+def restore(request: dict[str, Any], conversation: Conversation) -> dict[str, Any]:
     orders = [turn.provider_fields.get(FIELD, []) for turn in conversation.turns]
-    if not any(orders):
-        return body
-    request = json.loads(body)
     own = [message for message in request["messages"] if message["role"] == "assistant"]
     for message, order in zip(own, orders, strict=True):
         left, placed = message["content"], []
@@ -33,4 +31,4 @@ def restore(body: bytes, conversation: Conversation) -> bytes:
                 left.remove(block)
                 placed.append(block)
         message["content"] = placed + left
-    return json.dumps(request).encode()
+    return request

@@ -1,5 +1,6 @@
 """One run's replies from a language model, with retries."""
 
+import re
 import time
 from typing import Any
 from uuid import uuid4
@@ -21,6 +22,8 @@ RATE_LIMITED_TRIES = 40  # in a row, with no reply to any of the model's runs: a
 PAID_TRIES = 3  # of a reply that breaks off, since each one costs money
 BYTES_A_TOKEN = 2  # in text as dense as a table of numbers. Prose has about 4
 REFUSED_RUNS = 5  # with none that got through, after which similar runs are not sent
+_CLAUDES_HOSTS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")  # to litellm
+_MARKED = re.compile(rb'"cache(?:_control|Point)":')
 
 
 class _Tries:
@@ -32,17 +35,15 @@ class _Tries:
         self.queued_s = 0.0
 
     def go_on(self, outcome: Turn | BaseException) -> bool:
-        if not isinstance(outcome, Fault):
+        if not isinstance(outcome, Fault) or not outcome.worth_retrying:
             return False
         self._paid += outcome.lost or outcome.written is not None
         if outcome.kind is Kind.RATE_LIMIT:
             others_got_replies = self._model.replies != self._replies_seen
             self._rate_limited = 1 if others_got_replies else self._rate_limited + 1
             self._replies_seen = self._model.replies
-        elif outcome.kind is Kind.TEMPORARY:
-            self._failed += 1
         else:
-            return False
+            self._failed += 1
         return (
             self._rate_limited <= RATE_LIMITED_TRIES
             and self._failed <= RETRIES
@@ -58,9 +59,8 @@ class LanguageModel:
         self._counted = 0, 0  # the bytes and the tokens of the last one that got a reply
         self._max_tokens: int = model.settings.request[model.settings.limit_name]
         self._sent: dict[str, Any] = {}
-        self._cache_marks = model.spec.cache and messages.takes_cache_marks(
-            model.provider, model.spec.id
-        )
+        self._asked_for_marks = False  # in the latest request
+        self._marked = False  # whether any request of the run has had cache marks
         self._cache_hint = _cache_hint(model.provider) if model.spec.cache else {}
 
     async def reply(self, conversation: Conversation) -> Turn:
@@ -89,7 +89,7 @@ class LanguageModel:
                     tries.queued_s += queued
                     return await self._send(conversation)
             except Fault as fault:
-                await self._meter.charge(_billed(fault, conversation))
+                await self._meter.charge(_billed(fault))
                 if not self._adapt(fault, first_turn=not conversation.turns):
                     raise
 
@@ -100,17 +100,33 @@ class LanguageModel:
                 raise BrokenRunError(model.last_refusal[scope])
         await self._meter.permit(self._worst_case(conversation))
         settings = model.settings
-        self._sent = messages.request(conversation, self._cache_marks, settings.responses_api)
+        marks = self._asked_for_marks = settings.claude and settings.cache
+        by_litellm = model.provider in _CLAUDES_HOSTS
+        self._sent = messages.request(conversation, marks and by_litellm)
         self._sent |= settings.request | self._cache_hint | {settings.limit_name: self._max_tokens}
-        self._run.settings = settings.recorded() | {"max_tokens": self._max_tokens}
-        sent_at = time.perf_counter()
+        http, sent_at = model.connections.http, time.perf_counter()
+        exchange = Exchange(http, conversation, bool(settings.url), marks and not by_litellm)
         try:
-            exchange = Exchange(model.connections.http, conversation, drafted=bool(settings.url))
-            return await exchange.turn(model.key, self._sent)
+            turn = await exchange.turn(model.key, self._sent)
+            self._marked = self._marked or (marks and bool(_MARKED.search(exchange.sent)))
+            # Under an alias, Claude is known by its name in the reply, or by its calls' ids.
+            settings.claude |= messages.names_claude(turn.model)
+            settings.claude |= any(call.id.startswith("toolu_") for call in turn.calls)
         except Fault as fault:
             if fault.kind is Kind.RATE_LIMIT:
                 model.throttle.slow_down(sent_at)
-            raise
+            if fault.written is None or fault.lost:
+                raise
+            usage = fault.usage = fault.usage or _estimate(conversation, fault.written)
+            model.serving.note(exchange.facts, usage)
+            if fault.kind is not Kind.FILTERED:
+                raise
+            seconds = time.perf_counter() - sent_at
+            return Turn(usage=usage, finish_reason="content_filter", seconds=seconds)
+        finally:
+            self._run.settings = settings.recorded(self._marked) | {"max_tokens": self._max_tokens}
+        model.serving.note(exchange.facts, turn.usage)
+        return turn
 
     def _cause(self, fault: Fault) -> str:
         what = f"HTTP {fault.status}" if fault.status else _one_line(fault)[:120]
@@ -121,7 +137,9 @@ class LanguageModel:
         self._size, (size, known) = len(to_json(conversation)), self._counted
         sent, price = known + max(self._size - size, 0) // BYTES_A_TOKEN, self._run.price
         written = sent if (price.cache_write or 0) > price.input else 0
-        return Usage(uncached_input=sent - written, cache_write=written, output=self._max_tokens)
+        worst = Usage(uncached_input=sent - written, cache_write=written, output=self._max_tokens)
+        worst.served = self._model.serving.dearer
+        return worst
 
     def _adapt(self, fault: Fault, first_turn: bool) -> bool:
         """Change a setting that the server has refused, if there is one to change."""
@@ -132,6 +150,9 @@ class LanguageModel:
             settings.drop_temperature(f"the server refused it: {_one_line(fault)[:200]}")
         elif "max_tokens" in self._sent and "'max_completion_tokens' instead" in fault.text:
             settings.rename_limit("max_completion_tokens")
+        elif "cache_control" in fault.text and self._asked_for_marks:
+            settings.cache = False
+            settings.not_applied["cache"] = f"the server refused it: {_one_line(fault)[:200]}"
         elif smaller := fault.smaller_output(self._max_tokens):
             self._max_tokens = smaller
             if first_turn:
@@ -154,13 +175,13 @@ class LanguageModel:
         return BrokenRunError(model.last_refusal[scope])
 
 
-def _billed(fault: Fault, conversation: Conversation) -> Usage | None:
+def _billed(fault: Fault) -> Usage | None:
     """What a failed request costs, if that is known. It is no part of the run's tokens."""
-    if fault.lost:
-        return None
-    if fault.written is None:
-        return Usage(uncached_input=0, output=0)
-    sent, output = tokens.count_input(conversation), tokens.count(fault.written)
+    return None if fault.lost else fault.usage or Usage(uncached_input=0, output=0)
+
+
+def _estimate(conversation: Conversation, written: str) -> Usage:
+    sent, output = tokens.count_input(conversation), tokens.count(written)
     return Usage(uncached_input=sent, output=output, estimated=True)
 
 

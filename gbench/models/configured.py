@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from datetime import date, timedelta
 from functools import cached_property
 from urllib.parse import urlsplit
 
@@ -12,10 +13,13 @@ from gbench.errors import GbenchError, MissingVariableError
 from gbench.models import exchange, price_table, prices, providers, settings
 from gbench.models.litellm_call import litellm
 from gbench.models.live_prices import PriceLists
+from gbench.models.served import Serving
 from gbench.models.throttle import Throttle
 from gbench.records import ModelRecord
 from gbench.study import secrets
 from gbench.study.params import ModelSpec, Study
+
+NOTICE = timedelta(days=30)  # of a model's retirement
 
 
 class Connections:
@@ -56,6 +60,16 @@ class ConfiguredModel:
                 self.provider, name, url, self.key
             )
         price, source = prices.price_of(spec, listed)
+        self.serving = Serving(
+            self.provider,
+            name,
+            price,
+            from_study=bool(spec.price),
+            listed=lambda other: connections.price_lists.find(self.provider, other, url, self.key)[
+                0
+            ],
+        )
+        self._retires = price_table.newest(self.provider, name).get("deprecation_date")
         if url and not base and not providers.host_provider(url):
             base = urlsplit(url)._replace(path="").geturl()  # from a variable like OPENAI_BASE_URL
         self.record = ModelRecord(
@@ -88,13 +102,25 @@ class ConfiguredModel:
         return providers.api_key(self.spec, self.provider)
 
     def check_access(self) -> list[str]:
-        """Raises MissingVariableError without a key. Returns notes for the preflight."""
+        """Raises GbenchError if it is retired or has no key. Returns notes for the preflight."""
+        retirement = self._retirement(date.today())
         providers.api_key(self.spec, self.provider)
         notes = [f"{name} is not applied: {why}" for name, why in self.settings.not_applied.items()]
         if self.settings.unconfirmed_effort:
             notes.append(f"effort {self.effort} is sent, but is not known to have an effect")
         if self.record.endpoint and not self.spec.api_base:
             notes.append(f"the environment sends it to {self.record.endpoint}")
-        if self._price_note:
-            notes.append(self._price_note)
+        notes += filter(None, [self._price_note, retirement])
         return [f"{self.spec.id}: {note}" for note in notes]
+
+    def _retirement(self, today: date) -> str | None:
+        """A provider refuses a retired model's name, or lets another model answer to it."""
+        if not self._retires or str(self._retires) > str(today + NOTICE):
+            return None
+        note = f"litellm's table has it retired from {self._retires}"
+        if str(self._retires) <= str(today) and not (self.spec.price or self.record.endpoint):
+            raise GbenchError(
+                f"{self.spec.id}: {note}. Name another model or, if this one is still served, "
+                "give its `price` in the study"
+            )
+        return note

@@ -1,15 +1,15 @@
 """One request to a provider and its reply, read to the end. Anything less is a Fault."""
 
 import asyncio
+import json
 import time
 from typing import Any
 
-import aiohttp
 import httpx
 import httpx2
 
 from gbench import network
-from gbench.models import block_order, replies, streams
+from gbench.models import amendments, facts, replies, streams
 from gbench.models.faults import NO_STATUS, Fault
 from gbench.models.litellm_call import complete, litellm
 from gbench.records import Conversation, Turn
@@ -17,12 +17,6 @@ from gbench.records import Conversation, Turn
 SILENCE_SECONDS = 1_800
 REPLY_SECONDS = 7_200
 _NOT_SERVER_SENT_EVENTS = ("application/x-ndjson", "application/vnd.amazon.eventstream")
-_NOT_SENT = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
-    aiohttp.InvalidURL,
-)
 
 
 def http_client() -> httpx2.AsyncClient:
@@ -32,8 +26,17 @@ def http_client() -> httpx2.AsyncClient:
 
 
 class Exchange:
-    def __init__(self, http: httpx2.AsyncClient, conversation: Conversation, drafted: bool) -> None:
-        """`drafted`: a draft has shown that litellm hands this model's requests to `_post`."""
+    def __init__(
+        self,
+        http: httpx2.AsyncClient,
+        conversation: Conversation,
+        drafted: bool = False,
+        add_marks: bool = False,
+    ) -> None:
+        """`drafted`: a draft has shown that litellm hands this model's requests to `_post`.
+        `add_marks`: the request is to have cache marks, which litellm would not write.
+        """
+        self._add_marks, self.sent, self.facts = add_marks, b"", facts.Facts()
         self._http, self._conversation, self._drafted = http, conversation, drafted
         self._received = b""
         self._seconds = 0.0
@@ -42,7 +45,7 @@ class Exchange:
         started = time.perf_counter()
         try:
             reply = await complete(self._post, api_key=api_key, timeout=SILENCE_SECONDS, **request)
-            turn = replies.to_turn(reply, self._conversation, self._received)
+            turn = replies.to_turn(reply, self._conversation, self._received, self.facts)
         except Fault:
             raise
         except Exception as error:
@@ -66,9 +69,10 @@ class Exchange:
         headers = getattr(error, "litellm_response_headers", None)
         return Fault(status, text, headers, lost=_lost(error))
 
-    async def _post(self, url: str, headers: dict[str, str], body: bytes, streamed: bool) -> bytes:
-        if url.endswith("/messages"):  # Anthropic's API. Elsewhere a body may be signed
-            body = block_order.restore(body, self._conversation)
+    async def _post(self, url: str, headers: dict[str, str], body: Any, streamed: bool) -> bytes:
+        if "x-amz-date" not in map(str.lower, headers):  # AWS signs the body
+            body = amendments.amended(url, body, self._conversation, self._add_marks)
+        self.sent = body = body if isinstance(body, bytes) else json.dumps(body).encode()
         sent = self._http.headers.copy()
         sent.update(headers)
         started = time.perf_counter()
@@ -78,7 +82,8 @@ class Exchange:
             if content.lstrip().startswith(b"{") and b'"usage' in content:
                 raise Fault(400, "the server does not stream; set `stream: false`", written="")
             content = streams.condensed(content)
-        return replies.readable(content)
+        self.facts = facts.read(content)
+        return replies.readable(content, self.facts)
 
     async def _send(self, request: httpx2.Request) -> tuple[str, bytes]:
         """The reply's content type and body."""
@@ -106,5 +111,5 @@ def _lost(error: BaseException | None) -> bool:
         causes.append(error)
         error = error.__cause__ or error.__context__
     failed = any(isinstance(c, httpx.HTTPError | httpx2.HTTPError | TimeoutError) for c in causes)
-    refused = any(isinstance(c, (httpx.HTTPStatusError, *_NOT_SENT)) for c in causes)
+    refused = any(isinstance(c, (httpx.HTTPStatusError, *network.NOT_SENT)) for c in causes)
     return failed and not refused

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from enum import Enum, auto
 
+from gbench.records import Usage
+
 NO_STATUS = 0  # the connection or the stream failed
 # A gateway gave up on the provider, which may have gone on. LiteLLM's proxy says 408.
 _GAVE_UP = (408, 499, 502, 504, 520, 524)
@@ -26,10 +28,11 @@ def _any_of(*phrases: str) -> re.Pattern[str]:
 
 _ACCOUNT = _any_of(
     r"insufficient_quota|credit balance|API usage limits|billing_hard_limit",
-    r"spend(ing)?[ _](limit|cap)",
+    r"spend(ing)?[ _](limit|cap)|credit_balance_exhausted|billing_not_active|PUP_LIMITED",
     r"have any credits|available credits|credits are depleted",
     r"API_KEY_INVALID|(incorrect|invalid) API key|API key (expired|was reported|is \w* ?blocked)",
 )
+_SAFETY_STOP = _any_of(r"misalignment_policy_violation|\b(bio|cyber)_policy\b")
 _DAILY_QUOTA = _any_of(r"PerDay", r"limit: 0\b")
 _OVERFLOW = _any_of(
     r"context_length_exceeded|request_too_large|exceeds the context window",
@@ -56,6 +59,7 @@ class Fault(Exception):
     """A request that got no usable reply.
 
     `written` is set if the provider worked on it and then ended it; `lost`, if nobody saw it end.
+    `usage` is what the provider counted, if it said.
     """
 
     def __init__(
@@ -65,9 +69,10 @@ class Fault(Exception):
         headers: Mapping[str, str] | None = None,
         written: str | None = None,
         lost: bool = False,
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(f"HTTP {status}: {text}" if status else text)
-        self.status, self.text, self.written = status, text, written
+        self.status, self.text, self.written, self.usage = status, text, written, usage
         self.lost = lost or status in _GAVE_UP
         self.headers = dict(headers or {})
         if delay := re.search(r'"retryDelay":\s*"([\d.]+)s"', text):  # Google's Retry-After
@@ -76,9 +81,11 @@ class Fault(Exception):
     @property
     def kind(self) -> Kind:
         status, text = self.status, self.text
+        if _SAFETY_STOP.search(text):  # first, since its explanation may hold any words
+            return Kind.FILTERED
         if status in (401, 402) or (status < 500 and _ACCOUNT.search(text)):
             return Kind.ACCOUNT
-        if status == 429:
+        if status == 429 or (status == NO_STATUS and "rate_limit_e" in text):
             if "Request too large" in text:  # more than a whole minute's allowance
                 return Kind.BAD_REQUEST
             return Kind.NO_ACCESS if _DAILY_QUOTA.search(text) else Kind.RATE_LIMIT
@@ -86,9 +93,19 @@ class Fault(Exception):
             return Kind.OVERFLOW
         if _FILTERED.search(text):
             return Kind.FILTERED
+        if "MISSING_THOUGHT_SIGNATURE" in text:
+            return Kind.BAD_REQUEST
         if status in (NO_STATUS, 408, 409) or status >= 500:
             return Kind.TEMPORARY
         return Kind.NO_ACCESS if status in (403, 404) else Kind.BAD_REQUEST
+
+    @property
+    def worth_retrying(self) -> bool:
+        """The server's own word holds, but not for an ending that is the model's."""
+        kind, said = self.kind, self.headers.get("x-should-retry", "").lower()
+        if said in ("true", "false") and kind not in (Kind.FILTERED, Kind.OVERFLOW):
+            return said == "true"
+        return kind in (Kind.RATE_LIMIT, Kind.TEMPORARY)
 
     def smaller_output(self, asked: int) -> int | None:
         """The max_tokens to try next, if the room asked for the reply may be what is refused."""

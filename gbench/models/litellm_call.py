@@ -6,7 +6,6 @@ than all the rest of a call. Nothing in litellm is replaced.
 """
 
 import asyncio
-import json
 import logging
 import os
 import warnings
@@ -24,12 +23,14 @@ os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
 os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # or it reads a .env of its own choosing
 
 import litellm as litellm
+from litellm.litellm_core_utils.core_helpers import map_finish_reason as map_finish_reason
+from litellm.llms.azure import common_utils as azure
 from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
 
 # Takes a URL, headers, a body and whether a stream is expected. Gives the reply's body.
-Post = Callable[[str, dict[str, str], bytes, bool], Awaitable[bytes]]
-# litellm reaches these through OpenAI's SDK, and refuses any other client for them.
-_THROUGH_AN_SDK = ("azure", "azure_text", "text-completion-openai")
+Post = Callable[[str, dict[str, str], bytes | dict[str, Any], bool], Awaitable[bytes]]
+# These old completion APIs go through OpenAI's SDK, and litellm refuses any other client.
+_THROUGH_AN_SDK = ("azure_text", "text-completion-openai")
 
 litellm.suppress_debug_info = True
 litellm.disable_token_counter = True  # or a stream without usage gets counts that look reported
@@ -40,6 +41,7 @@ warnings.filterwarnings("ignore", r".* the `ReadOnly` qualifier")  # about litel
 @dataclass
 class _Call:
     post: Post
+    streamed: bool
     error: Exception | None = None  # as `post` raised it, before litellm rewords it
 
 
@@ -51,7 +53,7 @@ class _Handler(AsyncHTTPHandler):  # type: ignore[misc]
         call, streamed = _call.get(), bool(request.get("stream"))
         if call.error:  # litellm may try again with parts of the conversation left out
             raise call.error
-        body = data or request.get("content") or json.dumps(request["json"])
+        body = data or request.get("content") or request["json"]
         body = body.encode() if isinstance(body, str) else body
         try:
             content = await call.post(str(url), dict(request["headers"]), body, streamed)
@@ -86,10 +88,34 @@ _handler = _Handler()
 litellm.callbacks.append(_KeepHandler())
 
 
+async def _from_sdk(request: httpx.Request) -> httpx.Response:
+    headers = {name: value for name, value in request.headers.items() if name != "content-length"}
+    streamed = _call.get().streamed
+    return await _handler.post(str(request.url), request.content, headers=headers, stream=streamed)
+
+
+_sdk_http = httpx.AsyncClient(transport=httpx.MockTransport(_from_sdk))
+
+
 @cache
-def _client_for(model: str) -> _Handler | None:
-    _, provider, *_ = litellm.get_llm_provider(model)
-    return None if provider in _THROUGH_AN_SDK else _handler
+def _provider_of(model: str) -> str:
+    return str(litellm.get_llm_provider(model)[1])
+
+
+def _client_for(request: dict[str, Any]) -> Any:
+    if (provider := _provider_of(request["model"])) != "azure":
+        return None if provider in _THROUGH_AN_SDK else _handler
+    # Here litellm takes only OpenAI's SDK. It makes one that signs in, and a copy sends by gbench.
+    env = os.environ.get
+    base = request.get("api_base") or env("AZURE_API_BASE")
+    sdk = azure.BaseAzureLLM().get_azure_openai_client(
+        api_key=request["api_key"] or env("AZURE_OPENAI_API_KEY") or env("AZURE_API_KEY"),
+        api_base=base,
+        api_version=azure.default_azure_api_version(base, env("AZURE_API_VERSION")),
+        litellm_params={"azure_ad_token": None if request["api_key"] else env("AZURE_AD_TOKEN")},
+        _is_async=True,
+    )
+    return sdk.copy(http_client=_sdk_http, max_retries=0)
 
 
 async def complete(post: Post, **request: Any) -> Any:
@@ -105,10 +131,10 @@ async def complete(post: Post, **request: Any) -> Any:
     )
     # litellm reads this at each call. Without it, openai/ models go through OpenAI's SDK.
     os.environ.setdefault("EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER", "True")
-    token = _call.set(call := _Call(post))
+    token = _call.set(call := _Call(post, bool(request.get("stream"))))
     try:
         reply = await litellm.acompletion(
-            client=_client_for(request["model"]), litellm_logging_obj=log, max_retries=0, **request
+            client=_client_for(request), litellm_logging_obj=log, max_retries=0, **request
         )
         return reply if isinstance(reply, litellm.ModelResponse) else await _joined(reply)
     except Exception:

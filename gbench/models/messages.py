@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from itertools import pairwise
 from typing import Any
 
 from gbench.models import block_order
@@ -12,6 +13,7 @@ from gbench.records import Call, Conversation, Tool, Turn
 Message = dict[str, Any]
 
 CALL_FIELDS = "call_fields"  # in a turn's provider_fields: what came with each call, by its id
+CACHE_MARK: Message = {"cache_control": {"type": "ephemeral"}}
 
 
 def legal_name(name: str) -> str:
@@ -22,38 +24,39 @@ def legal_name(name: str) -> str:
     return f"{readable}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def takes_cache_marks(provider: str, model_id: str) -> bool:
+def names_claude(name: str) -> bool:
     """Claude caches only what is marked. Other models cache unasked."""
-    hosts = ("bedrock", "vertex_ai", "azure_ai", "openrouter")
-    return provider == "anthropic" or (provider in hosts and "claude" in model_id)
+    return bool(re.search(r"claude|(?<![a-z])(opus|sonnet|haiku|fable)(?![a-z])", name.lower()))
 
 
-def request(
-    conversation: Conversation, cache_marks: bool, responses_api: bool = False
-) -> dict[str, Any]:
-    messages: list[Message] = [{"role": "user", "content": conversation.prompt}]
-    ends = messages[:]
+def request(conversation: Conversation, cache_marks: bool) -> dict[str, Any]:
+    messages = [{"role": "system", "content": conversation.system}] if conversation.system else []
+    messages.append({"role": "user", "content": conversation.prompt})
     for turn in conversation.turns:
         messages += _turn_messages(turn)
-        ends.append(messages[-1])
-    system = [{"role": "system", "content": conversation.system}] if conversation.system else []
-    if cache_marks:
-        # The last request's end too: a mark looks back only 20 blocks, or 10 calls, for a hit.
-        for message in [*system, *ends[-2:]]:
-            message["cache_control"] = {"type": "ephemeral"}
-    tools = list(map(_tool, conversation.tools))
-    for tool in tools if responses_api else ():
-        tool["function"]["strict"] = False  # or that API makes every optional argument required
-    return {"messages": system + messages, "tools": tools or None}
+    for message in cache_points(messages) if cache_marks else ():
+        message |= CACHE_MARK
+    return {"messages": messages, "tools": list(map(_tool, conversation.tools)) or None}
+
+
+def cache_points(messages: list[Message]) -> list[Message]:
+    """The last request's end too: a mark looks back only 20 blocks, or 10 calls, for a hit."""
+    ends = [before for before, message in pairwise(messages) if message["role"] == "assistant"]
+    system = [message for message in messages[:1] if message["role"] == "system"]
+    return [*system, *ends[-1:], messages[-1]]
+
+
+def schema_of(tool: Tool) -> Message:
+    """A copy, since litellm rewrites schemas in place. OpenAI refuses one without properties."""
+    # Providers refuse anyOf there, and for Claude litellm drops it with the arguments in it.
+    schema = without_top_level_union(tool.model_dump()["parameters"])
+    schema.setdefault("properties", {})
+    return schema
 
 
 def _tool(tool: Tool) -> Message:
-    # A copy, since litellm rewrites schemas in place. OpenAI refuses one without properties.
-    function: Message = tool.model_dump() | {"name": legal_name(tool.name)}
-    # Providers refuse anyOf there, and for Claude litellm drops it with the arguments in it.
-    function["parameters"] = without_top_level_union(function["parameters"])
-    function["parameters"].setdefault("properties", {})
-    return {"type": "function", "function": function}
+    function = {"name": legal_name(tool.name), "description": tool.description}
+    return {"type": "function", "function": function | {"parameters": schema_of(tool)}}
 
 
 def _turn_messages(turn: Turn) -> list[Message]:
@@ -75,14 +78,14 @@ def _turn_messages(turn: Turn) -> list[Message]:
 
 def _as_sent(call: Call) -> Message:
     arguments = call.arguments.strip() or "{}"
-    if not call.executed and not _is_object(arguments):
+    if not call.executed and not is_object(arguments):
         # Providers refuse a history that holds arguments which are not a JSON object.
         arguments = json.dumps({"unreadable_arguments": call.arguments})
     function = {"name": legal_name(call.name), "arguments": arguments}
     return {"id": call.id, "type": "function", "function": function}
 
 
-def _is_object(text: str) -> bool:
+def is_object(text: str) -> bool:
     try:
         return isinstance(json.loads(text), dict)
     except (ValueError, RecursionError):

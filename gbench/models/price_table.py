@@ -14,7 +14,7 @@ from gbench import network, paths
 from gbench.errors import GbenchError
 from gbench.files import write_atomically
 from gbench.models.litellm_call import litellm
-from gbench.records import LongContext, Price
+from gbench.records import LongContext, Price, Usage
 
 MAX_BYTES = 50_000_000
 _COLUMNS = {
@@ -24,6 +24,7 @@ _COLUMNS = {
     "cache_write": "cache_creation_input_token_cost",
     "reasoning": "output_cost_per_reasoning_token",
 }
+_RATES = tuple(_COLUMNS.values())
 
 Entry = dict[str, Any]
 
@@ -43,16 +44,35 @@ def find(provider: str, name: str, entries: dict[str, Entry] = litellm.model_cos
     """By exact name only: litellm's own look-up guesses from a name's size or family."""
     for key in (f"{provider}/{name}", name.removeprefix("responses/")):
         entry = entries.get(key, {})
-        if entry.get("litellm_provider", "").startswith(provider):
+        if entry and entry.get("litellm_provider", "").startswith(provider):
             return entry
     return {}
 
 
+def newest(provider: str, name: str) -> Entry:
+    newer = refreshed()
+    return (newer and find(provider, name, newer.entries)) or find(provider, name)
+
+
 def look_up(provider: str, name: str) -> tuple[Price | None, str]:
     """A model's price in the newest table that has it, and the name of that table."""
-    if (newer := refreshed()) and (entry := find(provider, name, newer.entries)):
-        return price_in(entry), str(newer)
-    return price_in(find(provider, name)), "litellm's table"
+    entry = newest(provider, name)
+    installed = not entry or entry is find(provider, name)
+    return price_in(entry), "litellm's table" if installed else str(refreshed())
+
+
+def tier_factor(entry: Entry, tiers: set[str], usage: Usage) -> float:
+    """What tiers of service, speed or region do to a call's price: nothing, if it is not known."""
+    factor, usual = 1.0, price_in(entry)
+    for tier in tiers:
+        factor *= (entry.get("provider_specific_entry") or {}).get(tier, 1)
+        rates = {k.removesuffix(f"_{tier}"): v for k, v in entry.items() if k.endswith(f"_{tier}")}
+        if usual and usage.total and "input_cost_per_token" in rates:
+            # A rate that the tier lacks, such as a long context's, moves as its input rate does.
+            ratio = rates["input_cost_per_token"] * 1e6 / usual.input
+            scaled = {k: v * ratio for k, v in entry.items() if k.startswith(_RATES) and v}
+            factor *= (price_in(scaled | rates) or usual).cost(usage) / usual.cost(usage)
+    return round(factor, 9)
 
 
 def price_in(entry: Entry) -> Price | None:

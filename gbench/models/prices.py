@@ -44,7 +44,7 @@ def price_of(spec: ModelSpec, listed: Price | None) -> tuple[Price, str]:
                 f"would not hold. Remove it, or write\n  price: {_as_yaml(listed)}"
             )
         return spec.price, "the study"
-    table, source = _corrected_table_price(spec.id)
+    table, source = in_table(*split_id(spec.id))
     if listed:
         if table and (table.input, table.output) == (listed.input, listed.output):
             listed = table.model_copy(update={name: rate for name, rate in listed if rate})
@@ -58,10 +58,11 @@ def price_of(spec: ModelSpec, listed: Price | None) -> tuple[Price, str]:
     return table, source
 
 
-def _corrected_table_price(model_id: str) -> tuple[Price | None, str]:
-    table, source = price_table.look_up(*split_id(model_id))
+def in_table(provider: str, name: str) -> tuple[Price | None, str]:
+    """With any correction, and the source."""
+    table, source = price_table.look_up(provider, name)
     for correction in corrections():
-        if correction.applies(model_id, table):
+        if correction.applies(f"{provider}/{name}", table):
             return correction.price, f"{source}, corrected: {correction.why}"
     return table, source
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from gbench.records import Conversation, Price, Turn, Usage
+from gbench.records import Conversation, Turn, Usage
 
 
 class Model(Protocol):
@@ -19,8 +19,5 @@ class Meter(Protocol):
         Waits for room in the budget. Raises RunEndedError if the request may not be sent.
         """
 
-    async def charge(self, usage: Usage | None, price: Price | None = None) -> None:
-        """Settle the call by its usage. With None, its fate is unknown and its worst case stands.
-
-        `price` is given if the call is not billed at the model's own, as when another answered.
-        """
+    async def charge(self, usage: Usage | None) -> None:
+        """Settle the call. With None, its fate is unknown and its worst case stands."""

@@ -25,12 +25,10 @@ class Settings:
     reasoning: dict[str, Any] = field(default_factory=dict)  # in the provider's own words
     not_applied: dict[str, str] = field(default_factory=dict)  # why, by setting
     unconfirmed_effort: bool = False
-    cache: bool = True
+    cache: bool = True  # whether Claude is to get cache marks
+    claude: bool = False
     limit_name: str = "max_tokens"
-
-    @property
-    def responses_api(self) -> bool:
-        return self.url.endswith("/responses")
+    draft: dict[str, Any] = field(default_factory=dict)  # the body of an example request
 
     def rename_limit(self, name: str) -> None:
         self.request[name] = self.request.pop(self.limit_name)
@@ -40,7 +38,7 @@ class Settings:
         self.request.pop("temperature", None)
         self.not_applied["temperature"] = why
 
-    def recorded(self) -> dict[str, Any]:
+    def recorded(self, marked: bool = False) -> dict[str, Any]:
         sent = ("max_tokens", "temperature", "reasoning_effort", "stream")
         remarks = {
             "reasoning_sent": self.reasoning,
@@ -49,7 +47,7 @@ class Settings:
         }
         return (
             {name: value for name, value in self.request.items() if name in sent}
-            | {"cache": self.cache}
+            | {"cache": marked if self.claude else "automatic"}
             | {name: value for name, value in remarks.items() if value}
         )
 
@@ -81,9 +79,9 @@ def choose(
     }
     if request["stream"]:
         request["stream_options"] = {"include_usage": True}
-    settings = Settings(request, cache=spec.cache)
-    if not spec.cache and not messages.takes_cache_marks(provider, spec.id):
-        settings.cache = True
+    claude = provider == "anthropic" or messages.names_claude(spec.id)
+    settings = Settings(request, cache=spec.cache, claude=claude)
+    if not spec.cache and not claude:
         settings.not_applied["cache"] = "this provider's cache has no switch"
     if effort != "default":
         request["reasoning_effort"] = effort
@@ -98,15 +96,12 @@ def choose(
     draft = _draft(request, provider)
     if isinstance(draft, str):
         raise GbenchError(f"{spec.id} cannot be run at {asked}: {draft}")
-    settings.url = draft.url
+    settings.url, settings.draft = draft.url, draft.body
     settings.reasoning = {key: draft.body[key] for key in _REASONING_KEYS if key in draft.body}
     if why := _effort_fault(effort, settings.reasoning, entry):
         raise GbenchError(f"{spec.id} cannot be run at {asked}: {why}")
     if "thinking" in request and str(spec.thinking_budget) not in json.dumps(settings.reasoning):
         raise GbenchError(f"{spec.id} takes no thinking_budget; give it an effort")
-    if settings.responses_api:
-        # Nothing is kept at OpenAI, so the reasoning has to come back with each request.
-        request |= {"store": False, "extra_body": {"include": ["reasoning.encrypted_content"]}}
 
     request["temperature"] = limits.temperature
     draft = _draft(request, provider)
@@ -155,5 +150,5 @@ def _draft(request: dict[str, Any], provider: str) -> _Draft | str:
     raise AssertionError("litellm did not hand over its request")
 
 
-async def _keep_unsent(url: str, headers: dict[str, str], body: bytes, streamed: bool) -> NoReturn:
-    raise _Draft(url, json.loads(body))
+async def _keep_unsent(url: str, headers: dict[str, str], body: Any, streamed: bool) -> NoReturn:
+    raise _Draft(url, json.loads(body) if isinstance(body, bytes) else body)

@@ -5,11 +5,12 @@ import re
 from typing import Any
 
 from gbench.models.faults import NO_STATUS, Fault
+from gbench.models.streamed_calls import StreamedCalls
 
 # How each dialect says that a reply is over. litellm takes some cut-off streams for whole ones.
 _END = re.compile(
     rb'"(?:finish_reason|stop_reason|finishReason|blockReason)":\s*"(?!error")\w'
-    rb'|"response\.(?:completed|incomplete)"'
+    rb'|"response\.(?:completed|incomplete|failed)"'
 )
 _TEXT_KEYS = ("content", "reasoning", "reasoning_content", "text", "thinking", "partial_json")
 _TEXT = re.compile(rf'"(?:{"|".join(_TEXT_KEYS)}|arguments|delta)":\s*"((?:[^"\\]|\\.)*)"')
@@ -24,13 +25,26 @@ def condensed(stream: bytes) -> bytes:
     """Joins neighbouring pieces of one text, since litellm spends long on every event."""
     lines = [line[5:].strip() for line in stream.splitlines() if line.startswith(b"data:")]
     if not _END.search(stream):
-        error = next((line for line in lines[::-1] if b'"error"' in line), b"")
+        errors = (line for line in lines[::-1] if b'"error"' in line and b'"response.' not in line)
+        error = next(errors, b"")
         message = f"the stream broke off. {error.decode(errors='replace')}"
         # An error that comes before any text is a refusal, which is not billed.
         raise Fault(NO_STATUS, message, written=text_in(stream) or None, lost=not error)
     events: list[Any] = []
-    last_place, last_holder = None, {}
+    last_place, last_holder, streamed = None, {}, StreamedCalls()
     for event in (json.loads(line) for line in lines if line.startswith(b"{")):
+        choice = (event.get("choices") or [{}])[0]
+        if pieces := (choice.get("delta") or {}).pop("tool_calls", None):
+            if not streamed.calls:  # litellm gets them whole, in the first one's place
+                head = {key: event[key] for key in ("id", "model", "created") if key in event}
+                delta = {"role": "assistant", "tool_calls": streamed.calls}
+                events.append(head | {"choices": [{"index": 0, "delta": delta}]})
+                last_place = None
+            for piece in pieces:
+                streamed.add(piece)
+            rest = (value for key, value in choice["delta"].items() if key != "role")
+            if not (any(rest) or choice.get("finish_reason") or event.get("usage")):
+                continue
         place, holder, key = _piece(event) or (None, {}, "")
         if place and place == last_place:
             last_holder[key] += holder[key]
@@ -53,11 +67,6 @@ def _piece(event: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any], str]
     keys = [
         key for key, value in delta.items() if value and key not in ("role", "type", "token_id")
     ]
-    if keys == ["tool_calls"] and len(delta["tool_calls"]) == 1:
-        call = delta["tool_calls"][0]
-        function = call.get("function") or {}
-        if function.get("arguments") and not (call.get("id") or function.get("name")):
-            return ("arguments", call.get("index")), function, "arguments"
-    elif len(keys) == 1 and keys[0] in _TEXT_KEYS and isinstance(delta[keys[0]], str):
+    if len(keys) == 1 and keys[0] in _TEXT_KEYS and isinstance(delta[keys[0]], str):
         return (keys[0], holder.get("index")), delta, keys[0]
     return None

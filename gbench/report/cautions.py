@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from gbench import formats as n
 from gbench import worlds
 from gbench.report.claims import SHOWN, change, solved, unsafe_writes, widest
@@ -46,6 +48,7 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
     ) not in verdict:
         yield f"{unsafe}."
     yield from off_target(data)
+    yield from served_otherwise(data.runs)
     yield from _cuts(data)
     flags = data.runs["usage_estimated"].isin([True])
     if flags.any() and not data.scripted:
@@ -73,6 +76,12 @@ def _cuts(data: ReportData) -> Iterator[str]:
     for what, counts in ("results", results), ("descriptions", descriptions):
         if counts:
             yield f"The study's own limits cut tool {what}: {n.listing(counts)}."
+
+
+def served_otherwise(runs: pd.DataFrame) -> Iterator[str]:
+    if "served_otherwise" in runs:
+        for (model, how), own in runs.groupby(["model", "served_otherwise"]):
+            yield f"In {n.plural(len(own), 'run')}, {model} was {how}."
 
 
 def _other_readings(data: ReportData) -> Iterator[str]:

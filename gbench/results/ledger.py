@@ -20,7 +20,6 @@ class Entry(BaseModel):
     usage: Usage
     call: str = ""
     worst_case: bool = False
-    price: Price | None = None  # if the call was not billed at its model's price
 
 
 class Budget:
@@ -50,7 +49,7 @@ class Budget:
         settled = 0.0
         for entry in self._ledger.read():
             usd = entry.usd + unsettled.pop(entry.call, 0.0)
-            if price := entry.price or prices.get(entry.model):
+            if price := prices.get(entry.model):
                 usd = price.cost(entry.usage)
             if entry.worst_case:
                 unsettled[entry.call] = usd
@@ -67,10 +66,10 @@ class Budget:
         self.held[call] = usd
         return call
 
-    def settle(self, call: str, model: str, usd: float, usage: Usage, price: Price | None) -> None:
+    def settle(self, call: str, model: str, usd: float, usage: Usage) -> None:
         self.spent += usd
         change = usd - self.held.pop(call, 0.0)
-        self._ledger.add(Entry(model=model, usd=change, usage=usage, call=call, price=price))
+        self._ledger.add(Entry(model=model, usd=change, usage=usage, call=call))
 
     def write_off(self, call: str) -> None:
         """No reply will come, so the call's worst case stands."""

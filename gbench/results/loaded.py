@@ -54,7 +54,7 @@ class Results:
         rows = [
             run.key._asdict()
             | {"turn": number, "calls": len(turn.calls), "input": turn.usage.input}
-            | turn.usage.model_dump()
+            | turn.usage.model_dump(exclude={"served"})
             | {"cost_usd": self._manifest.models[run.model].price.cost(turn.usage)}
             | turn.model_dump(include={"finish_reason", "seconds", "text"})
             for run in self._runs()

@@ -52,6 +52,7 @@ COLUMNS = [
     *(f"tokens_{part}" for part in PARTS),
     *("productive_calls", "redundant_calls", "irrelevant_calls", "trajectory", "tool_sequence"),
     *("results_cut", "descriptions_cut"),
+    *("answered_by", "served_otherwise"),
 ]
 _ORDER = ["task", "model", "effort", "condition", "run"]
 
@@ -137,6 +138,8 @@ def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
         "output_tokens": sum(usage.output for usage in usages),
         "reasoning_tokens": sum(reasoning) if reasoning else None,
         "total_tokens": sum(usage.total for usage in usages),
+        "answered_by": ", ".join(sorted({turn.model for turn in turns} - {""})) or None,
+        "served_otherwise": "; ".join(run.served_otherwise) or None,
         "usage_estimated": any(usage.estimated for usage in usages),
         "reasoning_mode": "provider_default" if run.effort == "default" else f"effort={run.effort}",
         "thinking_chars": sum(len(t.provider_fields.get("reasoning_content", "")) for t in turns),

@@ -1,13 +1,14 @@
 import inspect
 import json
 import os
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 
 from gbench import retry
-from gbench.models import Models
+from gbench.models import Models, configured
 from gbench.records import Conversation, Run, Tool
 from gbench.study.params import Study
 from tests.models import dialects
@@ -25,6 +26,19 @@ def _no_real_provider(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def today(monkeypatch):
+    """Sets the day by which models are retired. At first none is."""
+
+    def today(day):
+        monkeypatch.setattr(
+            configured, "date", SimpleNamespace(today=lambda: date.fromisoformat(day))
+        )
+
+    today("2020-01-01")
+    return today
 
 
 class Provider(Stub):
@@ -79,7 +93,7 @@ class Player:
     async def permit(self, worst=None):
         pass
 
-    async def charge(self, usage, price=None):
+    async def charge(self, usage):
         if usage is None or usage.total:  # None leaves the worst case standing
             self.charges.append(usage)
 

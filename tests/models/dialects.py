@@ -154,7 +154,8 @@ def chat(body, cut, provider):
         require("stream_options" not in body, "Extra inputs are not permitted")
         known = {"role", "content", "tool_calls", "tool_call_id", "name"}
         require(all(m.keys() <= known for m in body["messages"]), "Extra inputs are not permitted")
-    require("cache_control" not in json.dumps(body), "unknown field cache_control")
+    marked = "cache_control" in json.dumps(body)
+    require(not marked or "proxy" in provider, "unknown field cache_control")
     if body["messages"][-1]["role"] == "tool":
         require(body["messages"][-1]["tool_call_id"] == "D681PevKs", "a call has no answer")
         message, finish = {"content": ANSWER}, "stop"

@@ -29,6 +29,7 @@ MODELS = [
     ("openai/local", "low"),
 ]
 OTHER_PROVIDERS = ["hosted_vllm", "openrouter", "groq", "deepseek", "fireworks_ai", "azure_ai"]
+OTHER_PROVIDERS += ["azure", "litellm_proxy"]
 each_model = pytest.mark.parametrize(("model", "effort"), MODELS)
 both_ways = pytest.mark.parametrize("stream", [False, True])
 
@@ -189,7 +190,7 @@ async def test_openai_is_asked_to_keep_nothing_and_to_leave_schemas_alone(cast, 
 
 
 @both_ways
-@pytest.mark.parametrize("name", [*OTHER_PROVIDERS, "azure"])
+@pytest.mark.parametrize("name", OTHER_PROVIDERS)
 async def test_any_other_provider_is_called_in_the_same_way(cast, provider, name, stream):
     player = cast(f"{name}/local", stream=stream)()
     await player.turn()

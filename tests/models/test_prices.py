@@ -102,10 +102,11 @@ async def test_a_list_that_is_of_no_use_is_a_note(cast, provider, listing):
     assert "price is not checked" in note and start().run.price.input == 3
 
 
-async def test_every_model_of_the_roster_lacks_only_its_key():
+async def test_every_model_of_the_roster_lacks_only_its_key(today):
+    today("2027-01-02")
     study = load_study("roster")
     roster = Models(study)
-    assert len(study.models) == 27
+    assert len(study.models) == 23
     for model in study.models:
         assert roster.get(model.id, model.effort[0]).record.price.input > 0
         with pytest.raises(MissingVariableError, match="_API_KEY"):
@@ -116,7 +117,9 @@ def test_the_roster_is_the_published_one(published):
     with (published / "gateway_models.csv").open() as lines:
         theirs = {(m["model"], m["label"], m["tier"], m["effort"]) for m in csv.DictReader(lines)}
     ours = load_study("roster").models
-    assert {(m.id.split("/", 1)[1], m.label, m.tier, *m.effort) for m in ours} == theirs
+    listed = {(m.id.split("/", 1)[1], m.label, m.tier, *m.effort) for m in ours}
+    assert listed <= theirs
+    assert all(price_table.find("together_ai", m[0])["deprecation_date"] for m in theirs - listed)
 
 
 def test_the_published_costs_follow_from_their_tokens_but_for_xais_reasoning(published):

@@ -75,7 +75,7 @@ async def test_a_thinking_budget_that_would_not_arrive_is_refused(cast, model):
 
 async def test_a_cache_without_a_switch_is_recorded(cast):
     settings = cast("openai/gpt-4.1", cache=False)().prepared.settings
-    assert settings["cache"] and "cache" in settings["not_applied"]
+    assert settings["cache"] == "automatic" and "cache" in settings["not_applied"]
 
 
 @pytest.mark.parametrize(
