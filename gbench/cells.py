@@ -1,11 +1,14 @@
 """Using a notebook's functions elsewhere, so that a method which stands in cells stands once."""
 
+import inspect
 import json
 import linecache
 import sys
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
 from gbench import paths
 from gbench.errors import GbenchError
@@ -23,6 +26,28 @@ def definitions(notebook: str, bundled: bool = False) -> ModuleType:
     """
     path = paths.find(notebook, "notebooks", ".ipynb", paths.BUNDLED if bundled else None)
     return _executed(path, path.read_text("utf-8"))
+
+
+def edited(names: Mapping[str, Any], notebook: str) -> list[str]:
+    """The functions and constants of a bundled notebook's definitions that differ in `names`."""
+    bundled = definitions(notebook, bundled=True)
+    return [
+        name
+        for name, value in vars(bundled).items()
+        if (name.isupper() or getattr(value, "__module__", None) == bundled.__name__)
+        and not isinstance(value, type)
+        and _content(value) != _content(names.get(name))
+    ]
+
+
+def _content(value: Any) -> Any:
+    """A function as its instructions alone, which are the same wherever it was typed."""
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, [_content(each) for each in value.co_consts]
+    function = inspect.unwrap(value)
+    if isinstance(function, FunctionType):
+        return _content(function.__code__), function.__defaults__
+    return value
 
 
 def refuse_outdated(source: str, name: str) -> None:

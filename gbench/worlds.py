@@ -121,7 +121,9 @@ def installed() -> list[World]:
     points = entry_points(group=GROUP)
     for point in sorted(points, key=lambda p: (not p.dist or p.dist.name != "gbench", p.name)):
         try:
-            found.append(point.load())
+            if not isinstance(world := point.load(), World):
+                raise TypeError("its entry point must name an instance of World")
+            found.append(world)
         except Exception as error:
             say(f"The world {point.name} is left out, since it cannot be loaded: {error}")
     return found

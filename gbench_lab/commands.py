@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from gbench import paths
+from gbench import cells, paths
 from gbench.errors import GbenchError
 from gbench_lab.defaults import REFERENCE_DATE
 
@@ -47,7 +47,7 @@ def goldens(
     out_dir = out_dir or paths.results_folder("goldens")
     out_dir.mkdir(parents=True, exist_ok=True)
     notebook = paths.find("01_goldens", "notebooks", ".ipynb", study.project if params else None)
-    pipeline.refuse_outdated([notebook])
+    cells.refuse_outdated(notebook.read_text("utf-8"), paths.shown(notebook))
     scratch = Path(mkdtemp(prefix="gbench-goldens-"))
     given = {"data": study.data, "reference_date": study.reference_date.isoformat()}
     try:

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from gbench import paths, worlds
+from gbench.formats import plural
 
 
 def command(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
@@ -23,5 +24,5 @@ def command(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_text(".env\nresults/\n.ipynb_checkpoints/\n")
     kept = f", and kept {len(sources) - len(new)} that were there" if new != sources else ""
-    print(f"Wrote {len(new)} files to {folder}{kept}.")
-    print("In that folder, `gbench run` uses them, and `jupyter lab notebooks` opens them.")
+    print(f"Wrote {plural(len(new), 'file')} to {folder}{kept}.")
+    print("In that folder, `gbench run` uses them, and `jupyter lab` opens them.")

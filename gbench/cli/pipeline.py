@@ -53,10 +53,15 @@ def _forget_variables(kernel: "KernelManager") -> None:
         client.stop_channels()
 
 
-def refuse_outdated(notebooks: Iterable[Path]) -> None:
+def check(notebooks: Iterable[Path], out_dir: Path) -> None:
     """Called before the first is executed, so that nothing is spent on a study that cannot end."""
     for path in notebooks:
         cells.refuse_outdated(path.read_text("utf-8"), paths.shown(path))
+        copy = out_dir / "notebooks" / path.name
+        if copy.is_file() and copy.stat().st_size and b'"papermill"' not in copy.read_bytes():
+            raise GbenchError(
+                f"an executed copy would replace your {paths.shown(copy)}; pass another --out-dir"
+            )
 
 
 def parameters_of(notebook: Path) -> list[str]:
@@ -116,7 +121,7 @@ def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
 
 
 def execute_all(notebooks: list[Path], out_dir: Path, given: dict[str, Any]) -> None:
-    refuse_outdated(notebooks)
+    check(notebooks, out_dir)
     with lock_folder(out_dir):
         for notebook in notebooks:
             execute(notebook, out_dir, given)

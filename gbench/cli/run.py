@@ -78,7 +78,7 @@ def _run_study(study: "Study", out_dir: Path, given: dict[str, Any]) -> None:
     from gbench.results.store import read_manifest
 
     chosen = notebooks.for_study(study, given["report"])
-    pipeline.refuse_outdated(chosen)
+    pipeline.check(chosen, out_dir)
     day = study.reference_date.isoformat()
     given = given | {"source": out_dir, "data": study.data, "reference_date": day}
     unfinished = None

@@ -13,6 +13,7 @@ from gbench.errors import GbenchError
 from gbench.messages import did_you_mean
 
 _ASSIGNED = re.compile(r"^(\w+)\s*(?::[^=\n]*)?=(?!=)", re.MULTILINE)
+_CHECKS = re.compile(r"\b(check_parameters|open_\w+)\(")
 
 
 def check_parameters(*names: str) -> dict[str, Any]:
@@ -27,23 +28,39 @@ def check_parameters(*names: str) -> dict[str, Any]:
     if shell is None:  # a notebook exported as a script has no cells to check
         return {name: getattr(sys.modules["__main__"], name, None) for name in names}
     history = shell.history_manager
-    for number in _parameter_cells(history.input_hist_raw, names):
-        if number in history.exceptions:
-            raise GbenchError("the parameter cell failed; mend it, and run it again")
-        for name in _ASSIGNED.findall(history.input_hist_raw[number]):
-            if name not in names:
-                raise GbenchError(f"unknown parameter '{name}'; {did_you_mean(name, names)}")
+    executed = history.input_hist_raw
+    numbers = _parameter_cells(executed, names)
+    if any(number in history.exceptions for number in numbers):
+        raise GbenchError("the parameter cell failed; mend it, and run the notebook from there")
+    for name in _unused("\n".join(history.input_hist_parsed[number] for number in numbers)):
+        if name not in names:
+            raise GbenchError(f"unknown parameter '{name}'; {did_you_mean(name, names)}")
     return {name: shell.user_ns.get(name) for name in names}
 
 
 def _parameter_cells(executed: list[str], names: Collection[str]) -> list[int]:
-    """The latest cell to set most of `names`, and the cell just run if it only sets constants."""
-    earlier = [n for n, cell in enumerate(executed) if cell != executed[-1]][::-1]
+    """The latest cell to set most of `names`, and those run between it and the first check."""
+    now = len(executed) - 1
     setting_most = (
-        n for n in earlier if 2 * len(set(_ASSIGNED.findall(executed[n])) & set(names)) > len(names)
+        number
+        for number in reversed(range(now))
+        if 2 * len(set(_ASSIGNED.findall(executed[number])) & set(names)) > len(names)
     )
-    just_run = [n for n in earlier[:1] if _sets_constants(executed[n])]
-    return [next(setting_most, 0), *just_run]
+    first = next(setting_most, max(now - 1, 0))
+    checked = next((n for n in range(first + 1, now) if _CHECKS.search(executed[n])), now)
+    # A cell of constants that was added later counts too, if it was run just now.
+    added = [now - 1] if now - 1 > checked and _sets_constants(executed[now - 1]) else []
+    return [*range(first, checked), *added]
+
+
+def _unused(code: str) -> list[str]:
+    """The variables that the code sets, less those that only serve to set another."""
+    settings = [
+        node for node in ast.parse(code).body if isinstance(node, ast.Assign | ast.AnnAssign)
+    ]
+    names = [node for each in settings for node in ast.walk(each) if isinstance(node, ast.Name)]
+    read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
+    return [node.id for node in names if node.id not in read and not node.id.startswith("_")]
 
 
 def _sets_constants(cell: str) -> bool:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from IPython.display import display
 
 from gbench import paths
+from gbench.cells import definitions
 from gbench.formats import listing, plural
 from gbench.results import loaded, sources
 from gbench.results.loaded import Results
@@ -22,14 +23,15 @@ def open_results(
 ) -> tuple[Results, Path]:
     """The runs in a results folder or a runs_raw.csv, and the folder to write to. It says which.
 
-    A folder's runs have the scores that the scoring notebook saved for them, if it has saved
-    any since they last changed. With `revise`, each is scored again and passed through that.
+    A folder's runs have the scores that were last saved for them. If they have changed since, they
+    are scored by the rule in 02_score; with `revise`, they are scored again by that.
 
     >>> results, folder = open_results("results/pilot")  # doctest: +SKIP
     Read results/pilot: 30 runs, 1 model, 3 tasks and 2 conditions.
     """
     out_dir = paths.typed(out_dir, "out_dir") if out_dir else None
-    found = loaded.load(source, name, revise, saved_in=None if revise else out_dir or source)
+    saved_in = None if revise else out_dir or source
+    found = loaded.load(source, name, revise or definitions("02_score").revise, saved_in)
     folder = out_dir or sources.default_out_dir(source, found.path)
     sources.check_out_dir(found.path, folder)
     where = found.name if sources.is_url(source) else paths.shown(found.path)

@@ -32,6 +32,7 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
     headline, manifest = data.headline, data.results.manifest
     if data.results.own_rule:
         yield data.results.own_rule
+    yield from data.analysis.method.edits
     if manifest and manifest.unfinished:
         yield f"The study is unfinished: {manifest.unfinished.rstrip('.')}."
     if errored := [

@@ -172,6 +172,7 @@ class ReportData:
         """A figure's footnote, with what it needs to be true away from the report."""
         scripted = "Scripted agents, not language models: they repeat, so no intervals."
         parts = [method, scripted if self.scripted else intervals, self.results.own_rule]
+        parts += self.analysis.method.edits
         errored = self.attempted.groupby("condition")["errored"].sum()
         if counts := [f"{size:,} under {self.short[c]}" for c, size in errored.items() if size]:
             parts.append(f"Errored runs left out: {n.listing(counts)}.")

@@ -74,7 +74,7 @@ def _spend_table(analysis: Analysis) -> Table:
 
 def cost_spread(data: ReportData) -> Iterator[Block]:
     """How much the choice of model moves the cost of a correct answer."""
-    spreads = [each for each in data.headline.cost_spread if each.models > 1]
+    spreads = [each for each in data.headline.cost_spread if each.models + each.never_correct > 1]
     if not spreads:
         return
     yield Table(

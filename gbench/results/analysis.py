@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,8 +11,9 @@ from typing import Any
 import pandas as pd
 
 from gbench import stats
-from gbench.cells import definitions
+from gbench.cells import definitions, edited
 from gbench.files import write_atomically
+from gbench.formats import listing
 from gbench.messages import say
 from gbench.results.csvfile import write_csv
 from gbench.results.loaded import Results
@@ -33,6 +35,7 @@ class Method(Record):
     sentences: list[str]  # the Method section's paragraphs, from the baseline on
     min_models: int  # to speak of models in general
     over_pairs: str  # how that scope sums up the pairs, such as "median"
+    edits: list[str] = []  # sentences on how this analysis departs from gbench's own
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,7 +100,22 @@ def save_analysis(results: Results, folder: Path, **parts: Any) -> list[Path]:
 def _assembled(
     results: Results, table: pd.DataFrame, method: dict[str, Any], **rest: Any
 ) -> StudyAnalysis:
+    if "names" in method:
+        method = dict(method)
+        method["edits"] = list(_edits(results.table, table, method.pop("names")))
     return StudyAnalysis(replace(results, table=table), method=Method(**method), **rest)
+
+
+def _edits(whole: pd.DataFrame, analysed: pd.DataFrame, names: dict[str, Any]) -> Iterator[str]:
+    left_out = (
+        whole["condition"].value_counts().sub(analysed["condition"].value_counts(), fill_value=0)
+    )
+    if counts := [f"{size:,.0f} under {name}" for name, size in left_out.items() if size > 0]:
+        yield f"An edited analysis notebook left some runs out of these results: {listing(counts)}."
+    elif not whole.equals(analysed.reindex(columns=whole.columns).sort_index()):
+        yield "An edited analysis notebook changed the table of runs before analysing it."
+    if changed := edited(names, "03_analysis"):
+        yield f"This is not the standard analysis: an edited notebook changed {listing(changed)}."
 
 
 def _read(results: Results, folder: Path) -> StudyAnalysis | None:

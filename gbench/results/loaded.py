@@ -22,6 +22,8 @@ from gbench.results.scores import Revise
 from gbench.results.store import read_manifest, read_run
 from gbench.stats.cells import matrix
 
+_SHARED = {*RunKey._fields, "scripted", "provider", "cost_per_correct"}
+
 
 @dataclass(frozen=True, repr=False)
 class Results:
@@ -145,7 +147,9 @@ class Results:
             rows = rows[rows[column].eq(value)]
         if given is None or len(rows) == 1:
             return rows.iloc[0]
-        if not (pd.api.types.is_integer(label) and label in rows.index):
+        # A row of a summary has a label too, but none of one run's own measurements.
+        own = not isinstance(given, pd.Series) or len(set(given.index) & set(rows) - _SHARED)
+        if not (own and pd.api.types.is_integer(label) and label in rows.index):
             raise GbenchError("that is no row of one run; give a row of the table, or its values")
         return rows.loc[label]
 
@@ -160,7 +164,8 @@ def load(
     with sources.located(source) as path:
         if not path.is_dir():
             return Results(read_runs_csv(path), name or sources.label(source, path), file=path)
-    manifest, state = read_manifest(path), scores.fingerprint(path)
+    manifest = read_manifest(path)
+    state = scores.fingerprint(path, manifest)
     saved = scores.read(state, paths.typed(saved_in, "source")) if saved_in else None
     table, rule = saved or scores.derive(path, revise)
     return Results(table, name or manifest.name, manifest, path, None, state, rule)

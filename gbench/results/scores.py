@@ -14,7 +14,7 @@ from gbench.errors import GbenchError
 from gbench.files import write_atomically
 from gbench.formats import plural
 from gbench.records import Golden, Run
-from gbench.results.manifest import MANIFEST
+from gbench.results.manifest import Manifest
 from gbench.results.runs import runs_table
 from gbench.results.store import run_files
 from gbench.score import Score, score_run
@@ -46,10 +46,11 @@ def derive(folder: Path, revise: Revise | None) -> tuple[pd.DataFrame, str | Non
     return table, rule if any(changed) else None
 
 
-def fingerprint(folder: Path) -> str:
+def fingerprint(folder: Path, manifest: Manifest) -> str:
     """Changes with anything that a score is derived from."""
     files = [(path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in run_files(folder)]
-    inputs = [version("gbench"), (folder / MANIFEST).read_text("utf-8"), files]
+    study = manifest.model_dump_json(include={"tasks", "models", "unfinished"})
+    inputs = [version("gbench"), study, files]
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 
 

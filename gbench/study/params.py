@@ -201,9 +201,10 @@ class Study(Strict):
 
 
 class _Chosen(Strict):
-    tasks: Names | None
-    models: Names | None
-    conditions: Names | None
+    tasks: Names | None = Field(min_length=1)
+    models: Names | None = Field(min_length=1)
+    conditions: Names | None = Field(min_length=1)
+    effort: Effort | list[Effort] | None
 
 
 def load_study(
@@ -223,7 +224,7 @@ def load_study(
     2
     """
     path = paths.find(params or worlds.default().default_study, "params", ".yaml")
-    given = {"tasks": tasks, "models": models, "conditions": conditions}
+    given = {"tasks": tasks, "models": models, "conditions": conditions, "effort": effort}
     chosen = validate(_Chosen, given, "")
     tasks, models, conditions = chosen.tasks, chosen.models, chosen.conditions
     name = re.sub(r"[^\w .-]+", "-", path.stem).strip(" .-") or "study"

@@ -123,6 +123,14 @@ def test_a_gateway_that_refuses_the_key_gets_a_line_and_no_traceback(gbench, tmp
     )
 
 
+def test_executed_copies_never_replace_a_users_notebooks(gbench, tmp_path):
+    gbench("init", ".")
+    before = (tmp_path / "notebooks/02_collect.ipynb").read_bytes()
+    done = gbench("run", "--out-dir", ".")
+    assert (done.returncode, "would replace your notebooks/" in done.stderr) == (1, True)
+    assert (tmp_path / "notebooks/02_collect.ipynb").read_bytes() == before
+
+
 def test_papermill_refuses_a_misspelt_parameter(tmp_path):
     notebook = paths.BUNDLED / "notebooks/02_collect.ipynb"
     command = [BIN / "papermill", notebook, "out.ipynb", "-p", "modles", "x"]

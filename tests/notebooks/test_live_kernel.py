@@ -5,8 +5,10 @@ import threading
 import time
 
 import pandas as pd
+import pytest
 
-from gbench import results
+from gbench import results, stats
+from gbench.errors import GbenchError
 from gbench.results import store
 from tests.stub.server import Stub, refusal
 from tests.stub.studies import model, write_study
@@ -26,6 +28,8 @@ def test_a_mistaken_parameter_gets_one_line_and_collects_nothing(live, home):
         ({"budget": 0.01}, "unknown parameter 'budget'; did you mean 'budget_usd'?"),
         ({"task": "r1"}, "unknown parameter 'task'; did you mean 'tasks'?"),
         ({"tasks": 1}, "tasks: "),
+        ({"models": []}, "models: "),
+        ({"effort": "lo"}, "effort: "),
         ({"runs": "many"}, "runs: "),
         ({"out_dir": 7}, "out_dir must be a path"),
         ({"params": 3}, "params must be a path"),
@@ -35,8 +39,15 @@ def test_a_mistaken_parameter_gets_one_line_and_collects_nothing(live, home):
         assert cause in line
 
     cells = live.open("02_collect").cells
-    [[line]] = live.run(cells[0], "budget = 0.01", *cells[1:]).errors
-    assert "unknown parameter 'budget'" in line
+    for typed in (
+        [cells[0], "budget = 0.01"],
+        [cells[0], "budget = 1 / 100\nprint(budget)", "%pwd"],
+        [f"{cells[0]}\nruns = 1; budget = 0"],
+        [f"{cells[0]}\nbudget, runs = 0, 1"],
+    ):
+        [[line]] = live.run(*typed, *cells[1:]).errors
+        assert "unknown parameter 'budget'" in line
+    assert not live.run(f"{cells[0]}\nbase = 'results'\nout_dir = base + '/x'", cells[1]).errors
     assert not (home / "results").exists()
 
 
@@ -101,14 +112,39 @@ def test_an_edited_pass_mark_reaches_the_analysis_and_the_report(live, home):
     folder = home / "results/gateway"
     assert not live.open("02_collect").set(**SMALL).run().errors
     assert not live.open("02_score").edit("PASS_MARK = SOLVED_AT", "PASS_MARK = 90").run().errors
-    for name in "03_analysis", "04_figures":
-        assert not live.open(name).run().errors
+    assert not live.open("02_collect").set(**SMALL).run().errors
+    assert "edited" not in live.open("03_analysis").run().text.replace("edited scoring", "")
+    assert not live.open("04_figures").run().errors
+    assert "standard analysis" not in (folder / "report.html").read_text()
 
     outcomes = pd.read_csv(folder / "runs_raw.csv").groupby("model").outcome.unique()
     assert list(outcomes["reference/careless"]) == ["wrong_answer"]
     assert json.loads((folder / "headline.json").read_text())["comparisons"][0]["pairs"] == 1
     assert "changed those of 2 of 4 runs" in (folder / "report.html").read_text()
     assert set(results.load(folder).table.outcome) == {"solved"}  # the runs themselves are intact
+
+
+def test_the_report_names_runs_left_out_and_an_edited_method(live, home):
+    assert not live.open("02_collect").set(**SMALL).run().errors
+    live.open("03_analysis").edit("table = results.table\n", "table = results.table[1:]\n")
+    assert not live.edit("groups[column].median()", "groups[column].min()").run().errors
+    assert not live.open("04_figures").run().errors
+
+    page = (home / "results/gateway/report.html").read_text()
+    assert "left some runs out of these results: 1 under federated." in page
+    assert "an edited notebook changed describe_cells." in page
+
+
+def test_a_row_of_any_table_opens_its_run_and_a_summarys_does_not(live, home):
+    assert not live.open("02_collect").set(**SMALL).run().errors
+    found = results.load(home / "results/gateway")
+    shown = found.table.sort_values("total_tokens")[["task", "total_tokens"]]
+    assert found.run(shown.iloc[-1]).run.key[1::2] == ("reference/careless", "passthrough")
+    assert found.run(shown.head(1)).run.key[1::2] == ("reference/frugal", "federated")
+    assert found.run(found.calls.iloc[-1]).run.calls[-1].id == found.calls.iloc[-1].id
+    assert found.turns.input.sum() + found.turns.output.sum() == found.table.total_tokens.sum()
+    with pytest.raises(GbenchError, match="no row of one run"):
+        found.run(stats.summarise(found.table, ["task", "condition"]).iloc[0])
 
 
 def test_goldens_of_another_date_do_not_replace_a_collected_studys(live, home):
