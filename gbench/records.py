@@ -163,6 +163,7 @@ class Turn(BaseModel):
     seconds: float = 0.0  # in the provider's hands: no queueing, no waits between retries
     retries: int = 0
     retry_wait_s: float = 0.0
+    replaced_tools: list[Tool] | None = None  # those it was sent, if the next turn got others
 
 
 class Conversation(BaseModel):
@@ -170,8 +171,14 @@ class Conversation(BaseModel):
 
     system: str = ""  # the task's system prompt, then the server's instructions
     prompt: str = ""
-    tools: list[Tool] = []
+    tools: list[Tool] = []  # the latest, since a server may change them
     turns: list[Turn] = []
+
+    @property
+    def tool_lists(self) -> list[list[Tool]]:
+        """Each list of tools that the model was sent, in order."""
+        earlier = [turn.replaced_tools for turn in self.turns]
+        return [*(tools for tools in earlier if tools is not None), self.tools]
 
 
 class TableChange(BaseModel):

@@ -18,6 +18,8 @@ async def converse(model: Model, toolbox: Toolbox, run: Run) -> Ending:
     """
     conversation = run.conversation
     while len(conversation.turns) < run.limits.turns:
+        if conversation.turns:
+            await _refresh_tools(toolbox, run)
         turn = await model.reply(conversation)
         conversation.turns.append(turn)
         if turn.finish_reason == "content_filter":
@@ -28,6 +30,15 @@ async def converse(model: Model, toolbox: Toolbox, run: Run) -> Ending:
             return Ending.ANSWERED
         await toolbox.answer(turn)
     return Ending.TURN_CAP
+
+
+async def _refresh_tools(toolbox: Toolbox, run: Run) -> None:
+    conversation, began = run.conversation, time.perf_counter()
+    await toolbox.refresh()
+    run.wall_s -= time.perf_counter() - began  # like the first listing, it is no part of the loop
+    if toolbox.tools != conversation.tools:
+        conversation.turns[-1].replaced_tools = conversation.tools
+        conversation.tools = toolbox.tools
 
 
 class Loop:
@@ -47,5 +58,5 @@ class Loop:
         try:
             return await converse(model, toolbox, run)
         finally:
-            run.wall_s = time.perf_counter() - began
+            run.wall_s += time.perf_counter() - began
             run.descriptions_cut = len(toolbox.cut_descriptions)

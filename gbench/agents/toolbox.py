@@ -8,17 +8,18 @@ from typing import Any, Self
 from mcp import types
 
 from gbench.errors import RunEndedError
+from gbench.gateway.content import flatten
 from gbench.gateway.http import rate_limit_waits
 from gbench.gateway.layers import unwrap
 from gbench.gateway.layers.write_guard.session import Refusal
 from gbench.gateway.protocols import Session
-from gbench.gateway.session import flatten
 from gbench.records import Call, Ending, Limits, Tool, Turn
 
 
 class Toolbox:
     def __init__(self, session: Session, limits: Limits, in_order: bool) -> None:
         self.tools: list[Tool] = []
+        self._listed: list[types.Tool] = []
         self.cut_descriptions: set[str] = set()  # the tools' names
         self._session, self._limits, self._in_order = session, limits, in_order
 
@@ -26,8 +27,13 @@ class Toolbox:
     async def open(cls, session: Session, limits: Limits, *, in_order: bool = False) -> Self:
         """With `in_order`, a turn's calls wait for one another, since writes may depend on it."""
         toolbox = cls(session, limits, in_order)
-        toolbox.tools = list(map(toolbox._shown, await session.list_tools()))
+        await toolbox.refresh()
         return toolbox
+
+    async def refresh(self) -> None:
+        """Take up the tools that the server offers now."""
+        if (listed := await self._session.list_tools()) != self._listed:
+            self._listed, self.tools = listed, list(map(self._shown, listed))
 
     def _shown(self, tool: types.Tool) -> Tool:
         whole = tool.description or ""

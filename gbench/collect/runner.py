@@ -69,7 +69,7 @@ class Runner(AsyncExitStack):
     async def session(self, name: str, setup: RunSetup, task: Task) -> AsyncIterator[Session]:
         """A fresh session under a condition, as an agent is to see it."""
         async with (
-            connect(setup.target) as direct,
+            connect(setup.target, self.study.limits) as direct,
             layers.wrap(setup.watch(direct), self.layers[name], task) as session,
         ):
             yield session

@@ -15,8 +15,8 @@ from gbench import worlds
 from gbench.errors import GbenchError
 from gbench.files import digest, file_digests
 from gbench.gateway.layers import LAYERS
+from gbench.gateway.oauth import oauth
 from gbench.gateway.protocols import Endpoint, Http, RunSetup, Stdio
-from gbench.gateway.session import oauth
 from gbench.study import secrets
 from gbench.study.params import Condition
 from gbench.study.tasks import Task

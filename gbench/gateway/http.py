@@ -9,6 +9,7 @@ from typing import Any
 
 import httpx2
 from mcp import types
+from mcp.client.oauth import OAuthError
 from pydantic import TypeAdapter, ValidationError
 from tenacity import AsyncRetrying
 
@@ -25,6 +26,7 @@ _ABOUT_THE_ARGUMENTS = (400, 413, 422)
 _NEVER_A_TOOLS_ERROR = (401, 429, 502, 503, 504)
 # The server's own words: the protocol has no code for this.
 _LOST_SESSION = re.compile(rb"\bsession(.?id)?\b|not initialized", re.IGNORECASE)
+_SCOPE = re.compile(r'\bscope="([^"]+)"')
 _ANSWER: TypeAdapter[Any] = TypeAdapter(types.JSONRPCResponse | types.JSONRPCError)
 
 
@@ -76,32 +78,71 @@ def recording_replies() -> Iterator[list[Reply]]:
 
 
 class _Client(network.AsyncClient):
-    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        if request.method == "DELETE":  # it ends a session, and the SDK would wait for ever
-            async with asyncio.timeout(CLOSE_SECONDS):
-                return await super().send(request, **options)
+    def __init__(self, target: Http) -> None:
+        # No read timeout: the study's limit on a tool call is the only deadline.
+        timeout = httpx2.Timeout(30, read=None, pool=None)
+        hooks = {"request": [_remember_token] if target.auth else []}
+        super().__init__(
+            headers=target.headers, auth=target.auth, timeout=timeout, event_hooks=hooks
+        )
+
+    async def _send_patiently(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         # A request refused with 429 was not acted on, so even a write may be sent again.
         with_retries = retrying(AsyncRetrying, _is_rate_limit, waits=rate_limit_waits.get([]))
         response: httpx2.Response = await with_retries(self._send_once, request, **options)
-        if response.is_error and await _is_gateway_fault(request, response):
-            await response.aclose()
-            status = response.status_code
-            hint = "; check this condition's key or sign-in" if status in (401, 403) else ""
-            raise httpx2.TransportError(
-                f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}{hint}"
-            )
         return response
 
     async def _send_once(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         response = await super().send(request, **options)
-        if (replies := _replies.get(None)) is not None:
+        if _is_rate_limit(response):
+            await response.aclose()
+        return response
+
+
+class StreamableClient(_Client):
+    last_status: int | None = None  # of the latest POST
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        if request.method == "DELETE":  # it ends a session, and the SDK would wait for ever
+            async with asyncio.timeout(CLOSE_SECONDS):
+                return await super().send(request, **options)
+        response = await self._send_patiently(request, **options)
+        if request.method == "POST":
+            self.last_status = response.status_code
+        if response.is_error and await _is_gateway_fault(request, response):
+            await response.aclose()
+            raise httpx2.TransportError(_refusal(response))
+        answers_the_server = request.method == "POST" and b'"method"' not in request.content
+        if (replies := _replies.get(None)) is not None and not answers_the_server:
             if request.method == "POST":  # a GET only resumes the stream of the POST before it
                 replies.clear()
             response.stream = reply = Reply(response)
             replies.append(reply)
-        if _is_rate_limit(response):
-            await response.aclose()
         return response
+
+
+class SseClient(_Client):
+    """For the older transport, on which every answer comes down one stream."""
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        # The SDK hands only an OAuthError to the call that waits. After any other, it hangs.
+        try:
+            response = await self._send_patiently(request, **options)
+        except httpx2.HTTPError as error:
+            raise OAuthError(str(error) or type(error).__name__) from error
+        to_a_page = request.method == "POST" and response.status_code in (301, 302, 303)
+        if response.is_error or to_a_page:
+            await response.aclose()
+            raise OAuthError(_refusal(response))
+        return response
+
+
+def _refusal(response: httpx2.Response) -> str:
+    status = response.status_code
+    text = f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}"
+    if scope := _SCOPE.search(response.headers.get("www-authenticate", "")):
+        return f"{text}; it needs the scope {scope[1]}: check this condition's key or `oauth:`"
+    return f"{text}; check this condition's key or sign-in" if status in (401, 403) else text
 
 
 def _is_rate_limit(outcome: httpx2.Response | BaseException) -> bool:
@@ -117,18 +158,11 @@ async def _is_gateway_fault(request: httpx2.Request, response: httpx2.Response) 
         # Some servers answer 400 where the specification has 404 for a session that is gone.
         in_session = "mcp-session-id" in request.headers
         return in_session and bool(_LOST_SESSION.search(await response.aread()))
-    return (
-        response.status_code in _NEVER_A_TOOLS_ERROR or b'"jsonrpc"' not in await response.aread()
-    )
+    if response.status_code in _NEVER_A_TOOLS_ERROR or "www-authenticate" in response.headers:
+        return True
+    return b'"jsonrpc"' not in await response.aread()
 
 
 async def _remember_token(request: httpx2.Request) -> None:
     """An OAuth token is first seen, and may be renewed, as a request is signed."""
     secrets.remember(request.headers.get("authorization", "").rpartition(" ")[2])
-
-
-def http_client(target: Http) -> httpx2.AsyncClient:
-    # No read timeout: the study's limit on a tool call is the only deadline.
-    timeout = httpx2.Timeout(30, read=None, pool=None)
-    hooks = {"request": [_remember_token] if target.auth else []}
-    return _Client(headers=target.headers, auth=target.auth, timeout=timeout, event_hooks=hooks)

@@ -18,7 +18,8 @@ class Session(Protocol):
     @property
     def instructions(self) -> str: ...
 
-    async def list_tools(self) -> "list[types.Tool]": ...
+    async def list_tools(self) -> "list[types.Tool]":
+        """The tools as they are now. In a run it is called on every turn, and is cheap."""
 
     async def call(self, name: str, arguments: dict[str, Any]) -> "types.CallToolResult": ...
 

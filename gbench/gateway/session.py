@@ -1,155 +1,141 @@
-"""One MCP session: list its tools, call one, flatten a result to text."""
+"""One MCP session: list its tools, and call one."""
 
 import asyncio
-import json
-import logging
-import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
-from tempfile import TemporaryFile
-from typing import IO, Any, TextIO, cast
+from functools import partial
+from typing import Any, TypeVar
 
-import httpx2
-from mcp import Client, StdioServerParameters, types
-from mcp.client.oauth import BrowserAuth, ClientCredentialsAuth
-from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp import Client, types
+from mcp.client import NotificationFilter
+from mcp.client.oauth import OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from pydantic import ValidationError
 
-from gbench import network
 from gbench.errors import BrokenRunError, innermost
-from gbench.gateway.http import http_client, recording_replies
-from gbench.gateway.protocols import Http, Stdio
+from gbench.gateway import needs, tool_list
+from gbench.gateway.content import as_text, decoded, is_text_for_the_model
+from gbench.gateway.content import flatten as flatten
+from gbench.gateway.content import text_result as text_result
+from gbench.gateway.http import recording_replies
+from gbench.gateway.transports import CONNECT_SECONDS, explain, open_client
+from gbench.records import Limits
 from gbench.study import secrets
-from gbench.study.params import OAuth
 
-CONNECT_SECONDS = 120  # a stdio server may install itself first, and a sign-in needs a person
-MAX_TOOLS = 20_000
+MAX_LINKS = 20  # that are read for one result
 
-# The SDK logs tracebacks, with URLs in them, for faults that it also raises.
-logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
+T = TypeVar("T")
 
 
 class Session:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, tools: tool_list.ToolList, limits: Limits | None) -> None:
+        self._client, self._tools, self._limits = client, tools, limits
         self.instructions = client.instructions or ""
+        self._asked_for: list[str] = []
+        decline = client.session.dispatch_input_request
+
+        async def note_and_decline(ctx: Any, request: types.InputRequest) -> Any:
+            self._asked_for.append(request.method.partition("/")[0])
+            return await decline(ctx, request)
+
+        # A callback would tell the server that gbench has the capability.
+        client.session.dispatch_input_request = note_and_decline  # type: ignore[method-assign]
 
     async def list_tools(self) -> list[types.Tool]:
-        tools: list[types.Tool] = []
-        cursor = None
+        get = self._tools.current if self._limits else tool_list.fetch
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                while len(tools) <= MAX_TOOLS:
-                    page = await self._client.list_tools(cursor=cursor)
-                    tools += page.tools
-                    if not (cursor := page.next_cursor):
-                        return tools
-        except (MCPError, ValidationError, TimeoutError) as error:
-            raise BrokenRunError(f"tools/list failed: {_explain(error)}") from error
-        raise BrokenRunError(f"tools/list went past the limit of {MAX_TOOLS:,} tools")
+                return await get(self._client)
+        except (MCPError, OAuthError, ValidationError, TimeoutError) as error:
+            raise BrokenRunError(f"tools/list failed: {explain(error)}") from error
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         """A call is sent once: one whose fate is unknown may have written, so it breaks the run."""
-        try:
-            with recording_replies() as replies:
-                return await self._client.call_tool(name, arguments)
-        except MCPError as error:
-            # The SDK also raises this, as if the server had, for a reply that it cannot read.
-            unanswered = replies and not any(reply.is_an_answer() for reply in replies)
-            if unanswered or isinstance(error, ConnectionClosedError | SessionNotFoundError):
-                raise BrokenRunError(f"the call to {name} failed: {_explain(error)}") from error
-            return text_result(error.message, is_error=True)
+        asked_before, need = len(self._asked_for), None
+        result = await _answer(f"the call to {name}", self._client.call_tool(name, arguments))
+        self._tools.note_call()
+        if isinstance(result, MCPError):
+            need = needs.of_error(result)
+            told = text_result(result.message)
+            told.structured_content = result.data
+            result = text_result(flatten(told), is_error=True)
+        if result.is_error:
+            text = flatten(result)
+            if asked := self._asked_for[asked_before:]:
+                need = needs.capability(asked[0])
+            if need := need or needs.of_failure(result, text):
+                raise BrokenRunError(f"{name} needs {need}. It said: {secrets.redact(text)[:200]}")
+        if self._limits:
+            result.content = await self._with_linked(result, self._limits.chars_for(name))
+        return result
+
+    async def _with_linked(
+        self, result: types.CallToolResult, limit: int
+    ) -> list[types.ContentBlock]:
+        """The result's blocks, each link followed by what it holds. Only the server is asked."""
+        blocks = list(map(decoded, result.content))
+        if not self._client.server_capabilities.resources:
+            return blocks
+        held = {b.resource.uri for b in blocks if isinstance(b, types.EmbeddedResource)}
+        links = {b.uri: b for b in blocks if isinstance(b, types.ResourceLink)}
+        wanted = [uri for uri in links if uri not in held and is_text_for_the_model(links[uri])]
+        for uri in wanted[:MAX_LINKS]:
+            texts = list(map(as_text, blocks))
+            if sum(map(len, texts)) >= limit:
+                break
+            read = await _answer(f"reading {links[uri].name}", self._client.read_resource(uri))
+            if isinstance(read, MCPError):
+                blocks += text_result(f"[{uri} could not be read: {read.message}]").content
+                continue
+            parts = [types.EmbeddedResource(type="resource", resource=r) for r in read.contents]
+            after = blocks.index(links[uri]) + 1
+            blocks[after:after] = [p for p in map(decoded, parts) if as_text(p) not in texts]
+        return blocks
+
+
+async def _answer(what: str, request: Awaitable[T]) -> T | MCPError:
+    """The server's own result or error. Anything else breaks the run."""
+    try:
+        with recording_replies() as replies:
+            return await request
+    except (MCPError, OAuthError) as error:
+        # The SDK also raises MCPError, as if the server had, for a reply that it cannot read.
+        unanswered = replies and not any(reply.is_an_answer() for reply in replies)
+        if unanswered or isinstance(
+            error, ConnectionClosedError | SessionNotFoundError | OAuthError
+        ):
+            raise BrokenRunError(f"{what} failed: {explain(error)}") from error
+        return error
 
 
 @asynccontextmanager
-async def connect(target: Any) -> AsyncIterator[Session]:
-    """A fresh session with an `Http` or `Stdio` target, or with a server in this process."""
+async def connect(target: Any, limits: Limits | None = None) -> AsyncIterator[Session]:
+    """A fresh session with an `Http` or `Stdio` target, or with a server in this process.
+
+    With a study's `limits` it is a run's session. That reads the resources that results link to,
+    and lists the tools again only once they have changed.
+    """
+    tools = tool_list.ToolList()
+
+    def note_change(message: T) -> T:
+        if getattr(message, "method", None) == "notifications/tools/list_changed":
+            tools.note_change()
+        return message
+
+    middleware: list[Any] = [NotificationFilter(note_change), _content_is_optional]
+    make = partial(Client, cache=None, validate_tool_results=False, middleware=middleware)
     try:
         async with AsyncExitStack() as stack:
-            server_log = None
-            if isinstance(target, Http):
-                http = await stack.enter_async_context(http_client(target))
-                target = streamable_http_client(
-                    target.url,
-                    http_client=http,
-                    max_sse_event_size=None,
-                    keep_open_on_network_error=True,
-                )
-            elif isinstance(target, Stdio):
-                # A real file, since a notebook's stderr is none.
-                server_log = stack.enter_context(TemporaryFile("w+", errors="replace"))  # noqa: SIM115
-                server = StdioServerParameters(**vars(target))
-                server.env = network.variables() | target.env
-                target = stdio_client(server, cast(TextIO, server_log))
-            client = Client(target, cache=None, validate_tool_results=False)
-            try:
-                async with asyncio.timeout(CONNECT_SECONDS):
-                    await stack.enter_async_context(client)
-            except Exception as error:
-                cause = _explain(error) + _last_line(server_log)
-                raise BrokenRunError(f"could not connect: {cause}") from error
-            yield Session(client)
+            client = await open_client(target, stack, make)
+            stack.push_async_callback(tools.aclose)
+            yield Session(client, tools, limits)
     except ExceptionGroup as group:
         raise innermost(group) from None
 
 
-def oauth(url: str, spec: OAuth) -> httpx2.Auth:
-    """One sign-in for all of a condition's runs. Tokens stay in memory."""
-    if not (spec.issuer and spec.client_id and spec.client_secret):
-        return BrowserAuth("gbench")
-    return ClientCredentialsAuth(
-        url,
-        issuer=secrets.expand(spec.issuer),
-        client_id=secrets.expand(spec.client_id),
-        client_secret=secrets.remember(secrets.expand(spec.client_secret)),
-        scopes=spec.scopes,
-    )
-
-
-def text_result(text: str, *, is_error: bool = False) -> types.CallToolResult:
-    content = types.TextContent(type="text", text=text)
-    return types.CallToolResult(content=[content], is_error=is_error)
-
-
-def flatten(result: types.CallToolResult) -> str:
-    """A result as a model is sent it: no base64, and structured content only in place of text."""
-    parts = [_as_text(block) for block in result.content]
-    has_text = any(isinstance(b, types.TextContent) and b.text.strip() for b in result.content)
-    if result.structured_content is not None and not has_text:
-        compact = json.dumps(result.structured_content, ensure_ascii=False, separators=(",", ":"))
-        parts.append(compact)
-    return "\n".join(part for part in parts if part)
-
-
-def _as_text(block: types.ContentBlock) -> str:
-    match block:
-        case types.TextContent():
-            return block.text
-        case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
-            return resource.text
-        case types.EmbeddedResource(resource=resource):
-            return f"[binary resource, {resource.mime_type or 'of unknown type'}: not shown]"
-        case types.ResourceLink():
-            return f"[resource {block.name}: {block.uri}]"
-        case _:
-            return f"[{block.type}, {block.mime_type}: not shown]"
-
-
-def _explain(error: BaseException) -> str:
-    error = innermost(error)
-    if isinstance(error, TimeoutError):
-        return f"no answer in {CONNECT_SECONDS} s"
-    if isinstance(error, ConnectionClosedError) and error.__cause__:
-        error = error.__cause__
-    first_line = (str(error) or type(error).__name__).splitlines()[0]
-    return secrets.redact(re.sub(r" ssl:<.*?>", "", first_line))  # aiohttp shows its TLS context
-
-
-def _last_line(log: IO[str] | None) -> str:
-    if log is None:
-        return ""
-    log.seek(0)
-    lines = log.read().strip().splitlines()
-    return f"; the server's last line: {secrets.redact(lines[-1])[:300]}" if lines else ""
+async def _content_is_optional(message: Any, send: Any) -> dict[str, Any]:
+    """The specification requires it, but servers with structured content leave it out."""
+    result: dict[str, Any] = await send(message)
+    if message.method == "tools/call" and "structuredContent" in result:
+        result["content"] = result.get("content") or []
+    return result

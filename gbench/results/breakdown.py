@@ -22,19 +22,26 @@ def split_tokens(run: Run) -> TokenSplit:
     """Share out the provider's counts, with all that is sent again counted again.
 
     The first call's input is shared by a tokenizer. Each later input grows by the model's last
-    output, which the provider has counted, and by the tool results, which are the rest.
+    output, which the provider has counted, and by the tool results, which are the rest. Where the
+    tools changed, a tokenizer counts the results, and the rest is the definitions'.
     """
     conversation = run.conversation
     own_system = len(conversation.system) - run.instructions_chars
     context: dict[str | tuple[str], float] = {  # a tool's results are under (name,)
         "prompt": 1 + tokens.count(conversation.system[:own_system] + conversation.prompt),
         "instructions": tokens.count(conversation.system[own_system:]),
-        "tool_definitions": tokens.count_tools(conversation.tools),
+        "tool_definitions": tokens.count_tools(conversation.tool_lists[0]),
     }
     spent = dict.fromkeys([*context, "own_output"], 0.0)
     previous = None
     for turn in conversation.turns:
-        if previous and (growth := turn.usage.input - previous.usage.input) > 0:
+        growth = turn.usage.input - previous.usage.input if previous else 0
+        if previous and previous.replaced_tools is not None:
+            results = sum(tokens.count(c.result) + tokens.MESSAGE_FRAME for c in previous.calls)
+            added = growth - _sent_back(previous) - results
+            context["tool_definitions"] = max(context["tool_definitions"] + added, 0)
+            growth -= added
+        if previous and growth > 0:
             own = min(growth, _sent_back(previous))
             context["own_output"] = context.get("own_output", 0) + own
             chars = sum(len(call.result) + 1 for call in previous.calls)

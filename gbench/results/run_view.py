@@ -13,7 +13,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from gbench import formats
-from gbench.records import Price, Run
+from gbench.records import Price, Run, Tool
 from gbench.results.manifest import TaskRecord
 from gbench.score import Score, score_run
 
@@ -79,10 +79,7 @@ class RunView:
             rows=rows,
             marks=Counter(str(row.mark) for row in rows),
             turns=run.conversation.turns,
-            tools="\n\n".join(
-                f"{tool.name}\n{tool.description}\n{json.dumps(tool.parameters)}"
-                for tool in run.conversation.tools
-            ),
+            tool_lists=[(len(tools), _defined(tools)) for tools in run.conversation.tool_lists],
             block=block,
             arguments=_readable,
             n=formats,
@@ -91,6 +88,10 @@ class RunView:
 
 def preformatted(text: str) -> Markup:
     return Markup("<pre>\n{}</pre>").format(text)  # HTML drops the first line break
+
+
+def _defined(tools: list[Tool]) -> str:
+    return "\n\n".join(f"{t.name}\n{t.description}\n{json.dumps(t.parameters)}" for t in tools)
 
 
 def _readable(arguments: str) -> str:

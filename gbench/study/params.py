@@ -59,18 +59,18 @@ class BasicAuth(Strict):
 
 
 class OAuth(Strict):
-    """With a secret, the client-credentials grant; without, a sign-in in the browser."""
+    """A sign-in in the browser; with a secret and no redirect_uri, the client-credentials grant."""
 
     issuer: str | None = None
     client_id: str | None = None
     client_secret: str | None = Field(default=None, repr=False)
+    redirect_uri: str | None = None
     scopes: Names = []
 
     @model_validator(mode="after")
-    def _all_or_none(self) -> Self:
-        given = [self.issuer, self.client_id, self.client_secret]
-        if any([*given, self.scopes]) and not all(given):
-            raise ValueError("give issuer, client_id and client_secret, or {} for the browser")
+    def _secret_has_its_place(self) -> Self:
+        if self.client_secret and not (self.issuer and self.client_id):
+            raise ValueError("a client_secret needs its client_id, and the issuer to send it to")
         return self
 
 

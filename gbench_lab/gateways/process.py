@@ -4,13 +4,13 @@ import asyncio
 import os
 import socket
 import subprocess
-import sys
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from gbench.errors import GbenchError
+from gbench.gateway.supervisor import supervised
 from gbench.study.secrets import redact
 from gbench_lab.http import LOOPBACK
 
@@ -33,18 +33,20 @@ async def running(
     name: str, command: list[str], env: dict[str, str], folder: Path, port: int
 ) -> AsyncIterator[None]:
     """Entered once the command listens on `port`. On the way out, `folder` is removed."""
-    supervisor = [sys.executable, "-I", str(Path(__file__).with_name("supervisor.py")), str(folder)]
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(
-            [*supervisor, *command],
-            stdin=subprocess.PIPE,
+            supervised(command, scratch=str(folder)),
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             env=env,
             start_new_session=True,
         ) as process,
+        ExitStack() as stack,
     ):
+        stack.callback(process.terminate)
         if not await _listens(process, port):
             log.seek(0)
             last = " ".join(log.read().strip().splitlines()[-1:]) or f"silent for {START_SECONDS} s"

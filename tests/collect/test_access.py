@@ -12,6 +12,7 @@ import pytest
 from aiohttp import web
 
 from gbench.errors import GbenchError
+from gbench_lab.gateways.process import free_port
 from tests.stub.server import Stub, refusal, text, turn_of
 from tests.stub.studies import model
 
@@ -144,8 +145,9 @@ async def test_oauth_signs_in_once_for_all_runs(trial):
     assert not re.search("s3cret|grant-7", trial.stored_text + str(stub.requests))
 
 
-async def test_oauth_in_the_browser_asks_the_person_once(trial, tmp_path):
-    stub, approvals = Stub(), []
+@pytest.mark.parametrize("keys", ["", "client_id", "client_id issuer client_secret redirect_uri"])
+async def test_oauth_in_the_browser_asks_the_person_once(trial, tmp_path, keys):
+    stub, approvals, secrets = Stub(), [], []
 
     @web.middleware
     async def authority(request, handler):
@@ -163,10 +165,12 @@ async def test_oauth_in_the_browser_asks_the_person_once(trial, tmp_path):
             case "/registration":
                 return web.json_response(await request.json() | {"client_id": "new"}, status=201)
             case "/authorization":
-                approvals.append(request.query["client_id"])
+                approvals.append(request.query)
                 back = f"{request.query['redirect_uri']}?code=yes&state={request.query['state']}"
                 raise web.HTTPFound(back)
             case "/token":
+                basic = request.headers.get("Authorization", "").removeprefix("Basic ")
+                secrets.append(base64.b64decode(basic).decode().partition(":")[2] or None)
                 return web.json_response({"access_token": "granted", "token_type": "Bearer"})
             case "/mcp" if request.headers.get("Authorization") != "Bearer granted":
                 return web.Response(status=401, headers={"WWW-Authenticate": "Bearer"})
@@ -181,10 +185,21 @@ async def test_oauth_in_the_browser_asks_the_person_once(trial, tmp_path):
     os.environ["BROWSER"] = str(browser)
     stub.app.middlewares.append(authority)
     with stub:
+        known = {
+            "client_id": "registered",
+            "issuer": stub.url,
+            "client_secret": "s3cret-of-bench",
+            "redirect_uri": f"http://127.0.0.1:{free_port()}/back",
+        }
+        oauth = {key: known[key] for key in keys.split()} | {"scopes": ["mills:read"]}
         summary = await trial(
-            stub, runs=3, conditions={"a": {"url": f"{stub.url}/mcp", "oauth": {}}}
+            stub, runs=3, conditions={"a": {"url": f"{stub.url}/mcp", "oauth": oauth}}
         )
-    assert (summary.scored, approvals) == (3, ["new"])
+    (asked,) = approvals
+    assert (summary.scored, secrets) == (3, [oauth.get("client_secret")])
+    assert (asked["client_id"], asked["scope"]) == (oauth.get("client_id", "new"), "mills:read")
+    assert asked["redirect_uri"].endswith(oauth.get("redirect_uri", "/callback"))
+    assert "s3cret" not in trial.stored_text
 
 
 async def test_a_condition_without_its_variable_is_left_out(serve, trial, capsys):

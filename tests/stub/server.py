@@ -118,6 +118,11 @@ class Stub:
             shared | {"object": "chat.completion", "choices": choices} | counted
         )
 
+    def list_tools(self, cursor):
+        page = int(cursor or 0)
+        more = {"nextCursor": str(page + 1)} if page + 1 < len(self.pages) else {}
+        return {"tools": self.pages[page]} | more
+
     async def _mcp(self, http):
         message = await http.json()
         self.headers[http.path] = http.headers
@@ -133,9 +138,7 @@ class Stub:
                 "instructions": self.instructions,
             }
         elif method == "tools/list":
-            page = int(params.get("cursor", 0))
-            more = {"nextCursor": str(page + 1)} if page + 1 < len(self.pages) else {}
-            result = {"tools": self.pages[page]} | more
+            result = self.list_tools(params.get("cursor"))
         elif method == "tools/call":
             result = await _result(self.call(params["name"], params.get("arguments", {})))
         else:

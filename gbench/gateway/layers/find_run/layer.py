@@ -19,7 +19,7 @@ class FindRunLayer(Layer):
             return nullcontext(session)
         from gbench.gateway.layers.find_run.session import find_run  # mcp, and a search index
 
-        return find_run(session)
+        return find_run(session, follows=True)
 
     @staticmethod
     def unwrap(name: str, arguments: str) -> tuple[str, str]:

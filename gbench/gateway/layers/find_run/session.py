@@ -7,7 +7,7 @@ from typing import Any
 
 from mcp import types
 
-from gbench.gateway.layers.find_run.search import index_of
+from gbench.gateway.layers.find_run.search import Index, index_of
 from gbench.gateway.protocols import Session
 from gbench.gateway.session import text_result
 from gbench.records import Tool
@@ -33,13 +33,21 @@ RUN = types.Tool(
 
 
 class FindRun:
-    def __init__(self, session: Session, tools: list[types.Tool], plain: bool) -> None:
+    def __init__(self, session: Session, plain: bool, follows: bool) -> None:
         self.instructions = session.instructions
-        self._session, self._plain = session, plain
-        self._names = {tool.name for tool in tools}
-        self._index = index_of([as_record(tool) for tool in tools]) if tools else None
+        self._session, self._plain, self._follows = session, plain, follows
+        self._tools: list[types.Tool] = []
+        self._index: Index | None = None
+
+    async def refresh(self) -> None:
+        if (tools := await self._session.list_tools()) != self._tools:
+            records = list(map(as_record, tools))
+            self._index = await asyncio.to_thread(index_of, records) if tools else None
+            self._tools = tools
 
     async def list_tools(self) -> list[types.Tool]:
+        if self._follows:
+            await self.refresh()
         return [FIND, RUN]
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
@@ -63,18 +71,23 @@ class FindRun:
         # Arguments under another key would be dropped, and the tool would run on its defaults.
         if arguments.keys() - {"tool", "args"} or not isinstance(args, dict):
             return text_result("Give only tool and args, which is an object.", is_error=True)
-        if not isinstance(tool, str) or tool not in self._names:
+        if not any(tool == listed.name for listed in self._tools):
             return text_result(f"There is no tool {tool!r}. Use find for its name.", is_error=True)
-        return await self._session.call(tool, args)
+        return await self._session.call(str(tool), args)
 
 
 @asynccontextmanager
-async def find_run(session: Session, *, plain: bool = False) -> AsyncIterator[Session]:
+async def find_run(
+    session: Session, *, plain: bool = False, follows: bool = False
+) -> AsyncIterator[Session]:
     """`session` with only find and run. Its instructions, and each result of run, are unchanged.
 
     A `plain` search does without the office vocabulary, which shows how much that is worth.
+    One that `follows` takes up the session's changes whenever its own tools are listed.
     """
-    yield await asyncio.to_thread(FindRun, session, await session.list_tools(), plain)
+    hidden = FindRun(session, plain, follows)
+    await hidden.refresh()
+    yield hidden
 
 
 def as_record(tool: types.Tool) -> Tool:

@@ -1,0 +1,34 @@
+"""Refusals for want of something that gbench lacks, and that no model could supply."""
+
+import re
+
+from mcp import types
+from mcp.shared.exceptions import MCPError
+
+SIGN_IN = "a sign-in or a wider scope; check this condition's key or `oauth:`"
+# What the SDKs say when a tool wants the client's help. The protocol had no code for it until 2026.
+_CLIENTS_HELP = re.compile(
+    r"(?:client does not support (?:\w+ )?|cannot send ')(elicitation|sampling|roots)\b",
+    re.IGNORECASE,
+)
+
+
+def capability(name: str) -> str:
+    return f"a client with {name}, which gbench is not; list the tool in `hide_tools:`"
+
+
+def of_error(error: MCPError) -> str | None:
+    if error.code == types.URL_ELICITATION_REQUIRED:
+        return "a person to finish a step in a browser; do that with another client first"
+    if error.code == types.MISSING_REQUIRED_CLIENT_CAPABILITY:
+        wanted = error.data.get("requiredCapabilities") if isinstance(error.data, dict) else None
+        names = " and ".join(wanted) if isinstance(wanted, dict) else ""
+        return capability(names or "more capabilities")
+    return None
+
+
+def of_failure(result: types.CallToolResult, text: str) -> str | None:
+    if "mcp/www_authenticate" in (result.meta or {}) or "insufficient_scope" in text:
+        return SIGN_IN
+    found = _CLIENTS_HELP.search(text)
+    return capability(found[1].lower()) if found else None

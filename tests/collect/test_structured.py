@@ -1,0 +1,71 @@
+"""Structured content reaches the model when the text lacks it, and only then."""
+
+import csv
+import io
+import json
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mcp import types
+
+from gbench.gateway.content import flatten
+
+CELL = st.one_of(
+    st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), min_size=1),
+    st.integers(),
+    st.floats(allow_nan=False, allow_infinity=False),
+    st.booleans(),
+)
+ROWS = st.lists(st.fixed_dictionaries({"id": st.integers(), "value": CELL}), min_size=1)
+
+
+def shown(data, *texts):
+    content = [types.TextContent(type="text", text=text) for text in texts]
+    return flatten(types.CallToolResult(content=content, structured_content=data))
+
+
+def as_csv(rows):
+    csv.writer(file := io.StringIO()).writerows([rows[0], *map(dict.values, rows)])
+    return [file.getvalue()]
+
+
+LAYOUTS = [
+    lambda rows: [json.dumps(rows, indent=2)],
+    lambda rows: [json.dumps(row, indent=2) for row in rows],
+    lambda rows: [f"Found these:\n```json\n{json.dumps(rows)}\n```"],
+    lambda rows: ["\n".join(f"| {row['id']:,} | {row['value']} |" for row in rows)],
+    as_csv,
+]
+
+
+@settings(derandomize=True, deadline=None)
+@given(ROWS, st.sampled_from(LAYOUTS), st.sampled_from(["result", "rows"]))
+def test_the_same_data_is_sent_once_and_more_data_is_never_lost(rows, layout, key):
+    texts = layout(rows)
+    assert shown({key: rows}, *texts) == "\n".join(texts)
+    more = {key: [*rows, {"id": 0, "value": "unheardof"}]}
+    assert json.loads(shown(more, *texts).rpartition("\n")[2]) == more
+
+
+MILLS = [{"name": f"Mill {n}", "sacks": 1200.0 + n, "open": True} for n in range(3)]
+TABLE = "\n".join(f"| Mill {n} | 1,20{n} | Yes |" for n in range(3))
+
+
+@pytest.mark.parametrize(
+    ("data", "text", "added"),
+    [
+        ({"rows": MILLS}, TABLE, None),
+        ({"rows": MILLS}, yaml.safe_dump(MILLS), None),
+        ({"result": []}, "[]", None),
+        ({"rows": MILLS, "next": "p2"}, TABLE, {"next": "p2"}),
+        ({"open": 3, "total": 3}, "3 mills", {"open": 3, "total": 3}),
+        ({"sacks": [1, 0, 0, 1]}, "1 page, 0 errors", {"sacks": [1, 0, 0, 1]}),
+        ({"sacks": 12}, "120 mills", {"sacks": 12}),
+        ({"rye": {}, "spelt": {}}, "Two bins", {"rye": {}, "spelt": {}}),
+    ],
+)
+def test_only_what_the_text_lacks_is_added(data, text, added):
+    rest = shown(data, text).removeprefix(text)
+    assert (json.loads(rest) if rest else None) == added
