@@ -89,7 +89,7 @@ def main() -> None:
             (f"report of {len(tenfold):,} runs", f"{more:.1f} s", f"at most {10 * once:.0f} s"),
             ("report of 810 long runs", f"{report(long, long):.1f} s", ""),
         ]
-        for name, files in ("their run files", "runs/*"), ("their page", "report.html"):
+        for name, files in ("their run files", "runs/*"), ("their transcripts", "transcripts.js"):
             size = sum(path.stat().st_size for path in long.glob(files))
             rows.append((name, f"{size / 1e6:.0f} MB", ""))
         if chromium := shutil.which("chromium"):

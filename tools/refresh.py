@@ -47,7 +47,7 @@ def main() -> None:
     study = paths.results_folder("gateway")
     subprocess.run([GBENCH, "run"], check=True)
     shutil.copytree(study / "goldens", paths.BUNDLED / "goldens", dirs_exist_ok=True)
-    keep(study, "gateway", ["report.pdf", "report.html", "headline.json"])
+    keep(study, "gateway", ["report.pdf", "report.html", "transcripts.js", "headline.json"])
 
     folder, published = os.environ.get("GBENCH_PUBLISHED"), paths.results_folder("published")
     url = definitions("whitepaper", bundled=True).RUNS_URL

@@ -19,6 +19,7 @@ from gbench.report.verdict import RECORDED
 from gbench.results.run_view import templates
 
 TEMPLATES = Path(__file__).parent / "templates"
+TRANSCRIPTS = "transcripts.js"
 _NUMBER = re.compile(r"[<>+−-]?\s?\$?\d.{0,28}|–|not checked|")
 
 
@@ -79,6 +80,14 @@ Block = Heading | Paragraph | Bullets | Table | Figure
 
 
 @dataclass(frozen=True)
+class Viewer:
+    """The list of runs. People send the page, so what the runs saw and said is kept out of it."""
+
+    html: Markup
+    transcripts: str
+
+
+@dataclass(frozen=True)
 class Document:
     """A report, as blocks in order.
 
@@ -88,11 +97,12 @@ class Document:
     title: str
     subtitle: str = ""
     blocks: Sequence[Block] = field(default_factory=list)
-    viewer: Markup | None = None  # the HTML page ends with it; the PDF has none
+    viewer: Viewer | None = None  # the HTML page ends with it; the PDF has none
 
     def write(self, out_dir: Path) -> tuple[Path, Path]:
         """Write report.html and report.pdf into `out_dir`, and return their paths.
 
+        Transcripts go in a file beside them.
         The verdict's paragraphs and details are also kept for the command line to print.
         """
         html, pdf = out_dir / "report.html", out_dir / "report.pdf"
@@ -100,6 +110,10 @@ class Document:
         out_dir.mkdir(parents=True, exist_ok=True)
         for path, content in contents.items():
             path.write_bytes(content)
+        if self.viewer and self.viewer.transcripts:
+            write_atomically(out_dir / TRANSCRIPTS, self.viewer.transcripts)
+        else:
+            (out_dir / TRANSCRIPTS).unlink(missing_ok=True)
         said = [line for block in self.blocks for line in _verdict_lines(block)]
         write_atomically(out_dir / RECORDED, "\n".join(said))
         return html, pdf

@@ -8,7 +8,7 @@ from gbench import formats as n
 from gbench.report import cautions, comparisons, method, safety, usage, verdict
 from gbench.report.data import ReportData
 from gbench.report.document import Block, Bullets, Document, Heading, Paragraph, Table
-from gbench.report.viewer import viewer_html
+from gbench.report.viewer import list_runs
 
 SAYS_NOTHING = {
     n.MISSING,
@@ -52,7 +52,7 @@ def compose(
         "What a correct answer costs",
         " · ".join([source, *counts]),
         [_trimmed(block) for block in blocks],
-        viewer_html(data.results),
+        list_runs(data.results),
     )
 
 

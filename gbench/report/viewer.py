@@ -1,7 +1,6 @@
-"""The list of all runs that ends the report's page, with their transcripts packed into it."""
+"""The list of all runs that ends the report's page, and their transcripts, in a file beside it."""
 
 import base64
-import hashlib
 import json
 import zlib
 from collections.abc import Callable
@@ -12,13 +11,14 @@ import pandas as pd
 from markupsafe import Markup
 
 from gbench import formats, stats
-from gbench.report.document import TEMPLATES
+from gbench.files import digest
+from gbench.report.document import TEMPLATES, TRANSCRIPTS, Viewer
 from gbench.results.loaded import Results
 from gbench.results.manifest import Manifest
 from gbench.results.run_view import RunView, preformatted, templates
 from gbench.results.store import read_run
 
-MAX_PACKED_BYTES = 200_000_000  # a browser cannot be trusted with a much larger page
+MAX_PACKED_BYTES = 200_000_000  # a browser cannot be trusted with a much larger file
 SHARED_FROM_CHARS = 400
 
 # The list's columns, each with its heading and, for a number, how it is written.
@@ -37,7 +37,7 @@ _LISTED: dict[str, tuple[str, Callable[[Any], str] | None]] = {
 }
 
 
-def viewer_html(results: Results) -> Markup:
+def list_runs(results: Results) -> Viewer:
     """A list of runs with filters. Where there are run files, a click opens one."""
     table = stats.marked(results.table)
     table["outcome"] = table["outcome"].astype(object).mask(table["errored"], "error")
@@ -54,9 +54,14 @@ def viewer_html(results: Results) -> Markup:
         }
         for name, (heading, write) in _LISTED.items()
     ]
-    listed = {"columns": columns, "scripted": table["scripted"].tolist(), "packed": len(packs)}
+    packed = json.dumps(packs)
+    mark = digest(packed.encode(), 32) if packs else ""  # by which the page knows its own
+    scripted = table["scripted"].tolist()
+    listed = {"columns": columns, "scripted": scripted, "mark": mark, "file": TRANSCRIPTS}
     page = templates(TEMPLATES).get_template("viewer.html")
-    return Markup(page.render(listed=listed, packs=packs, runs=len(table), n=formats))
+    html = page.render(listed=listed, packed=len(packs), runs=len(table), n=formats)
+    # A script, since a page that was opened from disk may load no other kind of file.
+    return Viewer(Markup(html), f'takeTranscripts("{mark}", {packed});\n' if packs else "")
 
 
 def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest) -> list[str]:
@@ -65,7 +70,7 @@ def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest) -> list[str]:
     Runs repeat each other's prompts, tool definitions and results. A text is stored once, and
     elements name it as `pack.index`; the page inflates only the packs of the run that is opened.
     """
-    places: dict[bytes, str] = {}
+    places: dict[str, str] = {}
     packs: list[str] = []
     texts: list[str] = []
     size = 0
@@ -73,11 +78,11 @@ def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest) -> list[str]:
     def shared(text: str) -> Markup:
         if len(text) < SHARED_FROM_CHARS:
             return preformatted(text)
-        digest = hashlib.sha256(text.encode(errors="replace")).digest()
-        if digest not in places:
-            places[digest] = f"{len(packs)}.{len(texts)}"
+        key = digest(text.encode(errors="replace"), 64)
+        if key not in places:
+            places[key] = f"{len(packs)}.{len(texts)}"
             texts.append(text)
-        return Markup('<pre data-text="{}"></pre>').format(places[digest])
+        return Markup('<pre data-text="{}"></pre>').format(places[key])
 
     for row in table.to_dict("records"):
         run = read_run(folder / "runs" / Path(row["run_file"]).name)

@@ -12,7 +12,7 @@ from gbench.errors import GbenchError
 from gbench.report import ReportData, cautions, method
 from gbench.report.claims import INTERVAL, change, span, whose
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
-from gbench.report.viewer import viewer_html
+from gbench.report.viewer import list_runs
 from gbench.results.analysis import StudyAnalysis
 from gbench.results.manifest import Manifest
 from gbench.stats.cells import model_names, with_kind
@@ -170,7 +170,7 @@ def compose(
         "Which difference saves the tokens",
         f"{data.headline.source} · {n.plural(len(data.every_run), 'run')}",
         [*blocks, *method.what_was_run(data)],
-        viewer_html(data.results),
+        list_runs(data.results),
     )
 
 

@@ -46,6 +46,7 @@ def test_the_default_study_in_a_working_folder_leaves_the_whole_output(gbench, t
         "headline.json",
         "report.pdf",
         "report.html",
+        "transcripts.js",
     }
     assert names <= {path.name for path in out.iterdir()}
     assert {path.suffix for path in (out / "figures").iterdir()} == {".png", ".svg"}

@@ -3,6 +3,9 @@
 import random
 import shutil
 from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -116,12 +119,12 @@ def test_a_notebook_shows_the_same_run_without_scripts(page, folder):
 def test_a_repeated_result_is_stored_once(tmp_path):
     noise = random.Random(0).randbytes(100_000).hex()
     made_up_folder.write(tmp_path, [run(number=number, results=[noise]) for number in range(1, 11)])
-    assert len(viewer.viewer_html(results.load(tmp_path))) < len(noise) * 1.1
+    assert len(viewer.list_runs(results.load(tmp_path)).transcripts) < len(noise) * 1.1
 
 
 def test_past_its_limit_the_page_says_which_runs_it_holds(folder, monkeypatch):
     monkeypatch.setattr(viewer, "MAX_PACKED_BYTES", 1)
-    assert "transcripts of 1 of the 63 runs" in viewer.viewer_html(results.load(folder))
+    assert "transcripts of 1 of the 63 runs" in viewer.list_runs(results.load(folder)).html
 
 
 def test_a_run_shows_the_tables_score_and_not_a_second_one(page, folder):
@@ -129,9 +132,50 @@ def test_a_run_shows_the_tables_score_and_not_a_second_one(page, folder):
         return replace(score, correctness=12.0, outcome="wrong_answer", exact=False)
 
     found = loaded.load(folder, revise=harsher)
-    Document("Revised", viewer=viewer.viewer_html(found)).write(folder / "revised")
+    Document("Revised", viewer=viewer.list_runs(found)).write(folder / "revised")
     page.goto((folder / "revised" / "report.html").as_uri())
     for shown in open_first(page).inner_html(), found.run()._repr_html_():
         assert ">wrong_answer</b>" in shown and "correctness 12<" in shown
         assert "An edited scoring notebook gave this run its score" in shown
     assert "An edited" not in results.load(folder).run()._repr_html_()
+
+
+def test_the_files_that_people_send_hold_no_transcript(folder):
+    html = (folder / "report.html").read_text()
+    assert [
+        word for word in ("Oslo", "Hanoi", "Nowhere", "SELECT", " row row") if word in html
+    ] == []
+    assert (folder / "transcripts.js").read_text()[-100:-20] not in html
+
+
+@pytest.mark.parametrize(
+    ("beside", "note"), [(None, "#absent"), ("another study's", "#stale"), ("half", "#stale")]
+)
+def test_without_its_own_transcripts_the_page_says_so(browser, folder, tmp_path, beside, note):
+    shutil.copy(folder / "report.html", tmp_path)
+    if beside == "half":
+        (tmp_path / "transcripts.js").write_text((folder / "transcripts.js").read_text()[:500])
+    elif beside:
+        other = results.load(made_up_folder.write(tmp_path / "other", [run()]))
+        (tmp_path / "transcripts.js").write_text(viewer.list_runs(other).transcripts)
+    with browser.new_page() as page:
+        page.goto((tmp_path / "report.html").as_uri() + "#runs?condition=lean")
+        expect(page.locator(note)).to_be_visible()
+        expect(page.locator("#present")).to_be_hidden()
+        expect(page.locator("#found")).to_have_text("2 of 63 runs")
+        expect(page.locator("#list tbody button")).to_have_count(0)
+
+
+def test_a_web_server_gives_the_page_its_transcripts(browser, folder):
+    files = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server, browser.new_page() as page:
+        Thread(target=server.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{server.server_port}/report.html#runs?condition=lean")
+        expect(open_first(page)).to_contain_text("Hanoi")
+        server.shutdown()
+
+
+def test_a_report_without_transcripts_removes_an_earlier_ones(folder, tmp_path):
+    shutil.copy(folder / "transcripts.js", tmp_path)
+    Document("Later").write(tmp_path)
+    assert not (tmp_path / "transcripts.js").exists()

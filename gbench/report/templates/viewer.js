@@ -1,11 +1,10 @@
 "use strict";
 const PAGE = 50;
 const byId = (id) => document.getElementById(id);
-const { columns, scripted, packed } = JSON.parse(byId("listed").textContent);
+const { columns, scripted, mark, file } = JSON.parse(byId("listed").textContent);
 const everyRun = scripted.map((_, index) => index);
 const filters = new Map();
-// The packs come last in the page, so that the report shows before they are read.
-const loaded = new Promise((done) => addEventListener("DOMContentLoaded", done));
+let packs = []; // one for each run that can be opened
 let found = everyRun;
 let shown = PAGE;
 let sorted = null;
@@ -42,9 +41,9 @@ function list() {
     for (const column of columns) {
       const cell = add(row, "td");
       cell.className = column.order ? "number" : "";
-      add(cell, column === columns[0] && run < packed ? "button" : "span", label(column, run));
+      add(cell, column === columns[0] && run < packs.length ? "button" : "span", label(column, run));
     }
-    if (run < packed) {
+    if (run < packs.length) {
       row.className = "opens";
       row.onclick = () => openRun(run);
     }
@@ -53,24 +52,38 @@ function list() {
   byId("more").hidden = shown >= found.length;
 }
 
+// The file of transcripts calls this.
+function takeTranscripts(theirMark, theirPacks) {
+  if (theirMark === mark) packs = theirPacks;
+  list();
+}
+
+function loadTranscripts() {
+  const script = document.createElement("script");
+  // JupyterLab serves a file only with the query that it gave the page. The mark defeats caches.
+  script.src = `${file}${new URL(document.baseURI).search || "?"}&${mark}`;
+  script.onload = () => (byId(packs.length ? "present" : "stale").hidden = false);
+  script.onerror = () => (byId("absent").hidden = false);
+  document.head.append(script);
+}
+
 async function inflate(pack) {
-  const bytes = Uint8Array.from(atob(byId(`pack-${pack}`).textContent), (c) => c.charCodeAt(0));
+  const bytes = Uint8Array.from(atob(packs[pack]), (c) => c.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).json();
 }
 
 function neighbour(step) {
-  const openable = found.filter((run) => run < packed);
+  const openable = found.filter((run) => run < packs.length);
   return openable[openable.indexOf(current) + step];
 }
 
 async function openRun(run) {
   current = run;
-  await loaded;
-  const packs = new Map();
-  const unpack = (pack) => packs.get(pack) ?? packs.set(pack, inflate(pack)).get(pack);
+  const inflated = new Map();
+  const unpack = (pack) => inflated.get(pack) ?? inflated.set(pack, inflate(pack)).get(pack);
   const content = document.createElement("div");
-  content.innerHTML = (await unpack(run)).html; // escaped when the page was written
+  content.innerHTML = (await unpack(run)).html; // escaped when the report was written
   await Promise.all(
     [...content.querySelectorAll("pre[data-text]")].map(async (pre) => {
       const [pack, index] = pre.dataset.text.split(".").map(Number);
@@ -127,3 +140,4 @@ addEventListener("click", (event) => follow(event.target.closest("a")?.hash ?? "
 addEventListener("hashchange", () => follow(location.hash));
 find();
 follow(location.hash);
+if (mark) loadTranscripts();
