@@ -82,9 +82,9 @@ def _from_file(task: Task, path: Path) -> tuple[list[str], Rows]:
         inferred = sheet.inferred(column)
         if doubt := sheet.doubt(column, inferred):
             error, spoils = doubt
-            # Answers are matched against every column. A key is a name, however it looks.
             is_key = column in (task.rubric.key or list(sheet.columns)[:1])
-            if column == task.rubric.order_by or Use.SHOWN in spoils or not is_key:
+            use = Use.SHOWN if is_key else Use.SCORED
+            if (Use.RANKED if column == task.rubric.order_by else use) in spoils:
                 raise GbenchError(f"{error}. Mend it, or give the column a `type` in the rubric")
         return inferred
 

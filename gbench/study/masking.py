@@ -14,7 +14,7 @@ MASK = "[redacted]"
 RANDOM = re.compile(r"(?=(.*?\d[A-Za-z]){2}|.*(?=[^\W_]*\d)[^\W_]{16})[\w.+=~-]{20,}")
 _WORDLIKE = re.compile(r".{,5}|(?=.{,12}$)(\d+|[A-Z_ -]+|[A-Z]?[a-z_ -]+)")
 _PLACEHOLDER = re.compile(r".{,3}|none|null|empty|true|false", re.IGNORECASE)
-_LABEL = "(?i:pass(w(or)?d)?|pwd|secret|token|api.?key|bearer|authorization)"
+_LABEL = "(?i:(?<![a-z])pass|passw(or)?d|pwd|secret|token|api.?key|bearer|authorization)"
 _SCHEMA_VALUES = ("default", "const", "enum", "examples")
 _ENTITIES = codepoint2name | {ord("'"): "apos"}
 ModelT = TypeVar("ModelT", bound=BaseModel)

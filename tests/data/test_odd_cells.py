@@ -116,6 +116,7 @@ def test_codes_and_names_stay_text(tmp_path, name, cells):
         ("createdAt", "2026-01-25"),
         ("salary", "46047"),
         ("amount_due", "46047"),
+        ("owed", "46047"),
         ("sales_to_date", "46047"),
     ],
 )
@@ -136,3 +137,12 @@ def test_day_counts_under_an_unclear_name_must_be_cast(tmp_path):
         with pytest.raises(GbenchError, match="line 2, column due: '46083' may be a spreadsheet's"):
             values(sql, tmp_path)
     assert values("SELECT min(due::INT) AS m, sum(due) AS s FROM orders", tmp_path)[0] == "46047"
+
+
+@pytest.mark.parametrize("cells", [["9%", "12%"], ["007", "0042", "12"]])
+def test_a_goldens_text_that_looks_like_numbers_is_kept_but_not_ranked(tmp_path, cells):
+    write(tmp_path, "share", *cells)
+    golden = {"csv": tmp_path / "orders.csv"}
+    assert [row["share"] for row in own(golden)] == cells
+    with pytest.raises(GbenchError, match="line 2, column share"):
+        own(golden, order_by="share")

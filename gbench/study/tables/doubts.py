@@ -9,7 +9,7 @@ from gbench.study.tables.cells import BLANKS, CellError, filled
 from gbench.study.tables.dates import DATE, SERIAL
 from gbench.study.tables.numbers import NUMBER
 
-SAMPLE = 1_000  # the cells by which a column is judged
+SAMPLE = 100  # the cells by which a column is judged
 CODE = re.compile(r"0\d+|\+?\d{16,}|\+\d+")  # digits that a number would not give back
 _VERSION = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")  # `1.2.10` is more often this than a date
 _QUANTITY = re.compile(r"[<>~≈≤≥]? ?-?\d[\d.,]*( ?%| ?[a-z]{1,5}|[KM])?")
@@ -21,12 +21,14 @@ _CODE_NAME = re.compile(
     r"(\b(id|no|nr|ref|key|sku|zip|plz|isbn|ean|upc|part|model|room|release|build)"
     r"|code|number|version|phone)$"
 )
+_EVENT = r"(created|updated|modified|opened|closed|resolved|started|ended|hired|shipped|returned)"
 _DATE_NAME = re.compile(
-    r"(?<!\bto )\bdate$|^date( of .*)?$|\w (at|on)$"
+    rf"(?<!\bto )\bdate$|^date of |\b{_EVENT} (at|on)$"
     r"|\b(datetime|timestamp|deadline|expiry|expires|birthday|birthdate|dob|datum)$"
 )
 _PERHAPS_DATE_NAME = re.compile(
-    r"^(due|day|week|month|time|when|start|end|from|since|until|\w+ed)$|(?<!\bto )date\b"
+    rf"^(due|day|week|month|time|when|start|end|from|since|until)$|\b({_EVENT}|at|on)$"
+    r"|(?<!\bto )date\b"
 )
 
 
@@ -34,6 +36,7 @@ class Use(Enum):
     RANKED = auto()  # sorted, compared by size, or taken as a maximum
     MATCHED = auto()  # tested for equality, joined or grouped
     SHOWN = auto()
+    SCORED = auto()  # a value in a golden's file, which answers must match
 
 
 class Doubt(NamedTuple):
@@ -79,6 +82,8 @@ def about_text(name: str, cells: list[str]) -> Iterator[Doubt]:
         return  # digits of one width sort alike as text and as numbers
     spelt_plainly = all(map(_PLAIN.fullmatch, fitting))
     spoils = {Use.RANKED} if named_as_codes or spelt_plainly else {Use.RANKED, Use.MATCHED}
+    if fitting and not named_as_codes and sum(bool(CODE.fullmatch(cell)) for cell in odd) < 2:
+        spoils.add(Use.SCORED)
     try:
         kind.readings(cells)
     except CellError as error:
