@@ -3,8 +3,8 @@
     python -m benchmarks.kills [KILLS]
 
 Checks after every kill that each finished run's file is whole and unchanged, and at the end that
-the stub was paid for no finished run twice. Half of the kills take the kernel too; the others take
-the command alone, as `kill -9` of its id does, or interrupt it, as Ctrl-C does.
+every call that the stub received is in the ledger. Half of the kills take the kernel too; the
+others take the command alone, as `kill -9` of its id does, or interrupt it, as Ctrl-C does.
 """
 
 import random
@@ -77,14 +77,17 @@ def main(kills: int) -> None:
         subprocess.run(command, check=True, capture_output=True)
         assert all(path.read_bytes() == content for path, content in finished.items())
         assert len(store.run_files(out)) == 2 * runs
-        paid = len((out / "spend.jsonl").read_text().splitlines())
+        paid = (out / "spend.jsonl").read_text().count('"worst_case":true')
+        assert paid >= stub.counts["model_calls"], "a call is missing from the ledger"
         in_files = sum(store.read_run(path).cost() for path in store.run_files(out))
         unfiled = stub.counts["answers"] - 2 * runs
         print(f"{kills} kills ({dict(ways)}) of {2 * runs} runs, {AT_ONCE} at once")
         print(f"  filed before the last kill: {len(finished)}; lost, torn or run again: 0")
         print(f"  last replies that a kill caught on their way, and so were asked again: {unfiled}")
         print(f"  model calls: {stub.counts['model_calls']} sent, {paid} in the ledger")
-        print(f"  ${Budget(0, out).spent:.2f} in the ledger, ${in_files:.2f} in finished runs")
+        ledger = Budget(0, out)
+        print(f"  ${ledger.spent:.2f} in the ledger, ${ledger.unconfirmed:.2f} of it unconfirmed")
+        print(f"  ${in_files:.2f} in finished runs")
 
 
 if __name__ == "__main__":

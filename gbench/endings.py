@@ -3,6 +3,10 @@
 from enum import StrEnum
 
 SUCCESSES = ("solved", "clean")
+# The errors of runs that a stop has left without a score.
+INTERRUPTED = "interrupted"
+OVER_BUDGET = "cut short by the budget"
+HELD_BACK = "held back until the runs that were cut short beside it are done"
 
 
 class Ending(StrEnum):

@@ -127,15 +127,14 @@ def p_equals(p: float | None) -> str:
     return f"p {written}" if written.startswith("<") else f"p = {written}"
 
 
-def spent(usd: float, unconfirmed_usd: float) -> str:
+def unconfirmed(usd: float) -> str:
+    """What follows a sum that was spent.
+
+    >>> unconfirmed(1.2)
+    ' ($1.20 of it is unconfirmed: the worst case of calls that got no reply)'
     """
-    >>> spent(3, 1.2)
-    '$3.00 ($1.20 of it unconfirmed: the worst case of calls that got no reply)'
-    """
-    doubt = (
-        f" (${unconfirmed_usd:,.2f} of it unconfirmed: the worst case of calls that got no reply)"
-    )
-    return f"${usd:,.2f}{doubt if unconfirmed_usd else ''}"
+    text = f" (${usd:,.2f} of it is unconfirmed: the worst case of calls that got no reply)"
+    return text if usd else ""
 
 
 def plural(number: int, noun: str) -> str:

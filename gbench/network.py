@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies
 
 import aiohttp
+import httpx
 import httpx2
 from httpx_aiohttp.httpx2 import Httpx2AiohttpClient
 
@@ -16,7 +17,7 @@ from gbench.errors import GbenchError
 
 DOWNLOAD_SILENCE_S = 30
 # The causes of an error that came before a request was sent.
-NOT_SENT = (
+_NOT_SENT = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
     aiohttp.ClientHttpProxyError,
@@ -88,6 +89,16 @@ class AsyncClient(_FromEnvironment, Httpx2AiohttpClient):  # type: ignore[misc]
 
 def client(**options: Any) -> httpx2.Client:
     return _Client(**options)
+
+
+def broke_off(error: BaseException | None) -> bool:
+    """Whether a connection failed after it opened. httpx has one error for before and after."""
+    causes = []
+    while error and error not in causes:
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    failed = any(isinstance(c, httpx.HTTPError | httpx2.HTTPError | TimeoutError) for c in causes)
+    return failed and not any(isinstance(c, (httpx.HTTPStatusError, *_NOT_SENT)) for c in causes)
 
 
 def without_query(url: str) -> str:

@@ -32,11 +32,12 @@ except ModuleNotFoundError:
     raise GbenchError("`workers` and `scheduler` need Dask: pip install distributed") from None
 
 WORKER_WAIT_S = 60
-_ARGUMENTS: dict[str, list[TypeAdapter[Any]]] = {  # of each of a recorder's methods
-    "permit": [TypeAdapter(Usage | None)],
-    "charge": [TypeAdapter(Usage | None)],
-    "save": [TypeAdapter(Run)],
-    "stop_provider": [TypeAdapter(str)],
+_USAGE: TypeAdapter[Usage | None] = TypeAdapter(Usage | None)
+_ARGUMENT: dict[str, TypeAdapter[Any]] = {  # of each of a recorder's methods
+    "permit": _USAGE,
+    "charge": _USAGE,
+    "save": TypeAdapter(Run),
+    "stop_provider": TypeAdapter(str),
 }
 
 
@@ -125,19 +126,16 @@ class _Dispatcher:
     async def _answer_all(self, inbox: Any) -> None:
         async with asyncio.TaskGroup() as group:  # one call may wait for another's settlement
             while True:
-                outbox, number, key, method, texts = await inbox.get()
+                outbox, number, key, method, text = await inbox.get()
                 if outbox not in self._outboxes:
                     self._outboxes[outbox] = await distributed.Queue(outbox, client=self._client)
-                group.create_task(self._answer(outbox, number, RunKey(*key), method, texts))
+                group.create_task(self._answer(outbox, number, RunKey(*key), method, text))
 
-    async def _answer(
-        self, outbox: str, number: int, key: RunKey, method: str, texts: list[str]
-    ) -> None:
+    async def _answer(self, outbox: str, number: int, key: RunKey, method: str, text: str) -> None:
         recorder, refusal = self._runs.get(key), None
         try:
             if recorder and not recorder.saved:
-                arguments = map(TypeAdapter.validate_json, _ARGUMENTS[method], texts)
-                await getattr(recorder, method)(*arguments)
+                await getattr(recorder, method)(_ARGUMENT[method].validate_json(text))
             elif method == "permit":
                 # Its worker died just after saving it: it must not be paid for twice.
                 raise BrokenRunError("already saved")
@@ -194,11 +192,10 @@ class _WorkerRunner(distributed.WorkerPlugin):  # type: ignore[misc]
                 raise
             self._ready.set_exception(error)
 
-    async def ask(self, key: RunKey, method: str, *arguments: Any) -> None:
+    async def ask(self, key: RunKey, method: str, argument: Any) -> None:
         number = self._number = self._number + 1
         answer = self._asked[number] = self.loop.create_future()
-        texts = [to_json(argument).decode() for argument in arguments]
-        await self._inbox.put([self._outbox, number, key, method, texts])
+        await self._inbox.put([self._outbox, number, key, method, to_json(argument).decode()])
         if refusal := await answer:
             raise RunEndedError(Ending(refusal[0]), refusal[1])
 

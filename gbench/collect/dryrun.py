@@ -13,6 +13,7 @@ from gbench.collect.resume import as_begun
 from gbench.collect.runner import Runner
 from gbench.collect.verified import CLAIMS
 from gbench.errors import MissingVariableError
+from gbench.formats import unconfirmed
 from gbench.messages import say
 from gbench.results.ledger import Budget
 from gbench.study.params import Study
@@ -22,12 +23,12 @@ async def dry_run(study: Study, out_dir: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         async with Runner(*as_begun(study, out_dir), Path(scratch)) as runner:
             plan = preflight.make_plan(runner, out_dir)
-            _print_plan(study, plan, out_dir)
             if any((out_dir / CLAIMS).glob("*.claim")):
                 # Checking the verifier would mean deleting the rows that such a run left.
                 say("A write run was killed here, so the endpoints are left to the real command.")
             else:
                 await preflight.check_endpoints(runner, plan, out_dir)
+            _print_plan(study, plan, out_dir)
             try:
                 await preflight.check_keys(runner, plan)
             except MissingVariableError as error:
@@ -45,12 +46,12 @@ def _print_plan(study: Study, plan: preflight.Plan, out_dir: Path) -> None:
         price = (
             "scripted" if record.scripted else f"{record.price.input:g}, {record.price.output:g}"
         )
-        cost = f"${forecast.low(keys):,.2f} to ${forecast.cautious(keys):,.2f}"
+        cost = "${:,.2f} to ${:,.2f}".format(*forecast.span(keys))
         table.add_row(Text(model), effort, str(len(keys)), price, cost)
 
     budget = Budget(study.budget_usd, out_dir)
     budget.recount({name: m.price for name, m in manifest.models.items()}, plan.earlier.spent)
-    low, high = times * forecast.low(pending), times * forecast.cautious(pending)
+    low, high = forecast.span(pending * times)
     print(f"{study.name}: tasks {', '.join(manifest.tasks)} under {', '.join(manifest.conditions)}")
     Console().print(table)
     print(
@@ -58,7 +59,12 @@ def _print_plan(study: Study, plan: preflight.Plan, out_dir: Path) -> None:
         f"${low:,.2f} to ${high:,.2f}. The budget has ${max(budget.left, 0):,.2f} left of "
         f"${study.budget_usd:,.2f}."
     )
-    if high:
-        print("The range is by a model's own runs, else by light and heavy published runs.")
+    if budget.unconfirmed:
+        print(f"It has spent ${budget.spent:,.2f}{unconfirmed(budget.unconfirmed)}.")
+    if not all(forecast.knows(key) or forecast.is_free(key.model) for key in pending):
+        print(
+            "Where there are no runs to go by, the range is from the size of the tools, prompts "
+            "and goldens, and long tool results can pass it. After --runs 1 it is from real runs."
+        )
     if high > max(budget.left, 0):
         print("If that runs out, the study stops on whole matched sets, and reports on those.")

@@ -1,39 +1,61 @@
-"""What a study's runs may cost."""
+"""What a study's runs may cost: by its own runs, or else by its tools, prompts and goldens."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from statistics import fmean
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
 
+from gbench.models import FREE
 from gbench.records import Price, Run, RunKey, Usage
+from gbench.results.manifest import Manifest
 
-# A run's tokens at the 10th and 90th percentiles of CData's 810 published runs, over 10 calls.
-_CALLS = 10
-_LIGHT_CALL = Usage(uncached_input=2_200, cached_input=1_900, output=260)
-_HEAVY_CALL = Usage(uncached_input=34_000, cached_input=141_000, output=7_700)
 # Runs are skewed: what is set aside for one in flight is this many times the mean so far.
 MARGIN = 1.5
+CHARS_A_TOKEN = 4
+# A heavy run takes a few turns and two for each tool. In each, the model writes and reads this
+# many tokens, or reads a few times the answer's size if that is more.
+HEAVY_TURNS, HEAVY_OUTPUT, HEAVY_RESULT, ANSWERS_A_RESULT = 4, 500, 1_000, 3
+LIGHT_OUTPUT = 25
+
+Cell = tuple[str, ...]  # a task, model, effort and condition
+
+
+@dataclass
+class _Tally:
+    """Some scored runs, added up."""
+
+    runs: int = 0
+    calls: int = 0
+    usd: float = 0.0
+    tokens: Counter[str] = field(default_factory=Counter)
+
+    def mean_at(self, price: Price) -> float:
+        calls = max(self.calls, 1)
+        call = Usage.model_validate({kind: n // calls for kind, n in self.tokens.items()})
+        return price.cost(call) * calls / self.runs
 
 
 class Forecast:
-    """What runs will cost: from the model's own runs, else other models', else published ones."""
+    """By cell, since a cheap task or condition says nothing of a costly one."""
 
-    def __init__(self, prices: Mapping[str, Price]) -> None:
-        self._prices = prices
-        self._totals: dict[tuple[str, str], dict[tuple[str, str], list[float]]] = defaultdict(dict)
-        self._peer_tokens = dict.fromkeys(("uncached_input", "cached_input", "output"), 0)
-        self._peer_calls = self._peer_runs = 0
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._prices = {n: FREE if m.scripted else m.price for n, m in manifest.models.items()}
+        self._tallies: dict[Cell, _Tally] = defaultdict(_Tally)
         self._floors: dict[RunKey, float] = {}
+        self._sketch = cache(self._sketched)
 
     def is_free(self, model: str) -> bool:
-        return not self._prices[model].cost(_HEAVY_CALL)
+        price = self._prices[model]
+        return not (price.input or price.output)
 
     def knows(self, key: RunKey) -> bool:
-        """Whether this model has finished a run under this condition."""
-        return self._own(key) is not None
+        """Whether this model has finished a run of this task under this condition."""
+        return key[:4] in self._tallies
 
     def has_scored(self, key: RunKey) -> bool:
-        """Whether this model has finished a run under any condition."""
-        return (key.model, key.effort) in self._totals
+        """Whether this model has finished any run."""
+        return ("model", key.model, key.effort) in self._tallies
 
     def floor(self, key: RunKey) -> float:
         """What an earlier attempt at this very run spent without finishing."""
@@ -47,54 +69,72 @@ class Forecast:
         if not run.ending.scored:
             self._floors[run.key] = cost  # it will cost at least this much again
             return cost
-        cell = self._totals[run.model, run.effort].setdefault((run.task, run.condition), [0, 0])
-        cell[:] = cell[0] + cost, cell[1] + 1
-        self._peer_runs += 1
-        for turn in run.conversation.turns:
-            self._peer_calls += 1
-            self._peer_tokens["uncached_input"] += turn.usage.input - turn.usage.cached_input
-            self._peer_tokens["cached_input"] += turn.usage.cached_input
-            self._peer_tokens["output"] += turn.usage.output
+        usages = [turn.usage for turn in run.conversation.turns]
+        cached = sum(usage.cached_input for usage in usages)
+        uncached = sum(usage.input for usage in usages) - cached
+        output = sum(usage.output for usage in usages)
+        for group in _groups(run.key):
+            tally = self._tallies[group]
+            tally.runs += 1
+            tally.calls += len(usages)
+            tally.usd += cost
+            tally.tokens.update(uncached_input=uncached, cached_input=cached, output=output)
         return cost
 
     def expected(self, keys: Iterable[RunKey]) -> float:
         """The likely cost. With nothing to go by it is 0, so that the first pilot can start."""
-        total = 0.0
-        for key in keys:
-            own = self._own(key)
-            total += max(self._by_peers(key) if own is None else own, self.floor(key))
-        return total
+        return sum(max(self._mean(key, _groups(key)), self.floor(key)) for key in keys)
 
     def cautious(self, keys: Iterable[RunKey]) -> float:
-        """What to set aside. Until a model's pilot has finished, that is a heavy run's cost."""
+        """What to set aside. Until a cell has a run, that is a heavy run to the turn cap."""
         return sum(
-            max(MARGIN * self.expected([key]), self._as_published(key, _HEAVY_CALL)) for key in keys
-        )
-
-    def low(self, keys: Iterable[RunKey]) -> float:
-        return sum(
-            self.expected([key]) / MARGIN
-            if self.knows(key)
-            else self._as_published(key, _LIGHT_CALL)
+            max(MARGIN * self.expected([key]), 0 if self.knows(key) else self._sketch(key[:4])[2])
             for key in keys
         )
 
-    def _own(self, key: RunKey) -> float | None:
-        cells = self._totals.get((key.model, key.effort), {})
-        if cell := cells.get((key.task, key.condition)):
-            return cell[0] / cell[1]
-        means = [
-            usd / n for (_, condition), (usd, n) in cells.items() if condition == key.condition
-        ]
-        return fmean(means) if means else None
+    def span(self, keys: Iterable[RunKey]) -> tuple[float, float]:
+        """From low to high. Another model's runs of a task are a rough guide, others are none."""
+        low = high = 0.0
+        for key in keys:
+            mean = self._mean(key, _groups(key)[:2])
+            margin = MARGIN if self.knows(key) else 2 * MARGIN
+            least, most = (mean / margin, mean * margin) if mean else self._sketch(key[:4])[:2]
+            low, high = low + least, high + max(most, MARGIN * self.floor(key))
+        return low, high
 
-    def _by_peers(self, key: RunKey) -> float:
-        if not self._peer_calls:
+    def _mean(self, key: RunKey, groups: list[Cell]) -> float:
+        """Of the nearest runs: its own cell's, or others' tokens at its price."""
+        tally = next((self._tallies[group] for group in groups if group in self._tallies), None)
+        if not tally:
             return 0.0
-        call = Usage.model_validate(
-            {k: n // self._peer_calls for k, n in self._peer_tokens.items()}
-        )
-        return self._prices[key.model].cost(call) * self._peer_calls / self._peer_runs
+        return tally.usd / tally.runs if self.knows(key) else tally.mean_at(self._prices[key.model])
 
-    def _as_published(self, key: RunKey, call: Usage) -> float:
-        return _CALLS * self._prices[key.model].cost(call) if not self.knows(key) else 0.0
+    def _sketched(self, cell: Cell) -> tuple[float, float, float]:
+        """A light run, a heavy one, and one that goes on to the turn cap. Only the first caches."""
+        task, model, _, condition = cell
+        asked, offered = self._manifest.tasks[task], self._manifest.conditions[condition]
+        price, cap = self._prices[model], self._manifest.limits.turns
+        opening = len(asked.task.system + asked.task.prompt) + offered.opening_chars.get(task, 0)
+        opening //= CHARS_A_TOKEN
+        # A table is mostly figures and marks, which take about twice the tokens of prose.
+        answer = 2 * sum(len(c) + 1 for row in asked.golden.rows for c in row.values())
+        answer //= CHARS_A_TOKEN
+        step = max(HEAVY_RESULT, ANSWERS_A_RESULT * answer) + HEAVY_OUTPUT
+
+        def heavy(turns: int) -> float:
+            outputs = [*[HEAVY_OUTPUT] * (turns - 1), HEAVY_OUTPUT + answer]
+            return sum(
+                price.cost(Usage(uncached_input=opening + turn * step, output=output))
+                for turn, output in enumerate(outputs)
+            )
+
+        ask = Usage(uncached_input=opening, output=LIGHT_OUTPUT)
+        tell = Usage(uncached_input=answer, cached_input=opening, output=answer)
+        turns = min(HEAVY_TURNS + 2 * len(offered.tools.get(task, ())), cap)
+        return price.cost(ask) + price.cost(tell), heavy(turns), heavy(cap)
+
+
+def _groups(key: RunKey) -> list[Cell]:
+    """The runs that are like this one, nearest first."""
+    model = "model", key.model, key.effort
+    return [key[:4], (key.task, key.condition), model, ()]

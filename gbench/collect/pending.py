@@ -11,10 +11,12 @@ from gbench.collect.progress import Progress, Summary
 from gbench.collect.runner import Runner
 from gbench.collect.schedule import Perform, Schedule
 from gbench.errors import GbenchError
-from gbench.formats import plural
+from gbench.formats import plural, unconfirmed
 from gbench.messages import say
 from gbench.results import store
 from gbench.results.ledger import Budget
+from gbench.results.manifest import IN_PROGRESS
+from gbench.results.starts import Starts
 
 
 async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
@@ -24,7 +26,8 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
     manifest = resume.carry_over(plan.manifest, plan.earlier)
     budget.recount({name: m.price for name, m in manifest.models.items()}, plan.earlier.spent)
     manifest.spent_usd, manifest.unconfirmed_usd = budget.spent, budget.unconfirmed
-    manifest.unfinished = "the command was interrupted; run it again to go on"
+    manifest.unfinished = IN_PROGRESS
+    Starts(out_dir).begin()
     store.write_manifest(out_dir, manifest)
 
     progress = Progress(out_dir, manifest, budget, plan.forecast, len(plan.keys))
@@ -49,16 +52,22 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
             f"cannot write to {out_dir}: {progress.disk_fault.strerror}. "
             "Mend that, and run the same command again to go on."
         )
-    planned, missing = len(manifest.planned), len(plan.keys) - progress.scored
+    planned, missing = len(manifest.planned), len(plan.keys) - len(progress.scored)
     manifest.spent_usd, manifest.unconfirmed_usd = budget.spent, budget.unconfirmed
     manifest.unfinished = None
     if missing:
         cause = _why_unfinished(progress, not_started, providers)
         manifest.unfinished = f"{missing} of {planned} planned runs have no score. {cause}"
+    elif cut := Starts(out_dir).cut_and_held(plan.earlier.done | progress.scored)[0]:
+        task, model, _, condition, run = min(cut)
+        manifest.unfinished = (
+            f"An earlier command left {plural(len(cut), 'run')} cut short, such as run {run} of "
+            f"{model} on {task} under {condition}.\nA command that includes them goes on from here."
+        )
     store.write_manifest(out_dir, manifest)
     done = planned - missing
     return Summary(
-        planned, done, progress.scored, budget.spent, manifest.unfinished, budget.unconfirmed
+        planned, done, len(progress.scored), budget.spent, manifest.unfinished, budget.unconfirmed
     )
 
 
@@ -78,9 +87,10 @@ def _why_unfinished(
     if unaffordable or progress.cut:
         budget = progress.budget
         missing = [*unaffordable, *progress.cut, *progress.broken.elements()]
-        needed = budget.spent + progress.forecast.cautious(missing)
+        needed = budget.spent + progress.forecast.span(missing)[1]
         causes.append(
             f"The budget does not cover them: ${budget.spent:,.2f} of ${budget.limit_usd:,.2f} is "
-            f"spent. Raise budget_usd, or pass --budget; about {max(needed, 0.01):.2f} should do"
+            f"spent{unconfirmed(budget.unconfirmed)}. Raise budget_usd, or pass --budget; "
+            f"about {max(needed, 0.01):.2f} should do"
         )
     return f"{'. '.join(c.rstrip('.') for c in causes)}.\nThe same command goes on from here."

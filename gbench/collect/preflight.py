@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gbench import worlds
 from gbench.agents.toolbox import Toolbox
-from gbench.collect import resume
+from gbench.collect import resume, wording
 from gbench.collect.forecast import Forecast
 from gbench.collect.plan import MatchedSet, matched_sets
 from gbench.collect.runner import Runner
@@ -18,11 +18,11 @@ from gbench.errors import BrokenRunError, GbenchError, MissingVariableError
 from gbench.formats import plural
 from gbench.gateway import endpoints
 from gbench.messages import say
-from gbench.models import FREE
 from gbench.records import RunKey
 from gbench.results.manifest import ConditionRecord, Manifest, TaskRecord
 from gbench.score import derive_golden
 from gbench.study import goldens, secrets
+from gbench.study.tasks import Task
 
 LIBRARIES = ("gbench", "litellm", "mcp", "duckdb")
 
@@ -67,7 +67,7 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
         planned=planned,
         notebooks=[Path(name).name.removesuffix(".ipynb") for name in study.notebooks],
     )
-    forecast = Forecast({n: FREE if m.scripted else m.price for n, m in manifest.models.items()})
+    forecast = Forecast(manifest)
     earlier = resume.read_earlier(out_dir, forecast)
     resume.refuse_changes(manifest, earlier, out_dir)
     pending = [[key for key in keys if key not in earlier.done] for keys in sets]
@@ -110,6 +110,7 @@ async def check_endpoints(runner: Runner, plan: Plan, out_dir: Path) -> None:
 async def _check_endpoint(runner: Runner, name: str, record: ConditionRecord) -> None:
     await runner.open(name)
     endpoint, cut = runner.endpoints[name], set[str]()
+    digests: dict[str, list[str]] = {}
     for task in (runner.tasks[task_name] for task_name in runner.study.tasks_of(name)):
         if task.writes and isinstance(endpoint, Verified):
             await endpoint.verifier.check(task)
@@ -120,13 +121,26 @@ async def _check_endpoint(runner: Runner, name: str, record: ConditionRecord) ->
             toolbox = await Toolbox.open(session, runner.study.limits)
             tools, cut = toolbox.tools, cut | toolbox.cut_descriptions
             record.tools[task.name] = [tool.name for tool in tools]
-            record.wording[task.name] = resume.wording(session.instructions, tools)
+            record.wording[task.name] = wording.without_numbers(session.instructions, tools)
+            told = wording.text_of(session.instructions, tools)
             record.instructions_chars = len(session.instructions)
         if not record.tools[task.name]:
             raise GbenchError("it offers no tools")
+        if told not in digests:  # a second connection shows what differs on each
+            digests[told] = wording.digests(told, await _told(runner, name, task))
+        record.digests[task.name], record.opening_chars[task.name] = digests[told], len(told)
     if cut:
         say(f"{name}: limits.description_chars cuts {plural(len(cut), 'tool description')}")
     record.findings = getattr(endpoint, "findings", [])
+
+
+async def _told(runner: Runner, name: str, task: Task) -> str:
+    async with (
+        runner.endpoints[name].set_up(task) as setup,
+        runner.session(name, setup, task) as session,
+    ):
+        toolbox = await Toolbox.open(session, runner.study.limits)
+        return wording.text_of(session.instructions, toolbox.tools)
 
 
 def _usable_conditions(runner: Runner) -> dict[str, ConditionRecord]:

@@ -13,15 +13,16 @@ from tqdm import tqdm
 
 from gbench import retry
 from gbench.collect.forecast import Forecast
+from gbench.endings import INTERRUPTED, OVER_BUDGET
 from gbench.errors import BrokenRunError, RunEndedError
 from gbench.records import Ending, Price, Run, RunKey, Usage
 from gbench.results import store
 from gbench.results.breakdown import results_cut
 from gbench.results.ledger import Budget
 from gbench.results.manifest import Manifest
+from gbench.results.starts import Starts, was_cut
 from gbench.score import score_run
 
-INTERRUPTED = "interrupted"
 _BAR = "{n_fmt}/{total_fmt} runs |{bar:20}| {remaining} left{postfix}{desc}"
 
 
@@ -43,12 +44,14 @@ class Progress:
     ) -> None:
         self.out_dir, self.manifest = out_dir, manifest
         self.budget, self.forecast = budget, forecast
+        self.starts = Starts(out_dir)
         self.open: dict[RunKey, OpenRun] = {}
         self.stopped: dict[str, str] = {}  # why, by provider
         self.disk_fault: OSError | None = None
         self.interrupted = False
         self.settled = asyncio.Event()  # set whenever a call in flight has ended
-        self.scored = self.successes = 0
+        self.scored: set[RunKey] = set()
+        self.successes = 0
         self._said: set[str] = set()
         self.errors: Counter[str] = Counter()
         self.results_cut: Counter[str] = Counter()  # by condition
@@ -78,6 +81,10 @@ class Progress:
         except OSError as fault:
             self.disk_fault = fault
             store.rescue(self.out_dir, run)
+        # An error that comes with Ctrl-C or a full disk falls on the longer runs too.
+        if not (was_cut(run) or self.interrupted or self.disk_fault):
+            with self.writing():
+                self.starts.end(run.key)
         for note in {f"{run.model} was {how}" for how in run.served_otherwise} - self._said:
             self._said.add(note)
             self.bar.write(note, file=sys.stderr)
@@ -85,7 +92,7 @@ class Progress:
         self.results_cut[run.condition] += results_cut(run)
         if run.ending.scored:
             record = self.manifest.tasks[run.task]
-            self.scored += 1
+            self.scored.add(run.key)
             self.successes += score_run(record.task, record.golden, run).success
         elif run.ending is Ending.BUDGET:
             self.cut.append(run.key)
@@ -105,7 +112,7 @@ class OpenRun:
     progress: Progress
     key: RunKey
     provider: str
-    before_pilot: bool  # started before its model's first matched set, the pilot, had ended
+    before_pilot: bool  # started before its model's first set of this task, the pilot, had ended
     spent: float = 0.0
     saved: bool = False
     call: str = ""  # the ledger's id of its model call in flight
@@ -129,7 +136,7 @@ class OpenRun:
         if self.provider in progress.stopped:
             raise RunEndedError(Ending.STOPPED, progress.stopped[self.provider])
         if budget.left <= 0 and not progress.forecast.is_free(self.key.model):
-            raise RunEndedError(Ending.BUDGET, "cut short by the budget")
+            raise RunEndedError(Ending.BUDGET, OVER_BUDGET)
         if worst and not progress.disk_fault:
             with progress.writing():
                 self.write_off()  # or the dead one's call, if that waited for room too

@@ -1,7 +1,5 @@
 """Going on with a results folder: what is done already, and whether the study is still the same."""
 
-import calendar
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,15 +7,12 @@ from typing import Any
 
 from gbench.collect.forecast import Forecast
 from gbench.errors import GbenchError
-from gbench.files import digest
 from gbench.messages import say
-from gbench.records import RunKey, Tool
+from gbench.records import RunKey
 from gbench.results import store
-from gbench.results.manifest import MANIFEST, Manifest
+from gbench.results.manifest import MANIFEST, ConditionRecord, Manifest
 from gbench.study.params import Study
 from gbench.study.tasks import READ_SYSTEM, WRITE_SYSTEM, Task
-
-_CALENDAR = {*calendar.day_name, *calendar.day_abbr, *calendar.month_name, *calendar.month_abbr}
 
 
 @dataclass
@@ -34,8 +29,7 @@ def read_earlier(out_dir: Path, forecast: Forecast) -> Earlier:
     if not files and not (out_dir / MANIFEST).exists():
         return Earlier()
     earlier = Earlier(store.read_manifest(out_dir))
-    for path in files:
-        run = store.read_run(path)
+    for _, run in store.read_runs(out_dir):
         earlier.spent += forecast.learn(run)
         if run.ending.scored:
             earlier.done.add(run.key)
@@ -60,14 +54,6 @@ def as_begun(study: Study, out_dir: Path) -> tuple[Study, dict[str, Task]]:
     return study.model_copy(update={"limits": limits}), tasks
 
 
-def wording(instructions: str, tools: list[Tool]) -> str:
-    """A digest of what a model is told, less the order, dates and ids that vary by session."""
-    definitions = [f"{tool.description} {tool.parameters}" for tool in tools]
-    words = set(re.findall(r"[\w-]+", " ".join([instructions, *definitions])))
-    steady = sorted(word for word in words - _CALENDAR if not re.search(r"\d", word))
-    return digest(" ".join(steady).encode(), 16)
-
-
 def refuse_changes(now: Manifest, earlier: Earlier, out_dir: Path) -> None:
     if earlier.manifest and (change := next(_changes(earlier.manifest, now, earlier.done), None)):
         raise GbenchError(
@@ -87,7 +73,8 @@ def carry_over(now: Manifest, earlier: Earlier) -> Manifest:
         if not old or old.endpoint != record.endpoint:
             conditions[name] = record
         elif record.tools:  # with nothing left to run, it was not connected to
-            by_task = {"tools": old.tools | record.tools, "wording": old.wording | record.wording}
+            parts = "tools", "wording", "digests", "opening_chars"
+            by_task = {part: getattr(old, part) | getattr(record, part) for part in parts}
             conditions[name] = record.model_copy(update=by_task)
     versions = {
         name: ", ".join(dict.fromkeys([*before.versions.get(name, new).split(", "), new]))
@@ -122,8 +109,14 @@ def _changes(before: Manifest, now: Manifest, done: set[RunKey]) -> Iterator[str
         for task in was.tools.keys() & is_now.tools.keys():
             if changed := sorted(set(was.tools[task]) ^ set(is_now.tools[task])):
                 yield f"the tools of {name} have changed ({', '.join(changed[:5])})"
-            if task in was.wording and was.wording[task] != is_now.wording[task]:
+            if _reworded(was, is_now, task):
                 yield f"the instructions or tool definitions of {name} have changed"
+
+
+def _reworded(old: ConditionRecord, new: ConditionRecord, task: str) -> bool:
+    if task in old.digests:
+        return not set(old.digests[task]) & set(new.digests[task])
+    return task in old.wording and old.wording[task] != new.wording[task]
 
 
 def _differences(label: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:

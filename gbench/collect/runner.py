@@ -10,6 +10,7 @@ from typing import Protocol
 
 from gbench.agents import agent_for
 from gbench.collect.verified import Verified
+from gbench.endings import INTERRUPTED
 from gbench.errors import GbenchError, ProviderStoppedError, RunEndedError, innermost
 from gbench.gateway import layers
 from gbench.gateway.endpoints import Endpoints
@@ -130,6 +131,6 @@ def _ending(error: BaseException) -> Ending:
 
 def _describe(error: BaseException) -> str:
     if isinstance(error, asyncio.CancelledError):
-        return "interrupted"
+        return INTERRUPTED
     kind = "" if isinstance(error, RunEndedError | GbenchError) else f"{type(error).__name__}: "
     return " ".join(secrets.redact(f"{kind}{error}").split())[:500]

@@ -13,8 +13,8 @@ from gbench.formats import plural
 from gbench.messages import say
 from gbench.records import RunKey
 
-# A model's pilot is its first matched set, which shows what its runs cost. A later set need not
-# wait for it if the money covers this many heavy runs, the costliest published, for each run.
+# A pilot is a model's first matched set of a task, which shows what those runs cost. A later set
+# need not wait for it if the money covers this many times what is set aside for the pilot.
 BEFORE_PILOT = 3
 # Runs that start together stay in step, and wait for one another's CPU on every turn. This is
 # about the CPU of one turn.
@@ -43,8 +43,13 @@ class Schedule:
             self._waiting[keys[0].model, keys[0].effort].append((place, keys))
         async with asyncio.TaskGroup() as group:
             while True:
+                wave: list[RunKey] = []
                 while keys_now := self._next_set():
                     self._start(keys_now, group)
+                    wave += keys_now
+                if wave:  # none of them runs before the next await
+                    with self._progress.writing():
+                        self._progress.starts.start(wave)
                 if not self._progress.open:
                     break
                 try:
@@ -97,9 +102,7 @@ class Schedule:
     def _before_pilot(self, keys: MatchedSet) -> bool:
         if all(map(self._progress.forecast.knows, keys)):
             return False
-        return any(
-            (k.model, k.effort) == (keys[0].model, keys[0].effort) for k in self._progress.open
-        )
+        return any(key[:3] == keys[0][:3] for key in self._progress.open)
 
     def _set_aside(self) -> float:
         """What the runs in flight may still spend."""

@@ -5,7 +5,6 @@ import json
 import time
 from typing import Any
 
-import httpx
 import httpx2
 
 from gbench import network
@@ -67,7 +66,7 @@ class Exchange:
             text += " (context_length_exceeded)"
         status = getattr(error, "status_code", NO_STATUS)
         headers = getattr(error, "litellm_response_headers", None)
-        return Fault(status, text, headers, lost=_lost(error))
+        return Fault(status, text, headers, lost=network.broke_off(error))
 
     async def _post(self, url: str, headers: dict[str, str], body: Any, streamed: bool) -> bytes:
         if "x-amz-date" not in map(str.lower, headers):  # AWS signs the body
@@ -94,7 +93,7 @@ class Exchange:
                 async for piece in response.aiter_bytes():
                     received += piece
         except (httpx2.HTTPError, TimeoutError) as error:
-            lost = response.is_success or response.status_code >= 500 if response else _lost(error)
+            lost = not response.is_client_error if response else network.broke_off(error)
             raise Fault(NO_STATUS, str(error) or "no reply in time", lost=lost) from None
         finally:
             if response:
@@ -102,14 +101,3 @@ class Exchange:
         if not response.is_success:
             raise Fault(response.status_code, received.decode(errors="replace"), response.headers)
         return response.headers.get("content-type", ""), bytes(received)
-
-
-def _lost(error: BaseException | None) -> bool:
-    """Whether a connection failed after it opened. httpx has one error for both cases."""
-    causes = []
-    while error and error not in causes:
-        causes.append(error)
-        error = error.__cause__ or error.__context__
-    failed = any(isinstance(c, httpx.HTTPError | httpx2.HTTPError | TimeoutError) for c in causes)
-    refused = any(isinstance(c, (httpx.HTTPStatusError, *network.NOT_SENT)) for c in causes)
-    return failed and not refused

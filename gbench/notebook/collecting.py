@@ -9,7 +9,7 @@ import pandas as pd
 
 from gbench import paths
 from gbench.errors import GbenchError
-from gbench.formats import plural, spent
+from gbench.formats import plural, unconfirmed
 from gbench.messages import say
 from gbench.notebook.parameters import check_parameters
 from gbench.results import store
@@ -69,7 +69,8 @@ async def collect(study: Study, folder: Path, **options: Any) -> "Summary":
     summary = await _collect(study, folder, **options)
     say(
         f"{summary.scored} of {plural(summary.planned, 'run')} are done, {summary.new} of them "
-        f"just now. The study has spent {spent(summary.spent_usd, summary.unconfirmed_usd)}."
+        f"just now. The study has spent ${summary.spent_usd:,.2f}"
+        f"{unconfirmed(summary.unconfirmed_usd)}."
     )
     if summary.unfinished:
         print(summary.unfinished)  # the command line ends with it, so it is not said twice there

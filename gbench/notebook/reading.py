@@ -37,8 +37,8 @@ def open_results(
     where = found.name if sources.is_url(source) else paths.shown(found.path)
     counts = [plural(found.table[key].nunique(), key) for key in ("model", "task", "condition")]
     print(f"Read {where}: {listing([plural(len(found.table), 'run'), *counts])}.")
-    if found.manifest and found.manifest.unfinished:
-        print(f"The study is unfinished: {found.manifest.unfinished}")
+    if found.unfinished:
+        print(f"The study is unfinished: {found.unfinished}")
     if found.own_rule:
         print(found.own_rule)
     return found, folder

@@ -33,8 +33,8 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
     if data.results.own_rule:
         yield data.results.own_rule
     yield from data.analysis.method.edits
-    if manifest and manifest.unfinished:
-        yield f"The study is unfinished: {manifest.unfinished.rstrip('.')}."
+    if why := data.results.unfinished:
+        yield f"The study is unfinished: {why.rstrip('.')}."
     if errored := [
         f"{own.errored_runs:,} of {own.runs + own.errored_runs:,} under {name}"
         for name, own in headline.conditions.items()

@@ -49,11 +49,10 @@ def spend(data: ReportData) -> Iterator[Block]:
         free = "They have no price, so figures of cost show tokens."
         yield Paragraph(f"Scripted agents call no provider. {notional if data.priced else free}")
     elif manifest:
-        doubt = f"{n.dollars(manifest.unconfirmed_usd)} of it is unanswered calls' worst case. "
         yield Paragraph(
             f"The study has spent {n.dollars(manifest.spent_usd)} of its budget of "
-            f"{n.dollars(manifest.budget_usd)}, counting runs that broke or were cut short. "
-            f"{doubt if manifest.unconfirmed_usd else ''}A gateway's own fees are not counted."
+            f"{n.dollars(manifest.budget_usd)}, counting runs that broke or were cut short"
+            f"{n.unconfirmed(manifest.unconfirmed_usd)}. A gateway's own fees are not counted."
         )
     if data.priced:
         yield _spend_table(headline)

@@ -17,6 +17,9 @@ from gbench.stats.headline import Analysis, Comparison, Headline
 
 RECORDED = Path(".derived", "verdict.txt")  # by the latest report
 MOST_VERDICTS = 2  # past it, one sentence sums them up, and they follow as a list
+UNFINISHED = (
+    "This study is unfinished. Runs that ended beside one that was cut short are held back."
+)
 
 
 class Opening(NamedTuple):
@@ -70,9 +73,10 @@ def sentences(analysis: Analysis) -> list[str]:
 
 
 def opening(headline: Headline) -> Opening:
+    first = [UNFINISHED] if headline.unfinished else []
     if len(solved(headline)) > MOST_VERDICTS:
-        return Opening([f"{overall(headline)}."], sentences(headline))
-    return Opening(sentences(headline), [])
+        return Opening([*first, f"{overall(headline)}."], sentences(headline))
+    return Opening([*first, *sentences(headline)], [])
 
 
 def read_headline(out_dir: Path) -> Headline:

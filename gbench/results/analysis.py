@@ -19,6 +19,7 @@ from gbench.results.csvfile import write_csv
 from gbench.results.loaded import Results
 from gbench.results.scores import table_as_json, table_from_json
 from gbench.stats.analysis import bundled_method
+from gbench.stats.cells import is_unfinished
 from gbench.stats.headline import CELL, Headline, Record
 
 SAVED = Path(".derived", "analysis.json")
@@ -133,4 +134,5 @@ def _fingerprint(table: pd.DataFrame) -> str:
     """Of what the statistics read, so it is the same for a table and for its runs_raw.csv."""
     runs = stats.marked(table).reindex(columns=[*CELL, *_FLAGS, *_NUMBERS])
     text = runs.astype(dict.fromkeys(_NUMBERS, float)).to_csv(index=False, float_format="%.10g")
+    text += "unfinished" * is_unfinished(table)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()

@@ -20,7 +20,7 @@ from gbench.results.run_view import RunView
 from gbench.results.runs_csv import read_runs_csv
 from gbench.results.scores import Revise
 from gbench.results.store import read_manifest, read_run
-from gbench.stats.cells import matrix
+from gbench.stats.cells import is_unfinished, matrix
 
 _SHARED = {*RunKey._fields, "scripted", "provider", "cost_per_correct"}
 
@@ -37,7 +37,15 @@ class Results:
 
     def __repr__(self) -> str:
         counts = [plural(self.table[key].nunique(), key) for key in ("model", "task", "condition")]
+        counts += ["unfinished"] if self.unfinished else []
         return f"<{self.name}: {plural(len(self.table), 'run')}, {', '.join(counts)}>"
+
+    @property
+    def unfinished(self) -> str | None:
+        """Why some runs have no score, and how to go on."""
+        if self.manifest and self.manifest.unfinished:
+            return self.manifest.unfinished
+        return "it was stopped before all its runs were done" if is_unfinished(self.table) else None
 
     @property
     def path(self) -> Path:

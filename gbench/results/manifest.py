@@ -9,6 +9,7 @@ from gbench.records import Golden, Limits, ModelRecord, RunKey
 from gbench.study.tasks import Task
 
 MANIFEST = "study.json"
+IN_PROGRESS = "the command was interrupted; run it again to go on"  # until it says otherwise
 
 
 class TaskRecord(BaseModel):
@@ -20,6 +21,8 @@ class ConditionRecord(BaseModel):
     endpoint: dict[str, str]  # what defines it, less any secret
     tools: dict[str, list[str]] = {}  # by task
     wording: dict[str, str] = {}  # by task: a digest of the instructions and tool definitions
+    digests: dict[str, list[str]] = {}  # the same with their numbers; gbench 0.1.0 had none
+    opening_chars: dict[str, int] = {}  # by task: the size of both
     instructions_chars: int = 0
     context_supplied: bool = False  # gbench added the context; the gateway did not deliver it
     findings: list[str] = []  # dropped instructions, renamed or dropped tools

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 from statistics import median
@@ -11,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbench.records import Ending, Golden, Run
+from gbench.endings import HELD_BACK as HELD_BACK
+from gbench.records import Ending, Golden, Run, RunKey
 from gbench.results.breakdown import (
     PARTS,
     classify_calls,
@@ -22,15 +22,15 @@ from gbench.results.breakdown import (
     tool_of,
 )
 from gbench.results.manifest import Manifest
+from gbench.results.starts import Starts
 from gbench.results.store import read_manifest as read_manifest
 from gbench.results.store import read_run as read_run
+from gbench.results.store import read_runs
 from gbench.results.store import run_files as run_files
 from gbench.score import Score, score_run
 from gbench.study.tasks import Task
 
 ScoreRun = Callable[[Task, Golden, Run], Score]
-
-HELD_BACK = "held back until the runs that were cut short beside it are done"
 
 # The columns of CData's runs_raw.csv, in its order, so that the two files stack.
 _PUBLISHED = """
@@ -53,29 +53,32 @@ COLUMNS = [
     *("productive_calls", "redundant_calls", "irrelevant_calls", "trajectory", "tool_sequence"),
     *("results_cut", "descriptions_cut"),
     *("answered_by", "served_otherwise"),
+    "unfinished",
 ]
 _ORDER = ["task", "model", "effort", "condition", "run"]
 
 
 def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
     """One row a run: the table of runs_raw.csv."""
-    manifest = read_manifest(folder)
-    rows, scores, spans = [], [], []
+    manifest, starts = read_manifest(folder), Starts(folder)
+    rows, scores, endings = [], [], dict[RunKey, Ending]()
     latencies: dict[tuple[str, str], list[float]] = defaultdict(list)
     tool_uses: list[Counter[tuple[str, str]]] = []
-    for path in run_files(folder):
-        run = read_run(path)
+    for path, run in read_runs(folder):
         rows.append(_measurements(run, manifest) | {"run_file": path.name})
         scores.append(_score(run, manifest, score or score_run) if run.ending.scored else {})
-        spans.append(_Span(run))
+        endings[run.key] = run.ending
         executed = [call for call in run.calls if call.executed]
         tool_uses.append(Counter((run.condition, tool_of(call)) for call in executed))
         for call in executed:
             latencies[run.condition, tool_of(call)].append(call.seconds)
 
     typical = {tool: median(seconds) for tool, seconds in latencies.items()}
-    for row, scored, uses, held in zip(rows, scores, tool_uses, _held_back(spans), strict=True):
-        if scored and held:
+    cut, held = starts.cut_and_held({key for key, ending in endings.items() if ending.scored})
+    not_done = any(key not in endings or endings[key].cut_short for key in manifest.planned)
+    for row, scored, uses, key in zip(rows, scores, tool_uses, endings, strict=True):
+        row["unfinished"] = bool(cut or (manifest.unfinished and not_done))
+        if key in held:
             row["error"] = HELD_BACK
         elif scored:
             row |= scored | {"norm_time_s": sum(typical[tool] * n for tool, n in uses.items())}
@@ -91,17 +94,17 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
 
 def tool_costs(folder: Path) -> pd.DataFrame:
     """The tokens that each tool's results cost, resends included, summed over scored runs."""
-    spans, uses = [], []
-    for run in map(read_run, run_files(folder)):
-        spans.append(_Span(run))
-        sizes = split_tokens(run).by_tool
-        counts = Counter(map(tool_of, run.calls) if run.ending.scored else ())
-        group = run.model, run.scripted, run.condition
-        uses.append([((*group, tool), n, sizes.get(tool, 0)) for tool, n in counts.items()])
+    starts, uses = Starts(folder), {}
+    for _, run in read_runs(folder):
+        if run.ending.scored:
+            sizes, counts = split_tokens(run).by_tool, Counter(map(tool_of, run.calls))
+            group = run.model, run.scripted, run.condition
+            uses[run.key] = [((*group, tool), n, sizes.get(tool, 0)) for tool, n in counts.items()]
     calls: Counter[tuple[Any, ...]] = Counter()
     tokens: dict[tuple[Any, ...], float] = defaultdict(float)
-    for used, held in zip(uses, _held_back(spans), strict=True):
-        for key, count, size in () if held else used:
+    _, held = starts.cut_and_held(uses)
+    for run_key, used in uses.items():
+        for key, count, size in () if run_key in held else used:
             calls[key] += count
             tokens[key] += size
     return pd.DataFrame(
@@ -166,39 +169,6 @@ def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
         "results_cut": results_cut(run),
         "descriptions_cut": descriptions_cut(run),
     }
-
-
-class _Span:
-    """When a run began and ended, and whether it was cut short."""
-
-    def __init__(self, run: Run) -> None:
-        self.model = run.model, run.effort
-        self.matched_set = run.task, run.run
-        self.cut = run.ending.cut_short
-        self.start: datetime = run.started
-        self.end = run.started + timedelta(seconds=run.connect_s + run.wall_s)
-
-
-def _held_back(spans: list[_Span]) -> list[bool]:
-    """Which runs finished only because they were cheaper than one that was cut short.
-
-    These are the other runs of its matched set, and the same model's sets that began while it ran.
-    """
-    cuts = defaultdict(list)
-    began: dict[tuple[Any, ...], datetime] = {}
-    for span in spans:
-        key = span.model, span.matched_set
-        began[key] = min(span.start, began.get(key, span.start))
-        if span.cut:
-            cuts[span.model].append(span)
-    return [
-        any(
-            span.matched_set == cut.matched_set
-            or cut.start <= began[span.model, span.matched_set] <= cut.end
-            for cut in cuts[span.model]
-        )
-        for span in spans
-    ]
 
 
 def _fitted_model_time(table: pd.DataFrame) -> pd.Series:

@@ -33,6 +33,7 @@ COUNTED = [
 FRACTIONAL = {"correctness", "cost_usd", "set_f1", "action_f1", "wall_s", "norm_time_s"}
 FLAGS = [
     *("exact", "scripted", "usage_estimated", "hit_turn_cap", "source_integrity_checked"),
+    "unfinished",
     *(name for name in COLUMNS if name.endswith("_ok")),
 ]
 _TRUTH = dict.fromkeys(["true", "yes", "y", "t", "1", "1.0"], True) | dict.fromkeys(

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +30,25 @@ def run_files(folder: Path) -> list[Path]:
 
 def read_run(path: Path) -> Run:
     return _read(Run, path)
+
+
+def read_runs(folder: Path) -> Iterator[tuple[Path, Run]]:
+    """Each run once, whatever its file has been renamed or copied to."""
+    seen: dict[RunKey, Path] = {}
+    renamed = []
+    for path in run_files(folder):
+        run = read_run(path)
+        if path == run_path(folder, run.key):
+            seen[run.key] = path
+            yield path, run
+        else:
+            renamed.append((path, run))
+    for path, run in renamed:
+        first = seen.setdefault(run.key, path)
+        if first == path:
+            yield path, run
+        elif run != (kept := read_run(first)) and (run.ending.scored or run.started > kept.started):
+            raise GbenchError(f"{first} and {path.name} differ, but are one run; move one away")
 
 
 def write_run(folder: Path, run: Run) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gbench.cells import definitions
 from gbench.errors import GbenchError
-from gbench.stats.cells import exact_is_stand_in, marked, matrix
+from gbench.stats.cells import exact_is_stand_in, is_unfinished, marked, matrix
 from gbench.stats.conditions import cost_spread, describe, is_priced
 from gbench.stats.headline import CRITERIA, Analysis, Comparison, Criterion, Headline
 
@@ -53,6 +53,7 @@ def analyse(
         baseline_rule=baseline_rule,
         exact_is_stand_in=exact_is_stand_in(table),
         scripted_agents=rest[0] if rest else None,
+        unfinished=is_unfinished(table),
     )
 
 

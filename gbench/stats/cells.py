@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from gbench.endings import SUCCESSES
+from gbench.endings import HELD_BACK, INTERRUPTED, OVER_BUDGET, SUCCESSES
 from gbench.stats.headline import CELL
 from gbench.stats.intervals import median_interval, rate_interval, share_interval
 
@@ -54,6 +54,15 @@ def marked(table: pd.DataFrame) -> pd.DataFrame:
 def exact_is_stand_in(table: pd.DataFrame) -> bool:
     """Whether a success has no `exact` value, so that correctness 100 has to stand in."""
     return "exact" not in table or bool(table["exact"][marked(table)["solved"]].isna().any())
+
+
+def is_unfinished(table: pd.DataFrame) -> bool:
+    """Whether these runs are of a study that was stopped. gbench 0.1.0 had no column for it."""
+    if "unfinished" in table:
+        return bool(table["unfinished"].isin([True]).any())
+    return "error" in table and bool(
+        table["error"].isin([HELD_BACK, INTERRUPTED, OVER_BUDGET]).any()
+    )
 
 
 def scored(table: pd.DataFrame) -> pd.DataFrame:
@@ -144,7 +153,8 @@ def interval(
 
 def matrix(table: pd.DataFrame) -> pd.DataFrame:
     """matrix.csv: one row a cell."""
-    return summarise(table, CELL)
+    cells = summarise(table, CELL)
+    return cells.assign(unfinished=True) if is_unfinished(table) else cells
 
 
 def model_names(cells: pd.DataFrame) -> pd.Series:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gbench.errors import GbenchError
 from gbench.stats.analysis import bundled_method
-from gbench.stats.cells import marked, model_names
+from gbench.stats.cells import is_unfinished, marked, model_names
 from gbench.stats.headline import CELL, CRITERIA, Interval, Record
 
 
@@ -41,6 +41,9 @@ class Gate:
 
 def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
     """Compare two tables of runs, for these models. Tokens may grow by the share `tolerance`."""
+    for side, table in ("new", new), ("old", old):
+        if is_unfinished(table):
+            raise GbenchError(f"the {side} study is unfinished; finish it with gbench run first")
     new, old, notes = _common_runs(marked(new), marked(old))
     if not old["solved"].any():
         raise GbenchError("the old runs hold no success, so the new ones cannot be worse")

@@ -192,3 +192,4 @@ class Headline(Analysis):
     baseline_rule: str  # completes "The baseline is ..."
     exact_is_stand_in: bool  # no `exact` column, so a success with correctness 100 stands in
     scripted_agents: Analysis | None = None  # when there are language models too
+    unfinished: bool = False  # the study was stopped, or is still being collected

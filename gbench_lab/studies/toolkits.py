@@ -52,7 +52,8 @@ def opening(headline: Headline) -> verdict.Opening:
         said.append(claims.whose(widest_spread(headline, headline.cost_spread)[1], scripted=False))
     said.append(claims.unsafe_writes(headline, clean_too=True))
     paired = [verdict.sentence(each, headline.scripted) for each in comparisons if each.pairs]
-    return verdict.Opening([" ".join(f"{sentence}." for sentence in said if sentence)], paired)
+    first = [verdict.UNFINISHED] if headline.unfinished else []
+    return verdict.Opening([*first, " ".join(f"{each}." for each in said if each)], paired)
 
 
 def mean_correctness(headline: Headline) -> tuple[list[str], dict[str, float]]:

@@ -1,6 +1,7 @@
-"""The budget buys whole matched sets, and is never passed by more than the calls in flight."""
+"""The budget buys whole matched sets, and is never passed by more than one call."""
 
 import asyncio
+import re
 from collections import Counter
 
 import pytest
@@ -94,9 +95,32 @@ async def test_concurrency_is_per_provider(serve, trial):
 async def test_a_dry_run_shows_plan_and_cost_and_leaves_nothing(serve, trial, capsys):
     stub = serve()
     await dry_run(load_study(write_study(trial.folder, stub.url, runs=5)), trial.out)
-    assert "10 of 10 runs to do, for $0.54 to $21.35" in capsys.readouterr().out
+    assert re.search(r"10 of 10 runs to do, for \$0.00 to \$0.3\d", capsys.readouterr().out)
     assert not stub.requests
     assert not trial.out.exists()
+
+
+async def test_a_dry_run_goes_by_the_studys_own_tools_and_then_by_its_runs(serve, trial, capsys):
+    async def quoted(stub):
+        await dry_run(load_study(write_study(trial.folder, stub.url, runs=5)), trial.out)
+        found = re.search(r"for \$([\d.]+) to \$([\d.]+)\. ", capsys.readouterr().out)
+        return float(found[1]), float(found[2])
+
+    wordy = serve(instructions="Mills are listed by their harbour. " * 5_000)
+    low, high = await quoted(wordy)
+    first = (await trial(wordy)).spent_usd
+    assert 0.8 < low < 5 * first < high < 5 * low
+    assert await quoted(wordy) == pytest.approx((4 * first / 1.5, 4 * first * 1.5), abs=0.01)
+
+
+async def test_a_cheap_first_task_does_not_let_every_costly_run_start(serve, trial):
+    stub = serve(chat=charging(lambda request: 10 if "Hard" in str(request["messages"]) else 1))
+    for name in "hard", "harder":
+        (trial.folder / f"{name}.yaml").write_text("prompt: Hard\ngolden: golden.csv\n")
+    summary = await trial(stub, runs=5, tasks=["mills.yaml", "hard.yaml", "harder.yaml"])
+    assert summary.spent_usd <= 10
+    assert trial.table.error.isna().all()
+    assert Counter(trial.table.task) == {"mills": 6, "hard": 4, "harder": 4}
 
 
 async def test_a_condition_that_breaks_keeps_its_share_of_the_budget(serve, trial):

@@ -3,14 +3,18 @@
 import asyncio
 import errno
 import os
+import secrets
+import time
+from datetime import date, datetime
 
 import pytest
 
+from gbench.collect import wording
 from gbench.errors import GbenchError
 from gbench.files import lock
 from gbench.results import store
 from gbench.results.ledger import Budget
-from tests.stub.server import ANSWER, READ_PAGE, refusal, turn_of
+from tests.stub.server import ANSWER, READ_PAGE, Stub, refusal, turn_of
 from tests.stub.studies import model
 
 pytestmark = pytest.mark.anyio
@@ -104,6 +108,87 @@ async def test_a_date_or_an_id_in_the_instructions_is_no_change(serve, trial):
     await trial(stub)
     stub.instructions = "As of Saturday 1 August 2026, session c07e-feed-22."
     assert (await trial(stub, runs=2)).new == 2
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Flag mills under 35 crates.", "Flag mills under 53 crates."),
+        ("Use schema v2.1.", "Use schema v2.2."),
+        ("At least 5, at most 10.", "At least 10, at most 5."),
+        ("Keep scores above -5.", "Keep scores above 5."),
+        ("Ignore orders before 2019-01-01.", "Ignore orders before 2019-07-01."),
+        ("The current limit is 100 rows.", "The current limit is 500 rows."),
+    ],
+)
+async def test_a_changed_number_is_refused(serve, trial, before, after):
+    stub = serve(instructions=before)
+    await trial(stub)
+    stub.instructions = after
+    with pytest.raises(GbenchError, match="instructions or tool definitions of a have changed"):
+        await trial(stub, runs=2)
+
+
+async def test_what_differs_on_each_connection_is_no_change_and_hides_none(serve, trial):
+    class Restless(Stub):
+        rule = 35
+
+        def __getattribute__(self, name):
+            if name == "instructions":
+                return f"Ticket {secrets.token_urlsafe()} at {time.time()}. Under {self.rule}."
+            return super().__getattribute__(name)
+
+    with Restless() as stub:
+        await trial(stub)
+        assert (await trial(stub, runs=2)).new == 2
+        stub.rule = 36
+        with pytest.raises(GbenchError, match="instructions or tool definitions"):
+            await trial(stub, runs=3)
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%A, %B %d, %Y", "%d/%m/%y %H:%M", "%d %b %Y", "%Y-%m-%dT%H:%M:%SZ", "%s"]
+)
+def test_a_date_may_follow_the_clock_or_stay_where_it_was(monkeypatch, form, fixed):
+    def digests(today, shown):
+        monkeypatch.setattr(wording, "date", type("date", (date,), {"today": today.date}))
+        text = f"Date: {shown.strftime(form)}. Under 35."
+        return set(wording.digests(text, text))
+
+    first, later = datetime(2026, 7, 31, 9, 5), datetime(2026, 8, 4, 17, 40)
+    assert digests(first, first) & digests(later, first if fixed else later)
+    assert not digests(first, datetime(2025, 3, 1)) & digests(later, datetime(2025, 3, 2))
+
+
+async def test_the_digest_of_the_first_release_is_honoured(serve, trial):
+    stub = serve(instructions="Flag mills under 35 crates.")
+    await trial(stub)
+    manifest = store.read_manifest(trial.out)
+    for record in manifest.conditions.values():
+        record.digests = {}
+    store.write_manifest(trial.out, manifest)
+    stub.instructions = "Flag farms under 35 crates."
+    with pytest.raises(GbenchError, match="instructions or tool definitions"):
+        await trial(stub, runs=2)
+    stub.instructions = "Flag mills under 35 crates."
+    assert (await trial(stub, runs=2)).new == 2
+
+
+async def test_a_copied_or_renamed_run_counts_once_and_a_rival_is_refused(serve, trial):
+    stub = serve()
+    first = await trial(stub)
+    one, two = store.run_files(trial.out)
+    copy = one.with_name("a copy.json")
+    copy.write_bytes(one.read_bytes())
+    two.rename(two.with_name("kept.json"))
+    again = await trial(stub)
+    assert (again.new, again.spent_usd) == (0, pytest.approx(first.spent_usd))
+    assert trial.table.run_file.tolist() == [one.name, "kept.json"]
+
+    copy.write_text(one.read_text().replace('"output":40', '"output":41'))
+    with pytest.raises(GbenchError, match=r"a copy\.json differ, but are one run"):
+        await trial(stub)
 
 
 async def test_a_corrected_price_applies_to_old_runs(serve, trial):

@@ -75,7 +75,7 @@ def read_sweep(study: Study, out_dir: Path) -> pd.DataFrame:
     """
     tables = []
     for point in points(study, out_dir):
-        runs = {path.name: store.read_run(path) for path in store.run_files(point.folder)}
+        runs = {path.name: run for path, run in store.read_runs(point.folder)}
         if not runs:
             continue
         table = runs_table(point.folder)
