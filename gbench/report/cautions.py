@@ -1,5 +1,6 @@
 """What could mislead a reader: the cautions that go with the verdict, and threats to validity."""
 
+import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -16,6 +17,14 @@ SCRIPTED = (
     "costs on each tool surface, and say nothing of what a model would do."
 )
 UNSURE = {Verdict.NOT_SHOWN: ": no difference shown", Verdict.TOO_FEW: ": too few runs to test"}
+_QUOTED_ERROR = re.compile(
+    r"(, \d+ of them with|(?<= refused)): .*?(?=\. The budget does|\.?$)", re.M
+)
+
+
+def without_errors(unfinished: str) -> str:
+    """Why a study is unfinished, less the errors, which may quote a tool or a table's row."""
+    return _QUOTED_ERROR.sub("", unfinished)
 
 
 def with_the_verdict(data: ReportData, verdict: str) -> Iterator[str]:
@@ -34,7 +43,7 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
         yield data.results.own_rule
     yield from data.analysis.method.edits
     if why := data.results.unfinished:
-        yield f"The study is unfinished: {why.rstrip('.')}."
+        yield f"The study is unfinished: {without_errors(why).rstrip('.')}."
     if errored := [
         f"{own.errored_runs:,} of {own.runs + own.errored_runs:,} under {name}"
         for name, own in headline.conditions.items()

@@ -12,6 +12,7 @@ import pytest
 from aiohttp import web
 
 from gbench.errors import GbenchError
+from gbench.report.cautions import without_errors
 from gbench_lab.gateways.process import free_port
 from tests.stub.server import Stub, refusal, text, turn_of
 from tests.stub.studies import model
@@ -227,3 +228,13 @@ async def test_a_write_task_on_a_remote_condition_needs_a_verifier(serve, trial)
     with pytest.raises(GbenchError, match="needs a `verifier:`"):
         await trial.one(stub)
     assert not stub.requests
+
+
+@pytest.mark.parametrize(("status", "left"), [(400, "2 broke."), (401, "v1 refused.")])
+async def test_a_report_says_why_a_study_stopped_and_quotes_no_error(serve, trial, status, left):
+    stub = serve()
+    script = stub.chat
+    stub.chat = lambda r: refusal(status, "Tern Mills. Owes: 4") if turn_of(r) else script(r)
+    why = (await trial(stub)).unfinished
+    assert "Tern" in why and "Tern" not in without_errors(why) and "Owes" not in without_errors(why)
+    assert left in without_errors(why)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gbench import formats as n
 from gbench.report import ReportData, cautions, method
+from gbench.report.cautions import without_errors
 from gbench.report.claims import whose
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
 from gbench.results import load, store
@@ -105,7 +106,7 @@ def compose(
     """
     notes = [cautions.SCRIPTED] if summary["scripted"].any() else []
     if unfinished:
-        notes.append(f"Unfinished: {unfinished}")
+        notes.append(f"Unfinished: {without_errors(unfinished)}")
     if errored := int(summary["errored_runs"].sum()):
         notes.append(f"{n.plural(errored, 'run')} broke or were cut short, and have no score.")
     blocks: list[Block] = [Paragraph(text, "verdict") for text in verdict(summary, breaks, study)]
