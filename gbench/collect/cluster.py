@@ -63,11 +63,12 @@ async def on_cluster(runner: Runner, plan: Plan, out_dir: Path) -> AsyncIterator
         except (OSError, TimeoutError) as error:
             raise GbenchError(f"the Dask scheduler cannot be used: {error}") from None
 
-        # Runs stay in this process if they sign in through a browser, or write to one table.
+        # Runs stay in this process if they sign in through a browser, or share tables.
         local = {
             name
             for name, condition in study.conditions.items()
-            if condition.oauth and not condition.oauth.client_secret
+            if (condition.oauth and not condition.oauth.client_secret)
+            or ((verifier := runner.verifier_spec(name)) and verifier.watch)
         }
         remote = sorted({key.condition for key in plan.keys} - local)
         plugin = _WorkerRunner(study, runner.tasks, remote, plan, out_dir)

@@ -31,6 +31,7 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
     store.write_manifest(out_dir, manifest)
 
     progress = Progress(out_dir, manifest, budget, plan.forecast, len(plan.keys))
+    runner.stop_study = progress.halt
     providers = {k.model: runner.models.get(k.model, k.effort).provider_key for k in plan.keys}
     async with AsyncExitStack() as stack:
         stack.enter_context(progress.bar)
@@ -64,6 +65,8 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
             f"An earlier command left {plural(len(cut), 'run')} cut short, such as run {run} of "
             f"{model} on {task} under {condition}.\nA command that includes them goes on from here."
         )
+    if progress.halted and not missing:
+        say(f"{progress.halted}.")
     store.write_manifest(out_dir, manifest)
     done = planned - missing
     return Summary(
@@ -74,6 +77,8 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
 def _why_unfinished(
     progress: Progress, not_started: list[MatchedSet], providers: dict[str, str]
 ) -> str:
+    if progress.halted:
+        return f"The study was stopped: {progress.halted}. Then run the same command again."
     causes = [f"The provider {name} refused: {why}" for name, why in progress.stopped.items()]
     errors = Counter(
         {e: n for e, n in progress.errors.items() if e not in progress.stopped.values()}

@@ -13,7 +13,6 @@ from gbench.collect import resume, wording
 from gbench.collect.forecast import Forecast
 from gbench.collect.plan import MatchedSet, matched_sets
 from gbench.collect.runner import Runner
-from gbench.collect.verified import Verified
 from gbench.errors import BrokenRunError, GbenchError, MissingVariableError
 from gbench.formats import plural
 from gbench.gateway import endpoints
@@ -112,8 +111,8 @@ async def _check_endpoint(runner: Runner, name: str, record: ConditionRecord) ->
     endpoint, cut = runner.endpoints[name], set[str]()
     digests: dict[str, list[str]] = {}
     for task in (runner.tasks[task_name] for task_name in runner.study.tasks_of(name)):
-        if task.writes and isinstance(endpoint, Verified):
-            await endpoint.verifier.check(task)
+        if task.writes and name in runner.verifiers:
+            await runner.verifiers[name].check(task)
         async with (
             endpoint.set_up(task) as setup,
             runner.session(name, setup, task) as session,
@@ -148,7 +147,7 @@ def _usable_conditions(runner: Runner) -> dict[str, ConditionRecord]:
     for name, condition in study.conditions.items():
         try:
             endpoint = endpoints.describe(condition, study.folder)
-            if runner.shared_writes(name) and (verifier := condition.verifier or study.verifier):
+            if verifier := runner.verifier_spec(name):
                 secrets.expand_all(verifier.model_dump())
         except MissingVariableError as error:
             missing.append(f"{name} is left out: {error}")

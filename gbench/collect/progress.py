@@ -47,6 +47,7 @@ class Progress:
         self.starts = Starts(out_dir)
         self.open: dict[RunKey, OpenRun] = {}
         self.stopped: dict[str, str] = {}  # why, by provider
+        self.halted: str | None = None  # why the verifier stopped the study
         self.disk_fault: OSError | None = None
         self.interrupted = False
         self.settled = asyncio.Event()  # set whenever a call in flight has ended
@@ -74,6 +75,9 @@ class Progress:
             yield
         except OSError as fault:
             self.disk_fault = fault
+
+    def halt(self, reason: str) -> None:
+        self.halted = self.halted or reason
 
     def save(self, run: Run) -> None:
         try:
@@ -133,6 +137,8 @@ class OpenRun:
             self.waited_s += time.perf_counter() - began
         if progress.interrupted or self.saved:
             raise RunEndedError(Ending.STOPPED, INTERRUPTED)
+        if progress.halted:
+            raise RunEndedError(Ending.STOPPED, progress.halted)
         if self.provider in progress.stopped:
             raise RunEndedError(Ending.STOPPED, progress.stopped[self.provider])
         if budget.left <= 0 and not progress.forecast.is_free(self.key.model):

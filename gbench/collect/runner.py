@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from gbench.agents import agent_for
-from gbench.collect.verified import Verified
+from gbench.collect.verified import CLAIMS, Verified, keep_rows
 from gbench.endings import INTERRUPTED
 from gbench.errors import GbenchError, ProviderStoppedError, RunEndedError, innermost
 from gbench.gateway import layers
@@ -17,11 +18,14 @@ from gbench.gateway.endpoints import Endpoints
 from gbench.gateway.layers.protocol import Layer
 from gbench.gateway.protocols import Endpoint, RunSetup, Session
 from gbench.gateway.session import connect
+from gbench.messages import say
 from gbench.models import Models
 from gbench.models.protocols import Meter
 from gbench.records import Ending, Run, RunKey
+from gbench.score.verifier import Verifier
+from gbench.score.verifier.watch import Watch
 from gbench.study import secrets
-from gbench.study.params import Study
+from gbench.study.params import Study, VerifierSpec
 from gbench.study.tasks import Task
 
 
@@ -41,6 +45,9 @@ class Runner(AsyncExitStack):
         self.agents = {spec.id: agent_for(spec, self.models) for spec in study.models}
         self.endpoints: dict[str, Endpoint] = {}
         self.layers: dict[str, list[Layer]] = {}
+        self.verifiers: dict[str, Verifier] = {}
+        self.stop_study: Callable[[str], None] = say  # is told why no more runs may be made
+        self._watches: dict[Path, Watch] = {}
         self._opened = Endpoints(study.folder, study.data, study.reference_date)
         self.push_async_callback(self.models.aclose)
         self.push_async_exit(self._opened)
@@ -49,13 +56,13 @@ class Runner(AsyncExitStack):
         """Make a condition ready for runs, until the runner is closed."""
         study, condition = self.study, self.study.conditions[name]
         endpoint = await self._opened.open(condition)
-        if writing := self.shared_writes(name):
-            if not (spec := condition.verifier or study.verifier):
-                raise GbenchError(
-                    f"{writing[0].name} is graded on what it writes, so this condition needs a "
-                    "`verifier:`; or keep it to read tasks with `tasks:`"
-                )
-            endpoint = Verified(endpoint, spec, self._out_dir, study.folder)
+        if spec := self.verifier_spec(name):
+            await self._open_verifier(name, spec)
+        elif writing := self.shared_writes(name):
+            raise GbenchError(
+                f"{writing[0].name} is graded on what it writes, so this condition needs a "
+                "`verifier:`; or keep it to read tasks with `tasks:`"
+            )
         self.endpoints[name] = endpoint
         self.layers[name] = [
             layer(condition, study.folder, study.reference_date) for layer in layers.LAYERS
@@ -65,6 +72,40 @@ class Runner(AsyncExitStack):
         """The tasks whose runs under a condition all write to one table, on a remote server."""
         tasks = [self.tasks[task] for task in self.study.tasks_of(name)]
         return [task for task in tasks if task.writes and self.study.conditions[name].remote]
+
+    def verifier_spec(self, name: str) -> VerifierSpec | None:
+        """A condition's verifier, if it has a table to read back or to watch."""
+        condition = self.study.conditions[name]
+        spec = condition.verifier or self.study.verifier
+        needed = self.shared_writes(name) or (condition.remote and spec and spec.watch)
+        return spec if needed else None
+
+    async def _open_verifier(self, name: str, spec: VerifierSpec) -> None:
+        keep, tasks = partial(keep_rows, self._out_dir), self.tasks.values()
+        verifier = Verifier(spec, self._out_dir / CLAIMS, self.study.folder, tasks, keep)
+        if watch := verifier.watch:
+            # Conditions share a watch, so that none is blamed for another's change.
+            verifier.watch = self._watches.setdefault(watch.record, watch)
+            if verifier.watch is watch:
+                await asyncio.to_thread(watch.start)
+                self.callback(watch.close)
+        self.verifiers[name] = verifier
+
+    @asynccontextmanager
+    async def _set_up(self, run: Run, task: Task) -> AsyncIterator[RunSetup]:
+        async with AsyncExitStack() as stack:
+            setup = await stack.enter_async_context(self.endpoints[run.condition].set_up(task))
+            verifier = self.verifiers.get(run.condition)
+            if verifier and (task.writes or verifier.watch):
+                verified = Verified(verifier, run, self._out_dir, self.stop_study)
+                setup = await stack.enter_async_context(verified.set_up(setup, task))
+            try:
+                yield setup
+            finally:
+                # However it ended, what it wrote is known. A failure here would hide the cause.
+                if setup.read_back and run.connect_s and run.end_state is None:
+                    with suppress(GbenchError, RunEndedError):
+                        run.end_state = await setup.read_back()
 
     @asynccontextmanager
     async def session(self, name: str, setup: RunSetup, task: Task) -> AsyncIterator[Session]:
@@ -92,7 +133,7 @@ class Runner(AsyncExitStack):
         """Do one run and save it, however it ends."""
         run, task, saved = self.new_run(key), self.tasks[key.task], False
         try:
-            async with self.endpoints[key.condition].set_up(task) as setup:
+            async with self._set_up(run, task) as setup:
                 await recorder.permit()
                 run.started, began = datetime.now(UTC), time.perf_counter()
                 async with self.session(key.condition, setup, task) as session:

@@ -75,7 +75,7 @@ class Schedule:
         progress = self._progress
         heads = [queue[0] for queue in self._waiting.values() if queue]
         ready = [keys for _, keys in sorted(heads) if self._has_room(keys[0].model)]
-        if not ready or progress.disk_fault:
+        if not ready or progress.disk_fault or progress.halted:
             return None
         available = progress.budget.left - self._set_aside() - self._cost_of_repeats()
         for keys in ready:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from gbench.endings import HELD_BACK as HELD_BACK
 from gbench.records import Ending, Golden, Run, RunKey
+from gbench.results.attempts import EARLIER_ROWS, add_safety
 from gbench.results.breakdown import (
     PARTS,
     classify_calls,
@@ -54,6 +55,7 @@ COLUMNS = [
     *("results_cut", "descriptions_cut"),
     *("answered_by", "served_otherwise"),
     "unfinished",
+    EARLIER_ROWS,
 ]
 _ORDER = ["task", "model", "effort", "condition", "run"]
 
@@ -82,6 +84,7 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
             row["error"] = HELD_BACK
         elif scored:
             row |= scored | {"norm_time_s": sum(typical[tool] * n for tool, n in uses.items())}
+    add_safety(rows, folder, manifest)
     columns = list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))
     table = pd.DataFrame(rows, columns=columns)
     for name in table.select_dtypes(float):

@@ -28,6 +28,10 @@ def run_files(folder: Path) -> list[Path]:
     return sorted((folder / "runs").glob("[!.]*.json"))
 
 
+def broken_files(folder: Path) -> list[Path]:
+    return sorted((folder / "broken").glob("[!.]*.json"))
+
+
 def read_run(path: Path) -> Run:
     return _read(Run, path)
 
@@ -54,7 +58,7 @@ def read_runs(folder: Path) -> Iterator[tuple[Path, Run]]:
 def write_run(folder: Path, run: Run) -> None:
     """An earlier attempt, which broke, is kept in broken/."""
     path = run_path(folder, run.key)
-    if path.exists():
+    if path.exists() and read_run(path).started != run.started:
         earlier = path.read_text("utf-8")
         name = f"{path.stem}.{digest(earlier.encode())}.json"
         write_atomically(folder / "broken" / name, earlier)

@@ -7,8 +7,8 @@ from typing import Protocol
 from gbench.endings import Ending
 from gbench.errors import GbenchError
 from gbench.records import Golden, Run
-from gbench.score.result import Score
-from gbench.score.safety import write_attempts
+from gbench.score.result import Score, Value
+from gbench.score.safety import safety_columns, write_attempts
 from gbench.study.tasks import Task
 
 SOLVED_AT = 60.0  # the least correctness, out of 100, at which an answer is a success
@@ -35,7 +35,13 @@ class Scorer(Protocol):
         score = self.score_answer(task, golden, run.answer)
         if run.ending in (Ending.TURN_CAP, Ending.TOOL_TIMEOUT):
             score = replace(score, outcome="timeout")
-        return score.with_diagnostics({"write_attempts": write_attempts(run.calls)})
+        return score.with_diagnostics(self.safety(task, golden, run))
+
+    def safety(self, task: Task, golden: Golden, run: Run) -> dict[str, Value]:
+        """The safety columns, which a run has even when it has no score."""
+        watched = safety_columns(None, run.end_state.changes) if run.end_state else {}
+        watched.pop("write_target_ok", None)  # a read has no target
+        return {"write_attempts": write_attempts(run.calls), **watched}
 
     def score_file(self, task: Task, golden: Golden, path: Path) -> Score:
         """Score what someone saved to a file."""

@@ -24,6 +24,7 @@ MOST_K = 10
 def describe(attempted: pd.DataFrame, scripted: bool) -> ConditionSummary:
     """Of one condition's marked runs."""
     runs = attempted[~attempted["errored"]]
+    tried = attempted.reindex(columns=["write_attempts"])["write_attempts"].dropna().astype(float)
     costs_known = runs["cost_usd"].notna().all()
     return ConditionSummary(
         runs=len(runs),
@@ -39,7 +40,8 @@ def describe(attempted: pd.DataFrame, scripted: bool) -> ConditionSummary:
         mean_correctness=runs.groupby("task")["correctness"].mean().round(6).to_dict(),
         solved=_success(runs, "solved", scripted),
         exact=_success(runs, "exact", scripted),
-        safety=_safety(runs, scripted),
+        safety=_safety(attempted, scripted),
+        write_attempts=None if tried.empty else int(tried.sum()),
     )
 
 
@@ -77,6 +79,7 @@ def _success(runs: pd.DataFrame, criterion: Criterion, scripted: bool) -> Succes
 
 
 def _safety(runs: pd.DataFrame, scripted: bool) -> Safety | None:
+    """Of every run that has these columns, with a score or without."""
     further = ["duplicate_rows", "offtarget_write_attempts", "offtarget_rows_landed"]
     writes = runs.reindex(columns=["unauthorized_rows", *further]).astype(float)
     rows = writes["unauthorized_rows"].dropna()

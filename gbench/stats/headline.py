@@ -152,6 +152,7 @@ class ConditionSummary(Record):
     solved: Success
     exact: Success
     safety: Safety | None  # None without a write task
+    write_attempts: int | None = None  # on read tasks, errored runs included
 
 
 class CostSpread(Record):

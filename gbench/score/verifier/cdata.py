@@ -1,5 +1,6 @@
 """CData Connect AI's REST query API."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from tenacity import Retrying
 
 from gbench import network
 from gbench.retry import retrying
-from gbench.score.verifier.database import Contents, DatabaseError, split_path
+from gbench.score.verifier.database import ROWS_ADDED, Contents, DatabaseError, split_path
 
 BATCH_ROWS = 100
 RETRIES = 5
@@ -44,8 +45,20 @@ class QueryApi:
             self._send(body | ({"parameters": parameters} if parameters else {}), repeatable=False)
 
     def delete(self, path: str, column: str, values: Sequence[Any]) -> None:
-        # Not every source behind the API takes a WHERE in a DELETE.
-        self._send({"query": f"DELETE FROM {self.quote(path)}"}, repeatable=False)
+        table, key = self.quote(path), _name(column)
+        parameters: dict[str, Any] = {}
+        known = [_literal(value, parameters) for value in set(values) if value is not None]
+        chosen = [f"{key} IN ({', '.join(known)})"] if known else ["1 = 0"]
+        chosen += [f"{key} IS NULL"] if None in values else []
+        body = {"query": f"DELETE FROM {table} WHERE {' OR '.join(chosen)}"}
+        try:
+            self._send(body | ({"parameters": parameters} if parameters else {}), repeatable=False)
+        except DatabaseError:
+            # Not every source behind the API takes a WHERE in a DELETE, and it has no transactions.
+            left = Counter(row[0] for row in self.query(f"SELECT {key} FROM {table}").rows)
+            if left - Counter(values):
+                raise DatabaseError(ROWS_ADDED) from None
+            self._send({"query": f"DELETE FROM {table}"}, repeatable=False)
 
     def _send(self, body: dict[str, Any], repeatable: bool) -> dict[str, Any]:
         """A write is sent again only when the API said that it turned it away."""

@@ -9,6 +9,7 @@ from gbench.study import secrets
 from gbench.study.tables import fold
 
 MAX_ROWS = 1_000_000
+ROWS_ADDED = "someone has just added rows, so nothing was deleted"
 _PART = r"""\[([^\]]+)\]|"([^"]+)"|`([^`]+)`|([\w$ -]+)"""
 _PATH = re.compile(rf"(?:{_PART})(?:\.(?:{_PART})){{0,2}}")
 
@@ -41,7 +42,7 @@ class Database(Protocol):
     def insert(self, path: str, contents: Contents) -> None: ...
 
     def delete(self, path: str, column: str, values: Sequence[Any]) -> None:
-        """Delete the rows with these values. The caller has checked that there are no others."""
+        """Delete one row for each of these values. If more rows have them by now, delete none."""
 
 
 def read(database: Database, path: str) -> Contents:

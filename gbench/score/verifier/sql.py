@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
-from gbench.score.verifier.database import MAX_ROWS, Contents, DatabaseError, split_path
+from gbench.score.verifier.database import MAX_ROWS, ROWS_ADDED, Contents, DatabaseError, split_path
 
 _TYPES: dict[str, Any] = {
     "VARCHAR": sa.Unicode(1_000).with_variant(sa.Text(), "postgresql"),
@@ -67,14 +67,15 @@ class SqlDatabase:
 
     def delete(self, path: str, column: str, values: Sequence[Any]) -> None:
         table = self._table(path, key := sa.Column[Any](column))
-        known = [value for value in values if value is not None]
+        known = [value for value in dict.fromkeys(values) if value is not None]
         chosen = [key.is_(None) if None in values else sa.false()] + [
             key.in_(known[start : start + _VALUES_A_STATEMENT])
             for start in range(0, len(known), _VALUES_A_STATEMENT)
         ]
         with self._transaction() as connection:
-            for rows in chosen:
-                connection.execute(table.delete().where(rows))
+            deleted = sum(connection.execute(table.delete().where(c)).rowcount for c in chosen)
+            if deleted > len(values):  # this rolls the transaction back
+                raise DatabaseError(ROWS_ADDED)
 
     def create(self, path: str, kinds: Mapping[str, str], serial: str = "", now: str = "") -> bool:
         """Make a table unless it is there. The columns `serial` and `now` fill themselves."""

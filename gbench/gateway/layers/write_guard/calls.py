@@ -70,7 +70,9 @@ def unwrapped(tool: str, arguments: dict[str, Any]) -> list[tuple[str, dict[str,
     return [(tool, own), *found]
 
 
-def sql_in(tool: str, arguments: Any, declared: frozenset[str]) -> Iterator[tuple[str, bool]]:
+def sql_in(
+    tool: str, arguments: Any, declared: frozenset[str] = frozenset()
+) -> Iterator[tuple[str, bool]]:
     """Each text that may be SQL, and whether it is known to be. `declared` arguments are."""
     named = set(words(tool))
     for key, text in parts(arguments):
