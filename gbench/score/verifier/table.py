@@ -14,8 +14,8 @@ from gbench.files import digest, write_atomically
 from gbench.records import Row
 from gbench.score.verifier.database import Contents, Database, DatabaseError, read
 from gbench.score.verifier.evidence import Evidence, value_id
-from gbench.study import secrets
 from gbench.study.goldens import cell_text
+from gbench.study.masking import withhold
 from gbench.study.tasks import Task
 
 Keep = Callable[[str, list[Row]], None]  # is told a run's file, and rows that the run wrote
@@ -93,7 +93,7 @@ class ReservedTable:
             self._save()
         if others := self._unclaimed([]):
             count = f"{len(others)} rows" if len(others) > 1 else "a row"
-            keys = ", ".join(repr(next(iter(row.values()))[:60]) for _, row in others[:3])
+            keys = ", ".join(repr(withhold(next(iter(row.values())))[:60]) for _, row in others[:3])
             raise ForeignRowsError(
                 f"{self.table} holds {count} that gbench cannot show to be its own ({keys}); "
                 "nothing was deleted. Move or delete them yourself, or name another table in "
@@ -170,4 +170,4 @@ class ReservedTable:
             cells = dict(zip(self._contents.columns, row, strict=True))
             line = json.dumps({"table": self.table, "row": cells}, default=str)
             with self._path.with_name("removed.jsonl").open("a", encoding="utf-8") as file:
-                file.write(secrets.redact(line) + "\n")
+                file.write(withhold(line) + "\n")
