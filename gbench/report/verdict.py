@@ -79,10 +79,6 @@ def opening(headline: Headline) -> Opening:
     return Opening([*first, *sentences(headline)], [])
 
 
-def read_headline(out_dir: Path) -> Headline:
-    return Headline.model_validate_json((out_dir / "headline.json").read_bytes())
-
-
 def verdict_of(headline: Headline) -> str:
     """The finding in words, a line for each comparison.
 
@@ -98,5 +94,5 @@ def verdict(out_dir: Path) -> str:
     written = [path for path in (recorded, analysed) if path.exists()]
     latest = max(written, key=lambda path: path.stat().st_mtime_ns, default=None)
     if latest == analysed:
-        return verdict_of(read_headline(out_dir))
+        return verdict_of(Headline.model_validate_json(analysed.read_bytes()))
     return recorded.read_text("utf-8") if latest else ""

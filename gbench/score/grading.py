@@ -2,9 +2,6 @@
 
 import re
 from collections import Counter
-from copy import copy
-from functools import lru_cache
-from typing import Self
 
 from gbench.errors import GbenchError
 from gbench.messages import did_you_mean
@@ -18,7 +15,7 @@ MAX_GOLDEN_ROWS = 5_000
 
 
 class Grading:
-    """The rules by which the rows of a table are marked, for one task."""
+    """The rules by which a table's rows are marked. Its limits on reading are for one answer."""
 
     default_set_weight = 50.0
 
@@ -48,18 +45,6 @@ class Grading:
             re.sub(r"\W+", "_", name.lower()): Check(columns=[name], weight=share) for name in asked
         }
         self.fields = rubric.fields or [*(field.name for field in self.schema.key), *asked]
-
-    @classmethod
-    def of(cls, task: Task, golden: Golden) -> Self:
-        """A grading for one answer. Building one is slow, so this is a copy of a cached one."""
-        grading = copy(cls._cached(task.model_dump_json(), golden.model_dump_json()))
-        grading.schema = grading.schema.fresh()
-        return grading
-
-    @classmethod
-    @lru_cache(maxsize=32)
-    def _cached(cls, task: str, golden: str) -> Self:
-        return cls(Task.model_validate_json(task), Golden.model_validate_json(golden))
 
     @property
     def order(self) -> Field | None:

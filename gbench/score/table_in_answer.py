@@ -24,7 +24,7 @@ class TableInAnswer(Scorer):
         return Grading(task, golden).sorted_golden()
 
     def score_answer(self, task: Task, golden: Golden, text: str) -> Score:
-        return _score(Grading.of(task, golden), text)
+        return _score(Grading(task, golden), text)
 
 
 def _score(grading: Grading, text: str) -> Score:

@@ -76,8 +76,9 @@ def verify_views(study: Study) -> list[str]:
         options = [value for value in values if isinstance(value, dict)]
         files = {study.folder / given["file"]: None for given in options if given.get("file")}
         kits = {f"the views of {path.name}": load_toolkit(path) for path in files}
+        kits = kits or {"the lab's views": load_toolkit()}
         with Backend(study.data, study.reference_date) as backend:
-            sources = asyncio.run(_local_rows(backend, kits or {"the lab's views": load_toolkit()}))
+            sources = {name: asyncio.run(golden_rows(backend, kit)) for name, kit in kits.items()}
 
     lines = []
     task_files = dict(zip(study.task_names, study.task_files(), strict=True))
@@ -102,12 +103,6 @@ def _compare(problem: str, rows: list[Row], golden: Golden, order_by: str | None
     ranks, wanted = ([row.get(order_by or "") for row in of] for of in (rows, golden.rows))
     if not (given <= allowed and len(given) == len(rows) and ranks == wanted):
         require_same(problem, rows, golden.rows)
-
-
-async def _local_rows(
-    backend: Backend, kits: dict[str, Toolkit]
-) -> dict[str, dict[str, list[Row]]]:
-    return {source: await golden_rows(backend, kit) for source, kit in kits.items()}
 
 
 def _live_rows(study: Study, spec: VerifierSpec, kit: Toolkit) -> dict[str, list[Row]]:

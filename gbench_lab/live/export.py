@@ -1,7 +1,7 @@
 """Our context, views, tools and data, as files to paste or upload into a live gateway."""
 
 import re
-from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -48,16 +48,13 @@ def export_live(study: Study, folder: Path, warehouse_key: str = KEY) -> list[st
         scheme = re.split("[+:]", secrets.expand(spec.url))[0]
         dialect = "cdata" if scheme in ("http", "https") else scheme
 
-    def tool_sql(text: str) -> str:
-        return portable_sql(text, day, paths)
-
     entries = context.entries(day, paths)
     texts = {f"context/{_slug(entry.title)}.md": _entry(entry, dialect) for entry in entries}
     texts |= {f"instructions/{s}.md": context.server_instructions(s, day, paths) for s in SYSTEMS}
     for name, text in kit.views.items():
         create = "" if dialect == "cdata" else f"CREATE VIEW {paths[name]} AS\n"
         texts[f"views/{name}.sql"] = create + for_system(text, day, paths, dialect)
-    texts |= {f"toolkits/{name}.md": _toolkit(kit, name, tool_sql) for name in kit.surfaces}
+    texts |= {f"toolkits/{name}.md": _toolkit(kit, name, day, paths) for name in kit.surfaces}
     frames = loaded_tables(read_dataset(study.data))
 
     for name, text in texts.items():
@@ -79,12 +76,12 @@ def _entry(entry: context.Entry, dialect: str) -> str:
     return f"---\n{matter}---\n\n# {entry.title}\n\n{entry.text}{limit}"
 
 
-def _toolkit(kit: Toolkit, surface: str, sql: Callable[[str], str]) -> str:
-    tools = [_tool(key, kit.tools[key], sql) for key in kit.surfaces[surface]]
+def _toolkit(kit: Toolkit, surface: str, day: date, paths: dict[str, str]) -> str:
+    tools = [_tool(key, kit.tools[key], day, paths) for key in kit.surfaces[surface]]
     return "\n\n".join([f"# The tools of `{surface}`", *tools])
 
 
-def _tool(key: str, tool: CuratedTool, sql: Callable[[str], str]) -> str:
+def _tool(key: str, tool: CuratedTool, day: date, paths: dict[str, str]) -> str:
     lines = [f"## {tool.name or key}", ""]
     if tool.tasks:
         lines += [f"*Only in the toolkit for {', '.join(tool.tasks)}.*", ""]
@@ -96,7 +93,7 @@ def _tool(key: str, tool: CuratedTool, sql: Callable[[str], str]) -> str:
         default = "" if given.default is None else f" By default {given.default}."
         required = "yes" if given.required else "no"
         lines += [f"| {name} | {given.type} | {required} | {given.description}{values}{default} |"]
-    return "\n".join([*lines, "", "```sql", sql(tool.sql), "```"])
+    return "\n".join([*lines, "", "```sql", portable_sql(tool.sql, day, paths), "```"])
 
 
 def _write_workbooks(frames: dict[str, pd.DataFrame], folder: Path, warehouse_key: str) -> None:

@@ -139,7 +139,7 @@ def test_right_rows_do_not_make_the_whole_answer_exact(text):
 
 
 def reading(task, column, text):
-    return Grading.of(*bundled(task)).schema.fields[column].read(text)
+    return Grading(*bundled(task)).schema.fields[column].read(text)
 
 
 @pytest.mark.parametrize(

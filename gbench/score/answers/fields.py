@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from copy import copy
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -57,12 +56,6 @@ class Field:
         self._golden = {value: self._read(value) for value in set(values)}
         self._seen: dict[str, Reading | None] = {}
         self._chars_left = MAX_WORDING_CHARS + 200 * len(values)
-
-    def fresh(self) -> "Field":
-        """A copy for one answer, so that MAX_WORDING_CHARS is counted for each answer apart."""
-        field = copy(self)
-        field._seen = {}
-        return field
 
     def named_at(self, words: tuple[str, ...]) -> int | None:
         """Where the words first name this field."""

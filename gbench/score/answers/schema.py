@@ -1,7 +1,6 @@
 """A golden, indexed for reading answers."""
 
 from collections.abc import Hashable
-from copy import copy
 
 from gbench.records import Row
 from gbench.score.answers.fields import Field
@@ -20,14 +19,6 @@ class Schema:
         self.rows = {self.key_of(row): row for row in rows}
         self.spellings = {text for field in fields for text in field.spellings}
         self.known = [{key[at] for key in self.rows} for at in range(len(self.key))]
-
-    def fresh(self) -> "Schema":
-        """A copy for one answer."""
-        schema = copy(self)
-        schema.fields = {name: field.fresh() for name, field in self.fields.items()}
-        schema.key = [schema.fields[field.name] for field in self.key]
-        schema.values = [schema.fields[field.name] for field in self.values]
-        return schema
 
     def key_of(self, row: Row) -> Key:
         key = []
