@@ -113,7 +113,7 @@ def _edits(whole: pd.DataFrame, analysed: pd.DataFrame, names: dict[str, Any]) -
     )
     if counts := [f"{size:,.0f} under {name}" for name, size in left_out.items() if size > 0]:
         yield f"An edited analysis notebook left some runs out of these results: {listing(counts)}."
-    elif not whole.equals(analysed.reindex(columns=whole.columns).sort_index()):
+    elif not whole.sort_index().equals(analysed.reindex(columns=whole.columns).sort_index()):
         yield "An edited analysis notebook changed the table of runs before analysing it."
     if changed := edited(names, "03_analysis"):
         yield f"This is not the standard analysis: an edited notebook changed {listing(changed)}."
