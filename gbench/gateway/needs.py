@@ -8,7 +8,8 @@ from mcp.shared.exceptions import MCPError
 SIGN_IN = "a sign-in or a wider scope; check this condition's key or `oauth:`"
 # What the SDKs say when a tool wants the client's help. The protocol had no code for it until 2026.
 _CLIENTS_HELP = re.compile(
-    r"(?:client does not support (?:\w+ )?|cannot send ')(elicitation|sampling|roots)\b",
+    r"(?:client does not support (?:\w+ )?|cannot send ')(elicitation|sampling|roots)\b"
+    r"|(elicitation) via server-initiated requests is unavailable",
     re.IGNORECASE,
 )
 
@@ -31,4 +32,4 @@ def of_failure(result: types.CallToolResult, text: str) -> str | None:
     if "mcp/www_authenticate" in (result.meta or {}) or "insufficient_scope" in text:
         return SIGN_IN
     found = _CLIENTS_HELP.search(text)
-    return capability(found[1].lower()) if found else None
+    return capability((found[1] or found[2]).lower()) if found else None

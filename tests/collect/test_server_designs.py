@@ -1,9 +1,12 @@
 """A server's design is not the model's failure: changing tools, paging, links and refusals."""
 
+import fastmcp
 import pytest
 from aiohttp import web
 from mcp.server.subscriptions import ListenHandler
 
+from gbench.errors import BrokenRunError
+from gbench.gateway.session import connect
 from gbench.records import Ending
 from gbench.results.breakdown import split_tokens
 from tests.stub.mill_server import mill, reach
@@ -139,6 +142,18 @@ async def test_a_tool_that_needs_a_person_has_no_score(play, way):
     assert run.calls[0].result == "the default folder"  # it asked, and did without
     assert run.ending is Ending.ERROR
     assert "get_consent needs a client with elicitation" in run.error
+
+
+async def test_fastmcps_refusal_to_elicit_breaks_the_run():
+    server = fastmcp.FastMCP("mill")
+
+    @server.tool
+    async def get_consent(ctx: fastmcp.Context) -> str:
+        return (await ctx.elicit("May I?", response_type=bool)).action
+
+    async with connect(server._mcp_server) as session:
+        with pytest.raises(BrokenRunError, match="needs a client with elicitation"):
+            await session.call("get_consent", {})
 
 
 def refused(status, code=-32000, data=None, **headers):
