@@ -81,6 +81,7 @@ _BY_VERB = _shape(rf"^(?:{_VERBS})~ {_NOT_HELP} | INTO~ (?!TEMP) <table>")
 
 
 class Write(NamedTuple):
+    verb: str
     table: str | None  # its bare, upper-case name; None if the statement does not show one
     selects: bool  # the statement reads rows, and so may write values that it does not spell
 
@@ -148,4 +149,6 @@ def _writes(statement: str, known_sql: bool) -> Iterator[Write]:
         if table and match[0].startswith(("UPDATE", "DELETE")):  # they may name it by an alias
             aliased = _shape(rf"(?:FROM|JOIN)~ <table> (?:AS~)? {re.escape(table)}~")
             table = source["table"] if (source := aliased.search(statement)) else table
-        yield Write(table, "SELECT~" in statement or "USING~" in statement)
+        yield Write(
+            match[0].partition("~")[0], table, "SELECT~" in statement or "USING~" in statement
+        )

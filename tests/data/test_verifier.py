@@ -148,6 +148,17 @@ async def test_another_persons_row_stops_the_study_and_stays(world, sql, own, du
     assert world.names == sorted([*own, "Theirs"])
 
 
+@pytest.mark.parametrize("step", ["DELETE FROM review_queue WHERE id IN (SELECT 1)", ("do_it", {})])
+async def test_a_call_that_adds_no_row_owns_none(world, step):
+    def then():
+        world.during_call, world.reply = world.staff_add("Theirs"), "0 rows inserted"
+        return step
+
+    world.steps, world.tool_sql = [add("Acme"), then], "SELECT 1"
+    assert "('Theirs')" in (await world.collect()).unfinished
+    assert "Theirs" in world.names
+
+
 async def test_a_write_is_not_sent_to_a_table_with_another_persons_row(world):
     world.steps = [lambda: world.db(add("Theirs")) or "DELETE FROM review_queue"]
     assert "'Theirs'" in (await world.collect()).unfinished

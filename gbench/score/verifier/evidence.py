@@ -57,9 +57,13 @@ class Evidence:
 
     def accounts_for(self, new: int, named: int, replaced: int, reply: str) -> bool:
         """Whether a call that succeeded wrote all the `new` rows, though it `named` only some."""
-        if self._aimed and new <= replaced:  # an UPDATE
+        verbs = {write.verb for write in self._aimed}
+        if "UPDATE" in verbs and new <= replaced:
             return True
-        if any(write.selects for write in self._aimed):
-            stated = [int("".join(found)) for found in _ROWS_WRITTEN.findall(reply)]
-            return len(self._writes) > 1 or not stated or new <= sum(stated)
-        return not named and (self._opaque or any(write.table is None for write in self._aimed))
+        if not named and verbs & {"CALL", "EXEC", "EXECUTE", "DO"}:  # its count means nothing
+            return True
+        selects = any(w.selects and w.verb not in ("UPDATE", "DELETE") for w in self._aimed)
+        if not selects and (named or not self._opaque):
+            return False
+        stated = [int("".join(found)) for found in _ROWS_WRITTEN.findall(reply)]
+        return len(self._writes) > 1 or not stated or new <= sum(stated)
