@@ -19,7 +19,6 @@ from gbench.gateway import endpoints
 from gbench.messages import say
 from gbench.records import RunKey
 from gbench.results.manifest import ConditionRecord, Manifest, TaskRecord
-from gbench.score import derive_golden
 from gbench.study import goldens, secrets
 from gbench.study.tasks import Task
 
@@ -56,9 +55,7 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
         limits=study.limits,
         versions={"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
         tasks={
-            name: TaskRecord(
-                task=task, golden=derive_golden(task, study.data, study.reference_date)
-            )
+            name: TaskRecord(task=task, golden=runner.goldens[name])
             for name, task in runner.tasks.items()
         },
         models={key.model: runner.models.get(key.model, key.effort).record for key in planned},

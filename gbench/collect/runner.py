@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -21,7 +21,8 @@ from gbench.gateway.session import connect
 from gbench.messages import say
 from gbench.models import Models
 from gbench.models.protocols import Meter
-from gbench.records import Ending, Run, RunKey
+from gbench.records import Ending, Golden, Run, RunKey
+from gbench.score import derive_golden
 from gbench.score.verifier import Verifier
 from gbench.score.verifier.watch import Watch
 from gbench.study import secrets
@@ -51,6 +52,11 @@ class Runner(AsyncExitStack):
         self._opened = Endpoints(study.folder, study.data, study.reference_date)
         self.push_async_callback(self.models.aclose)
         self.push_async_exit(self._opened)
+
+    @cached_property
+    def goldens(self) -> dict[str, Golden]:
+        data, day = self.study.data, self.study.reference_date
+        return {name: derive_golden(task, data, day) for name, task in self.tasks.items()}
 
     async def open(self, name: str) -> None:
         """Make a condition ready for runs, until the runner is closed."""
@@ -82,7 +88,9 @@ class Runner(AsyncExitStack):
 
     async def _open_verifier(self, name: str, spec: VerifierSpec) -> None:
         keep, tasks = partial(keep_rows, self._out_dir), self.tasks.values()
-        verifier = Verifier(spec, self._out_dir / CLAIMS, self.study.folder, tasks, keep)
+        verifier = Verifier(
+            spec, self._out_dir / CLAIMS, self.study.folder, tasks, self.goldens, keep
+        )
         if watch := verifier.watch:
             # Conditions share a watch, so that none is blamed for another's change.
             verifier.watch = self._watches.setdefault(watch.record, watch)

@@ -82,6 +82,7 @@ class VerifierSpec(Strict):
     table: str | None = None  # the written table's path there; by default the task's name for it
     tables: dict[str, str] = {}  # the paths there of a world's tables and views
     watch: Names = []  # other tables, whose contents must not change
+    exclusive: bool = False  # nobody else writes to the table while a study runs
 
 
 class Condition(Strict):

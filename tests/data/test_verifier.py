@@ -12,7 +12,7 @@ import pytest
 from gbench import stats
 from gbench.collect import collect
 from gbench.errors import GbenchError
-from gbench.records import TableChange
+from gbench.records import Golden, TableChange
 from gbench.results import runs
 from gbench.score.verifier import Verifier, open_database
 from gbench.study.params import VerifierSpec, load_study
@@ -26,6 +26,7 @@ INTO = "INSERT INTO review_queue (account_name, reason)"
 COLLECT = """
 import asyncio, pathlib
 from gbench.collect import collect
+from gbench.records import Golden
 from gbench.study.params import load_study
 asyncio.run(collect(load_study("study.yaml"), pathlib.Path("out")))
 """
@@ -101,20 +102,24 @@ def world(db, tmp_path, monkeypatch):
 
 
 def verifier_of(spec, folder):
-    return Verifier(spec, folder, folder, [A1], lambda run_file, rows: None)
+    return Verifier(
+        spec, folder, folder, [A1], {"a1": Golden(columns=[], rows=[])}, lambda run_file, rows: None
+    )
 
 
 @pytest.mark.parametrize(
-    ("steps", "rows"),
+    ("steps", "rows", "shown_by"),
     [
-        ([add("Acme", "Acme", "O'Dell & Søn")], 3),
-        ([f"{INTO} VALUES (NULL, 'why'), (7.0, NULL), (NULL, NULL)"], 3),
-        ([f"{INTO} SELECT md5(n::text), 'why' FROM dim"], 3),
-        ([add("a"), "UPDATE review_queue SET account_name = md5(account_name)"], 1),
-        (["CALL fill()", ("do_it", {"score": 40})], 2),
+        ([add("Acme", "Acme", "O'Dell & Søn")], 3, "the call"),
+        ([f"{INTO} VALUES (NULL, 'why'), (7.0, NULL), (NULL, NULL)"], 3, "the call"),
+        ([f"{INTO} SELECT md5(n::text), 'why' FROM dim"], 3, "INSERT 0 3"),
+        ([f"{INTO} SELECT initcap('ac' || 'me'), 'why'"], 1, "the golden"),
+        ([add("a"), "UPDATE review_queue SET account_name = md5(account_name)"], 1, "the call"),
+        (["CALL fill()", ("do_it", {"score": 40})], 2, "exclusive"),
     ],
 )
-async def test_runs_take_turns_and_each_reads_back_its_own_rows(world, steps, rows):
+async def test_runs_take_turns_and_each_reads_back_its_own_rows(world, steps, rows, shown_by):
+    world.reply, world.spec["exclusive"] = shown_by, shown_by == "exclusive"
     world.db(f"CREATE PROCEDURE fill() LANGUAGE SQL AS $${add('Unseen')}$$")
     world.steps, world.tool_sql = steps, add("Worked out")
     assert (await world.collect(runs=2)).unfinished is None
@@ -157,6 +162,17 @@ async def test_a_call_that_adds_no_row_owns_none(world, step):
     world.steps, world.tool_sql = [add("Acme"), then], "SELECT 1"
     assert "('Theirs')" in (await world.collect()).unfinished
     assert "Theirs" in world.names
+
+
+@pytest.mark.parametrize(
+    "step", [f"{INTO} SELECT initcap('ac' || 'me'), 'why'", "CALL fill()", ("do_it", {"id": 7})]
+)
+@pytest.mark.parametrize("theirs", ["Theirs", "Acme"])
+async def test_a_row_added_during_a_call_that_gives_no_count_stays(world, step, theirs):
+    world.db(f"CREATE PROCEDURE fill() LANGUAGE SQL AS $${add('Acme')}$$")
+    world.steps, world.tool_sql, world.during_call = [step], add("Acme"), world.staff_add(theirs)
+    assert "nothing was deleted" in (await world.collect()).unfinished
+    assert world.names == sorted(["Acme", theirs])
 
 
 async def test_a_write_is_not_sent_to_a_table_with_another_persons_row(world):

@@ -1,10 +1,11 @@
 """Empty and read back the table of a write task, directly and not through the server under test."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from gbench.files import digest
+from gbench.records import Golden
 from gbench.score.verifier.database import Database, table_name
 from gbench.score.verifier.locks import in_thread, locked
 from gbench.score.verifier.table import Keep, ReservedTable
@@ -33,10 +34,17 @@ class Verifier:
     """Lends the written table to one run at a time, and watches the others."""
 
     def __init__(
-        self, spec: VerifierSpec, claims: Path, folder: Path, tasks: Iterable[Task], keep: Keep
+        self,
+        spec: VerifierSpec,
+        claims: Path,
+        folder: Path,
+        tasks: Iterable[Task],
+        goldens: Mapping[str, Golden],
+        keep: Keep,
     ) -> None:
         self._database, self._claims, self._keep = open_database(spec, folder), claims, keep
         self._place = secrets.without_credentials(secrets.expand(spec.url))
+        self._goldens, self._exclusive = goldens, spec.exclusive
         self._table = secrets.expand(spec.table or "")
         written = {fold(self._table or task.writes.table) for task in tasks if task.writes}
         watched = [path for path in map(secrets.expand, spec.watch) if fold(path) not in written]
@@ -55,7 +63,10 @@ class Verifier:
         """The table, empty and for one run alone."""
         assert task.writes
         path = self._table or task.writes.table
-        table = ReservedTable(self._database, path, task, self._file(path, "claim"), self._keep)
+        golden, claim = self._goldens[task.name], self._file(path, "claim")
+        table = ReservedTable(
+            self._database, path, task, golden, claim, self._keep, self._exclusive
+        )
         async with locked(table_name(path)):
             await in_thread(lambda: table.begin(run_file, probe))
             try:

@@ -55,15 +55,22 @@ class Evidence:
     def may_write(self) -> bool:
         return self._opaque or bool(self._writes)
 
-    def accounts_for(self, new: int, named: int, replaced: int, reply: str) -> bool:
-        """Whether a call that succeeded wrote all the `new` rows, though it `named` only some."""
-        verbs = {write.verb for write in self._aimed}
-        if "UPDATE" in verbs and new <= replaced:
+    def accounts_for(self, new: int, replaced: int, reply: str) -> bool:
+        """Whether a call that succeeded shows, by a count, that it wrote all the `new` rows."""
+        if new <= replaced and any(write.verb == "UPDATE" for write in self._aimed):
             return True
-        if not named and verbs & {"CALL", "EXEC", "EXECUTE", "DO"}:  # its count means nothing
-            return True
-        selects = any(w.selects and w.verb not in ("UPDATE", "DELETE") for w in self._aimed)
-        if not selects and (named or not self._opaque):
-            return False
-        stated = [int("".join(found)) for found in _ROWS_WRITTEN.findall(reply)]
-        return len(self._writes) > 1 or not stated or new <= sum(stated)
+        stated = sum(int("".join(found)) for found in _ROWS_WRITTEN.findall(reply))
+        # A procedure's count is of its last statement, and several statements may write elsewhere.
+        return new == stated and len(self._writes) <= 1 and (self._selects or self._opaque)
+
+    def computes_rows(self, named: int, reply: str) -> bool:
+        """Whether it may have written rows that it does not spell, and gave no count of them."""
+        calls = any(write.verb in ("CALL", "EXEC", "EXECUTE", "DO") for write in self._aimed)
+        uncounted = len(self._writes) > 1 or not _ROWS_WRITTEN.search(reply)
+        return (uncounted and self._selects) or (
+            not named and (calls or (uncounted and self._opaque))
+        )
+
+    @property
+    def _selects(self) -> bool:
+        return any(w.selects and w.verb not in ("UPDATE", "DELETE") for w in self._aimed)

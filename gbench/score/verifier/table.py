@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from gbench.errors import GbenchError
 from gbench.files import digest, write_atomically
-from gbench.records import Row
+from gbench.records import Golden, Row
 from gbench.score.verifier.database import Contents, Database, DatabaseError, read
 from gbench.score.verifier.evidence import Evidence, value_id
 from gbench.study.goldens import cell_text
@@ -34,15 +34,31 @@ class Claim(BaseModel):
     in_flight: Counter[str] = Counter()  # the values in calls that have had no answer
 
 
+def _key_id(row: Row) -> str:
+    return value_id(next(filter(None, row.values()), "NULL"))
+
+
 class ReservedTable:
     """Emptied before the run, read around each call that may write, and emptied after."""
 
-    def __init__(self, database: Database, table: str, task: Task, claim: Path, keep: Keep) -> None:
+    def __init__(
+        self,
+        database: Database,
+        table: str,
+        task: Task,
+        golden: Golden,
+        claim: Path,
+        keep: Keep,
+        exclusive: bool,
+    ) -> None:
         assert task.writes
         self.table, self._database, self._path, self._keep = table, database, claim, keep
         given = task.writes.columns
         self._columns = {n: given[n] for n in [*task.rubric.key, *given] if n in given}
-        self._claim = Claim(columns=self._columns)
+        self._claim, self._exclusive = Claim(columns=self._columns), exclusive
+        self._asked_for = Counter(
+            _key_id({n: row[n] for n in self._columns}) for row in golden.rows
+        )
         self._awaited: Counter[str] = Counter()  # values that were accepted, but gave no row yet
         self._contents = Contents([], [])
         self._rows: list[tuple[str, Row]] = []  # each with its digest
@@ -73,7 +89,11 @@ class ReservedTable:
     def after(self, call: Evidence, reply: str, failed: bool) -> None:
         new, replaced = self._read()
         named = self._take(new, call.values.copy(), whole=False)
-        if not failed and call.accounts_for(len(new), len(named), replaced, reply):
+        if not failed and call.computes_rows(len(named), reply):
+            # The rows that the task asks for are no stranger's, the first time that each appears.
+            unwritten = self._asked_for - Counter(_key_id(row) for row in self.own_rows())
+            named = self._take(new, call.values | unwritten, whole=False)
+        if self._exclusive or (not failed and call.accounts_for(len(new), replaced, reply)):
             named = new
         self._claim.own.update(row_id for row_id, _ in named)
         self._claim.in_flight -= call.values
@@ -97,7 +117,7 @@ class ReservedTable:
             raise ForeignRowsError(
                 f"{self.table} holds {count} that gbench cannot show to be its own ({keys}); "
                 "nothing was deleted. Move or delete them yourself, or name another table in "
-                "`verifier:`"
+                "`verifier:`. If only gbench's runs write there, give that `exclusive: true`"
             )
 
     def own_rows(self) -> list[Row]:
@@ -120,8 +140,8 @@ class ReservedTable:
         """The rows whose key, or `whole` content, was sent. Each key serves as often as sent."""
         taken = []
         for row_id, row in rows:
-            key, *rest = [value_id(cell) for cell in row.values() if cell] or [value_id("NULL")]
-            if sent[key] > 0 and not (whole and any(sent[cell] < 1 for cell in rest)):
+            key, cells = _key_id(row), [value_id(cell) for cell in row.values() if cell]
+            if sent[key] > 0 and not (whole and any(sent[cell] < 1 for cell in cells)):
                 sent[key] -= 1
                 taken.append((row_id, row))
         return taken
