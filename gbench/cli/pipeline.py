@@ -106,7 +106,7 @@ def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
         ) from None
     except KeyboardInterrupt:
         logging.getLogger("asyncio").disabled = True  # nbclient's abandoned task would complain
-        print("\nStopping when the calls in flight end. Ctrl-C leaves at once.", file=sys.stderr)
+        print("\nStopping. Ctrl-C again leaves at once.", file=sys.stderr)
         kernel.interrupt_kernel()
         _forget_variables(kernel)  # it answers once the runs in flight are saved
         kernel.shutdown_kernel()

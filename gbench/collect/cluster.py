@@ -6,6 +6,7 @@ own, whose calls to a run's `Recorder` come here over one Dask queue and are ans
 
 import asyncio
 import logging
+import signal
 import uuid
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -62,6 +63,8 @@ async def on_cluster(runner: Runner, plan: Plan, out_dir: Path) -> AsyncIterator
             await client.wait_for_workers(study.workers or 1, timeout=WORKER_WAIT_S)
         except (OSError, TimeoutError) as error:
             raise GbenchError(f"the Dask scheduler cannot be used: {error}") from None
+        if not study.scheduler:
+            await client.run(_ignore_ctrl_c)
 
         # Runs stay in this process if they sign in through a browser, or share tables.
         local = {
@@ -216,6 +219,11 @@ class _RemoteRecorder:
 
     async def stop_provider(self, reason: str) -> None:
         await self._worker.ask(self._key, "stop_provider", reason)
+
+
+def _ignore_ctrl_c() -> None:
+    """The command's own workers get it too, and must see their calls in flight to the end."""
+    signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def _perform_on_worker(name: str, key: RunKey) -> None:

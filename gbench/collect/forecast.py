@@ -12,9 +12,10 @@ from gbench.results.manifest import Manifest
 # Runs are skewed: what is set aside for one in flight is this many times the mean so far.
 MARGIN = 1.5
 CHARS_A_TOKEN = 4
-# A heavy run takes a few turns and two for each tool. In each, the model writes and reads this
-# many tokens, or reads a few times the answer's size if that is more.
-HEAVY_TURNS, HEAVY_OUTPUT, HEAVY_RESULT, ANSWERS_A_RESULT = 4, 500, 1_000, 3
+# A heavy run takes a few turns, and one more for each tool up to a point. In each it writes and
+# reads this many tokens, or reads a few times the answer's size if that is more.
+HEAVY_TURNS, TOOLS_TRIED = 7, 18
+HEAVY_OUTPUT, HEAVY_RESULT, ANSWERS_A_RESULT = 500, 1_000, 3
 LIGHT_OUTPUT = 25
 
 Cell = tuple[str, ...]  # a task, model, effort and condition
@@ -129,8 +130,8 @@ class Forecast:
             )
 
         ask = Usage(uncached_input=opening, output=LIGHT_OUTPUT)
-        tell = Usage(uncached_input=answer, cached_input=opening, output=answer)
-        turns = min(HEAVY_TURNS + 2 * len(offered.tools.get(task, ())), cap)
+        tell = Usage(uncached_input=0, cached_input=opening, output=answer // 2)
+        turns = min(HEAVY_TURNS + min(len(offered.tools.get(task, ())), TOOLS_TRIED), cap)
         return price.cost(ask) + price.cost(tell), heavy(turns), heavy(cap)
 
 

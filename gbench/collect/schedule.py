@@ -68,7 +68,7 @@ class Schedule:
         for key in progress.open.keys() - paid:
             self._tasks[key].cancel()
         if paid:
-            say(f"Stopping. Waiting up to {REPLY_WAIT_S} s for {plural(len(paid), 'model call')}.")
+            say(f"Waiting up to {REPLY_WAIT_S} s for {plural(len(paid), 'model call')}.")
             await asyncio.wait([self._tasks[key] for key in paid], timeout=REPLY_WAIT_S)
 
     def _next_set(self) -> MatchedSet | None:

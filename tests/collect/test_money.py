@@ -95,7 +95,7 @@ async def test_concurrency_is_per_provider(serve, trial):
 async def test_a_dry_run_shows_plan_and_cost_and_leaves_nothing(serve, trial, capsys):
     stub = serve()
     await dry_run(load_study(write_study(trial.folder, stub.url, runs=5)), trial.out)
-    assert re.search(r"10 of 10 runs to do, for \$0.00 to \$0.3\d", capsys.readouterr().out)
+    assert re.search(r"10 of 10 runs to do, for \$0.00 to \$0.6\d", capsys.readouterr().out)
     assert not stub.requests
     assert not trial.out.exists()
 
