@@ -90,7 +90,8 @@ async def check_endpoints(runner: Runner, plan: Plan, out_dir: Path) -> None:
         except (BrokenRunError, GbenchError) as error:
             raise GbenchError(secrets.redact(f"condition {name}: {error}")) from None
         counts = " or ".join(dict.fromkeys(str(len(tools)) for tools in record.tools.values()))
-        say(f"{name}: {counts} tools, {record.instructions_chars:,} characters of instructions")
+        tools = "1 tool" if counts == "1" else f"{counts} tools{' by task' * (' or ' in counts)}"
+        say(f"{name}: {tools}, {record.instructions_chars:,} characters of instructions")
         notes = [note for layer in runner.layers[name] for note in layer.notes()]
         for finding in [*record.findings, *notes]:
             say(f"{name}: {finding}")

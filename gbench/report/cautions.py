@@ -1,15 +1,18 @@
 """What could mislead a reader: the cautions that go with the verdict, and threats to validity."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
 
 from gbench import formats as n
 from gbench import worlds
+from gbench.records import RunKey
 from gbench.report.claims import SHOWN, change, solved, unsafe_writes, widest
 from gbench.report.data import ReportData
 from gbench.report.safety import off_target
+from gbench.results.starts import Starts
 from gbench.stats.headline import Verdict
 
 SCRIPTED = (
@@ -53,6 +56,7 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
             f"Some runs broke or were cut short, and have no score: {n.listing(errored)}. If they "
             "were the long or the hard ones, the rates and medians flatter those conditions."
         )
+    yield from _repeated(data)
     if (unsafe := unsafe_writes(headline)) and unsafe_writes(
         headline, clean_too=True
     ) not in verdict:
@@ -92,6 +96,21 @@ def served_otherwise(runs: pd.DataFrame) -> Iterator[str]:
     if "served_otherwise" in runs:
         for (model, how), own in runs.groupby(["model", "served_otherwise"]):
             yield f"In {n.plural(len(own), 'run')}, {model} was {how}."
+
+
+def _repeated(data: ReportData) -> Iterator[str]:
+    """A stop spares the short runs and the long ones are drawn again, so the sample leans short."""
+    if data.scripted or not data.results.folder:
+        return
+    scored = set(map(RunKey._make, data.runs[list(RunKey._fields)].itertuples(index=False)))
+    again = Counter(key.condition for key in Starts(data.results.folder).repeated(scored))
+    sizes = data.runs["condition"].value_counts()
+    if counts := [f"{again[name]:,} of {sizes[name]:,} under {name}" for name in sorted(again)]:
+        yield (
+            f"The study was stopped and resumed, and some runs began again: up to "
+            f"{n.listing(counts)}. A stop falls on the long runs, so tokens lean low there. If "
+            "that is a large share, collect the study again in a new folder."
+        )
 
 
 def _other_readings(data: ReportData) -> Iterator[str]:

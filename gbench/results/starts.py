@@ -59,6 +59,11 @@ class Starts:
             held |= {k for k in event.started if (event.command, k.model, k.effort) in stopped}
         return cut, held.intersection(scored)
 
+    def repeated(self, scored: Collection[RunKey]) -> set[RunKey]:
+        """The scored runs whose first attempt a stop cut short, if it spared any other run."""
+        cut, spared = self.cut_and_held(scored=())[0], self._ended
+        return cut.intersection(scored) if spared else set()
+
     def _guessed(self) -> list[Event]:
         """For a folder of gbench 0.1.0. If that was killed, any planned run may have started."""
         folder = self._folder

@@ -11,7 +11,8 @@ import pytest
 from gbench import results
 from gbench.errors import GbenchError
 from gbench.records import RunKey
-from gbench.report import gate, verdict_of
+from gbench.report import ReportData, gate, verdict_of
+from gbench.report.cautions import about_the_runs
 from gbench.results.analysis import analyse
 from gbench.results.runs import HELD_BACK, runs_table, tool_costs
 from gbench.results.starts import STARTS, Starts
@@ -70,6 +71,17 @@ async def test_every_reader_holds_back_the_survivors_and_says_so(stopped, trial,
         for sides in (source, trial.out), (trial.out, source):
             with pytest.raises(GbenchError, match="study is unfinished"):
                 gate.compare(*sides)
+
+
+async def test_the_report_of_a_resumed_study_counts_the_runs_that_began_again(stopped, trial):
+    def cautions():
+        return " ".join(about_the_runs(ReportData(analyse(results.load(trial.out)))))
+
+    await trial(stopped, **STUDY)
+    assert "began again: up to 1 of 4 under" in cautions()
+    trial.out = trial.folder / "whole"
+    await trial(stopped, **STUDY)
+    assert "began again" not in cautions()
 
 
 @pytest.mark.parametrize("first_release", [False, True])
