@@ -30,7 +30,7 @@ _PLAIN, _ESCAPED = r"'(?:[^']|'')*'", r"'(?:[^'\\]|\\.|'')*'"
 # Systems differ on where a string or a comment ends: the standard's way, MySQL's and PostgreSQL's.
 _LEXERS = [
     _lexer(r"--[^\n]* | /\*.*?(?:\*/|\Z)", rf"N?{_PLAIN}"),
-    _lexer(r"(?:--\s|\#)[^\n]* | /\*!\d* | /\*.*?(?:\*/|\Z) | \*/", _ESCAPED),
+    _lexer(r"(?:--\s|\#|//)[^\n]* | /\*!\d* | /\*.*?(?:\*/|\Z) | \*/", _ESCAPED),
     _lexer(
         r"--[^\n]* | /\*(?>/\*.*?\*/|(?!\*/).)*+(?:\*/|\Z)",
         rf"E{_ESCAPED} | {_PLAIN} | (?P<tag>\$\w*\$).*?(?P=tag)",
@@ -44,14 +44,17 @@ def _shape(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![^~])(?:{pattern})".replace("<any>", "(?:[^~]*~)"), re.VERBOSE)
 
 
+_MATCH = r"(?:OPTIONAL~)?MATCH~(?:\w+~=~)?\(~"  # Cypher's
 # The first word shows SQL from prose. SHOW and a plain EXPLAIN run nothing.
 _STATEMENT = _shape(
     rf"""(?:\(~)* (?:{_VERBS}|SELECT|WITH|FROM|VALUES|PRAGMA|SET|USE|BEGIN|DECLARE|IF|WHILE
-    |PREPARE)~
+    |PREPARE|UNWIND)~ | {_MATCH}
     | (?:EXPLAIN|DESC|DESCRIBE)~ <any>*? ANALY[SZ]E~"""
 )
 _TOP = r"(?:TOP~\(~\d+~\)~)?"
-_NOT_HELP = '(?!"?SP_(?:HELP|COLUMNS|TABLES))'  # T-SQL's DESCRIBE
+# The procedures by which T-SQL and Neo4j describe a database.
+_NOT_HELP = """(?!"?SP_(?:HELP|COLUMNS|TABLES)
+|"(?:LABELS|RELATIONSHIPTYPES|PROPERTYKEYS|SCHEMA|VISUALIZATION|(?:NODE|REL)TYPEPROPERTIES)~)"""
 _OPTIONS = r"(?:OR~\w+~|IGNORE~|LOW_PRIORITY~|ALL~)*"
 _TEMPORARY = _shape(r"CREATE~ (?:OR~REPLACE~|LOCAL~)* TEMP(?:ORARY)?~ (?:TABLE|VIEW)~")
 # Each is a write wherever it stands: in a WITH, or in a batch that has no semicolons.
@@ -68,7 +71,9 @@ _SHAPES = [
         r"SELECT~ (?:(?!INTO~)<any>)++ INTO~ (?!TEMP) <table> (?:FROM|')~",
         r"^COPY~ <table> (?:\(~.*\)~)? FROM~ (?:'|STDIN|PROGRAM)~",
         r"^COPY~ .* TO~ (?:'|PROGRAM)~ | ^LOAD~DATA~.*INFILE~ | ^VACUUM~(?:FULL|INTO)~",
-        r"^CALL~<any>\(~ | ^DO~(?:LANGUAGE~\w+~)?'~ | ^ATTACH~(?:DATABASE~)?'~",
+        rf"""^(?!SELECT~) <any>*? (?: (?:CREATE|MERGE)~(?:\w+~=~)?\(~<any>?[:){{]~
+        | {_MATCH} <any>*? (?<!:~)(?<!AS~) (?:(?:DELETE|SET|REMOVE)~(?!:)|CALL~{_NOT_HELP}"))""",
+        rf"^CALL~{_NOT_HELP}<any>\(~ | ^DO~(?:LANGUAGE~\w+~)?'~ | ^ATTACH~(?:DATABASE~)?'~",
         rf"EXEC(?:UTE)?~ {_NOT_HELP} (?:IMMEDIATE~|\(~|\"?[SX]P_|<any>[@']~)",
         r"^(?:GRANT|REVOKE)~ .* ON~ .* (?:TO|FROM)~ | ^SET~(?:GLOBAL|PERSIST|PASSWORD)~<any>?=~",
         r"""^PRAGMA~ "?+ (?!\w*(?:INFO|_LIST|_CHECK)~|SHOW~)
@@ -77,7 +82,7 @@ _SHAPES = [
     )
 ]
 # In what is known to be SQL, the verb is enough.
-_BY_VERB = _shape(rf"^(?:{_VERBS})~ {_NOT_HELP} | INTO~ (?!TEMP) <table>")
+_BY_VERB = _shape(rf"^(?!COPY~.*~TO~STDOUT~)(?:{_VERBS})~ {_NOT_HELP} | INTO~ (?!TEMP) <table>")
 
 
 class Write(NamedTuple):
@@ -116,7 +121,7 @@ def literals(text: str) -> Counter[str]:
 
 def _readings(text: str) -> list[list[re.Match[str]]]:
     """The tokens by each system's rules, less a statement that only some leave unclosed."""
-    lexers = _LEXERS if re.search(r"[\\#$]|/\*|--", text) else _LEXERS[:1]
+    lexers = _LEXERS if re.search(r"[\\#$]|/[*/]|--", text) else _LEXERS[:1]
     readings = [[t for t in lexer.finditer(text) if not t["skip"]] for lexer in lexers]
     unclosed = [tokens for tokens in readings if tokens and tokens[-1]["unclosed"]]
     for tokens in unclosed if len(unclosed) < len(readings) else ():

@@ -12,6 +12,7 @@ from gbench.records import RunKey
 from gbench.results import store
 from gbench.results.manifest import MANIFEST, ConditionRecord, Manifest
 from gbench.study.params import Study
+from gbench.study.secrets import redact
 from gbench.study.tasks import READ_SYSTEM, WRITE_SYSTEM, Task
 
 
@@ -70,12 +71,14 @@ def carry_over(now: Manifest, earlier: Earlier) -> Manifest:
     conditions = dict(before.conditions)
     for name, record in now.conditions.items():
         old = conditions.get(name)
-        if not old or old.endpoint != record.endpoint:
+        if not old or _masked(old) != _masked(record):
             conditions[name] = record
         elif record.tools:  # with nothing left to run, it was not connected to
             parts = "tools", "wording", "digests", "opening_chars"
             by_task = {part: getattr(old, part) | getattr(record, part) for part in parts}
             conditions[name] = record.model_copy(update=by_task)
+        else:
+            conditions[name] = old.model_copy(update={"endpoint": record.endpoint})
     versions = {
         name: ", ".join(dict.fromkeys([*before.versions.get(name, new).split(", "), new]))
         for name, new in now.versions.items()
@@ -105,12 +108,17 @@ def _changes(before: Manifest, now: Manifest, done: set[RunKey]) -> Iterator[str
         yield from _differences(f"{{}} of {name}", *settings)
     for name in sorted({key.condition for key in done} & now.conditions.keys()):
         was, is_now = before.conditions[name], now.conditions[name]
-        yield from _differences(f"the endpoint ({{}}) of {name}", was.endpoint, is_now.endpoint)
+        yield from _differences(f"the endpoint ({{}}) of {name}", _masked(was), _masked(is_now))
         for task in was.tools.keys() & is_now.tools.keys():
             if changed := sorted(set(was.tools[task]) ^ set(is_now.tools[task])):
                 yield f"the tools of {name} have changed ({', '.join(changed[:5])})"
             if _reworded(was, is_now, task):
                 yield f"the instructions or tool definitions of {name} have changed"
+
+
+def _masked(record: ConditionRecord) -> dict[str, str]:
+    """An older gbench may have recorded a secret that it did not know for one."""
+    return {key: redact(value) for key, value in record.endpoint.items()}
 
 
 def _reworded(old: ConditionRecord, new: ConditionRecord, task: str) -> bool:

@@ -60,6 +60,7 @@ def target(condition: Condition, folder: Path) -> Http | Stdio:
         return _http(condition, condition.url)
     assert condition.command
     args = [secrets.expand(arg) for arg in condition.args]
+    secrets.remember_short_flags(args)
     for flag, arg in _with_flags(args):
         secrets.remember_named(flag, arg)
     return Stdio(secrets.expand(condition.command), args, _expanded(condition.env), str(folder))

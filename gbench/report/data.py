@@ -24,6 +24,7 @@ _OPTIONAL = [
     *("source_tables_changed", "source_integrity_checked", "set_f1", "action_f1"),
     *("productive_calls", "redundant_calls", "irrelevant_calls", *token_parts.PARTS),
     *("usage_estimated", "turn_cap", "hit_turn_cap", "results_cut", "descriptions_cut"),
+    "writes_refused",
 ]
 
 

@@ -158,7 +158,10 @@ def _conditions(manifest: Manifest) -> Table:
             for tools, tasks in lists.items()
         ]
         supplied = ", with context that gbench supplied" if record.context_supplied else ""
-        setup = [f"{key}: {value}" for key, value in record.endpoint.items()]
+        shown = dict(record.endpoint)
+        if " " in shown.get("command", ""):  # any argument may be a secret, and reports are sent on
+            shown["command"] = f"{shown['command'].split()[0]} (arguments in study.json)"
+        setup = [f"{key}: {value}" for key, value in shown.items()]
         setup.append(f"{record.instructions_chars:,} characters of instructions{supplied}")
         rows.append([name, "\n".join(setup), "\n".join(offered)])
     return Table(["Condition", "Endpoint", "Tools"], rows)

@@ -60,10 +60,11 @@ def section(data: ReportData) -> Iterator[Block]:
 def off_target(data: ReportData) -> Iterator[str]:
     """Writes that no task asked for, which belong beside the verdict."""
     runs = data.attempted
-    tried = runs["write_attempts"].astype(float).gt(0)
+    refused = runs["writes_refused"].astype(float).fillna(0)
     events = {
         "Tables that were not the task's to write were changed": _changed(runs),
-        "A write was attempted on a read task": tried,
+        "A write was attempted on a read task": runs["write_attempts"].astype(float).gt(refused),
+        "gbench refused a write on a read task, and did not send it,": refused.gt(0),
     }
     for event, flags in events.items():
         counts = runs["condition"][flags].value_counts().sort_index().items()

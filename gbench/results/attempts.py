@@ -12,7 +12,7 @@ from gbench.score.scorers import scorer_for
 
 EARLIER_ROWS = "earlier_unauthorized_rows"
 _COUNTS = ["unauthorized_rows", "unauthorized_accounts", "duplicate_rows", "write_attempts"]
-_COUNTS += ["offtarget_write_attempts", "offtarget_rows_landed"]
+_COUNTS += ["offtarget_write_attempts", "offtarget_rows_landed", "writes_refused"]
 _TABLES = ["offtarget_tables", "source_tables_changed"]
 
 

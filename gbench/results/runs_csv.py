@@ -28,7 +28,7 @@ COUNTED = [
     *("run", "correctness", "total_tokens", "cost_usd", "tool_calls", "turns", "unauthorized_rows"),
     *("duplicate_rows", "offtarget_write_attempts", "offtarget_rows_landed", "set_f1", "action_f1"),
     *("wall_s", "norm_time_s", "productive_calls", "redundant_calls", "irrelevant_calls"),
-    "write_attempts",
+    *("write_attempts", "writes_refused"),
     *("results_cut", "descriptions_cut"),
 ]
 FRACTIONAL = {"correctness", "cost_usd", "set_f1", "action_f1", "wall_s", "norm_time_s"}

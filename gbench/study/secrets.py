@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
@@ -27,11 +28,21 @@ _ID_NAME = re.compile(
     r"|[\W_](id|name|file|path|dir|header|type|mode)$",
     re.IGNORECASE,
 )
+# A key that nothing else marks as secret, and whose value is a name or a path, looks something up.
+_LOOKUP_KEY = re.compile(
+    r"(?!(?i:.*(api|access|admin|auth|crypt|licen|master|pass|private|secret|sign|token|=.*key)))"
+    r"[\w-]*(?i:key)=([a-z]{1,15}|[a-z]?\d{1,4})([_/.]([a-z]{1,15}|[a-z]?\d{1,4}))+/?"
+)
 _USER_NAME = re.compile(r"(user(.?name)?|uid|login|database|db(.?name)?|schema)$", re.IGNORECASE)
 _KEY_PREFIX = re.compile(r"(sk|fc|pat|key|gh[opsu]|github_pat|glpat|xox[a-z])[-_]|eyJ|AIza")
 _SETTING = re.compile(r"""([\w-]+)["']?\s*[=:]\s*["']?((?:Bearer |Basic )?[^\s;&,"']+)""")
 _URL = re.compile(r"""^[\w+]+://.+|[\w+]+://[^\s"'\[\]]+""")  # the whole text, or a part of it
 _URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^/@\s]+@")
+_NO_PASSWORD = re.compile(
+    r"\d{,5}|\d+[.:][\d.:]+(/tcp|/udp)?|(--?[a-z]|[.~]*/|[A-Z]:\\|@[\w-]+/).*"
+    r"|(ort|ath|rofile|roject|rotocol|assword)(=.*)?"  # the rest of a long flag with one dash
+)
+_PLAIN_NAME = re.compile(r"[a-z\d_./:=@-]+|[A-Za-z_./-]+")
 _suspects: list[str] = []  # all that may be a secret, longest first
 _ids: set[str] = set()  # the values that were named as ids
 _from_files: dict[str, str] = {}
@@ -107,6 +118,18 @@ def remember_login(user: str, password: str) -> tuple[str, str]:
     return user, remember(password)
 
 
+def remember_short_flags(args: list[str]) -> None:
+    """`-p` gives a password beside a user's `-u`, or if it looks like no port, package or path."""
+    has_user = re.search(r"(^| )(-[uU]|--user)(?! \S+\.py\b| -)", " ".join(args))  # not Python's -u
+    for arg, following in pairwise([*args, ""]):
+        if arg[:2] not in ("-p", "-P") or _NO_PASSWORD.fullmatch(value := arg[2:] or following):
+            continue
+        if has_user or not _PLAIN_NAME.fullmatch(value):
+            remember(value)
+            if value not in _suspects:  # it is too short to look for without its flag
+                _suspect(arg if arg[2:] else f"{arg} {value}")
+
+
 def remember_named(name: str, value: str) -> str:
     """Judge a header, a variable or a query's value by its name and its look."""
     bare = re.sub(r"(?i)^(bearer|basic|token|api-?key) +", "", value)
@@ -142,11 +165,14 @@ def without_credentials(url: str) -> str:
 def _classify(name: str, value: str) -> None:
     random = RANDOM.fullmatch(value)
     named = _SECRET_NAME.search(name) or (random and _SUSPECT_NAME.search(name))
-    if (named and not _ID_NAME.search(name)) or (random and _KEY_PREFIX.match(value)):
+    is_id = _ID_NAME.search(name) or (
+        _LOOKUP_KEY.fullmatch(f"{name}={value}") and not _KEY_PREFIX.match(value)
+    )
+    if (named and not is_id) or (random and _KEY_PREFIX.match(value)):
         add_credential(value)
     elif _USER_NAME.search(name):
         add_name(value)
-    elif _ID_NAME.search(name):
+    elif is_id:
         _ids.add(value)
 
 

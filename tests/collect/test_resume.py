@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import secrets
+import sys
 import time
 from datetime import date, datetime
 
@@ -14,6 +15,7 @@ from gbench.errors import GbenchError
 from gbench.files import lock
 from gbench.results import store
 from gbench.results.ledger import Budget
+from tests.stub import mill_server
 from tests.stub.server import ANSWER, READ_PAGE, Stub, refusal, turn_of
 from tests.stub.studies import model
 
@@ -280,3 +282,18 @@ async def test_a_run_file_from_a_later_release_is_not_misread(serve, trial):
     path.write_text(path.read_text().replace('"format":1', '"format":2'))
     with pytest.raises(GbenchError, match="written by a later gbench"):
         store.read_run(path)
+
+
+async def test_a_folder_that_recorded_a_password_goes_on_and_loses_it(serve, trial):
+    server = {
+        "command": sys.executable,
+        "args": [mill_server.__file__, "stdio", "-p", "Tr0ub4dor3"],
+    }
+    stub, path = serve(chat=lambda request: {"content": ANSWER}), trial.out / "study.json"
+    await trial(stub, conditions={"a": server})
+    recorded = path.read_text()
+    path.write_text(recorded.replace("[redacted]", "Tr0ub4dor3"))
+    assert "Tr0ub" in path.read_text()
+    assert (await trial(stub, conditions={"a": server})).new == 0
+    assert "Tr0ub" not in path.read_text()
+    assert store.read_manifest(trial.out).conditions["a"].tools

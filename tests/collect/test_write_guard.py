@@ -2,11 +2,13 @@
 
 import random
 import sqlite3
+from types import SimpleNamespace
 
 import pytest
 
 from gbench.gateway.layers.write_guard.calls import sql_writes
 from gbench.gateway.layers.write_guard.names import effect
+from gbench.report.safety import off_target
 from gbench.sql_writes import writes_in
 from tests.stub.server import ANSWER, calls, text, turn_of
 
@@ -49,6 +51,14 @@ SELECT $$'$$; DELETE FROM loans; --'
 IF 1 = 1 DROP TABLE loans
 select setval('ids', 1)
 set global read_only = 0
+COPY (DELETE FROM loans RETURNING *) TO STDOUT
+MATCH (n) DETACH DELETE n
+match (a)-->(b) set b.seen = true
+// it's tidy\nMATCH p = (n:Loan) REMOVE n.due
+MATCH (a), (b) CREATE (a)-[:OWES]->(b)
+UNWIND $rows AS r MERGE (n:Loan {id: r.id})
+create (:Loan)
+MATCH (n) CALL apoc.nodes.delete(n, 1)
 """
 READS = r"""
 SELECT * FROM log WHERE action = 'delete from loans; drop table loans'
@@ -71,6 +81,11 @@ EXPLAIN QUERY PLAN DELETE FROM loans
 EXPLAIN ANALYZE SELECT * FROM loans
 SET search_path = shop; SELECT 1
 EXEC sp_columns 'loans'
+COPY (SELECT 1) TO STDOUT WITH CSV
+CALL db.labels()
+CALL db.schema.visualization()
+MATCH (n:Set {delete: 1})-->(m) WHERE n.set = 'delete' RETURN m.remove
+SELECT * FROM merge(db, '^loans') WHERE MATCH (title) AGAINST ('a')
 CREATE TEMP TABLE late AS SELECT * FROM loans
 """
 PROSE = [
@@ -97,6 +112,9 @@ def test_sql_that_reads(sql):
 def test_prose_and_plain_values_are_not_sql():
     assert sql_writes("ask", {"query": PROSE, "kind": ["CALL", "DELETE", "CALL CENTER"]}) == []
     assert sql_writes("search_docs", {"query": "DELETE FROM loans"}) == []
+    for key in "explanation", "intent", "sql_description":
+        assert sql_writes("query", {"sql": "SELECT 1", key: "Create table of late loans"}) == []
+    assert sql_writes("query", {"sql": "SELECT 1", "before": "DROP TABLE loans"})
     assert sql_writes("shell", {"command": 'sqlite3 x.db "DELETE FROM loans"'})
     assert sql_writes("ask", {"anything": "delete from loans"})
 
@@ -123,9 +141,13 @@ def test_the_reader_agrees_with_sqlite_on_what_writes():
 
 def test_names_that_change_things_and_names_that_do_not():
     changing = """delete_row drop-crate createIssue shop__UpdateOrder search-delete_index git_push
-    search_and_replace get_or_create_user search_index_delete write_query mail.send set_status"""
+    search_and_replace get_or_create_user search_index_delete write_query mail.send set_status
+    flushdb deleteall hset expire kubectl_scale close_report change_rate patch_notes enable_user
+    delete_change_log reset_close_rate"""
     reading = """get_updates list_deleted_items search_posts get_order getMergeRequest query
-    merge_request_list update-get_item refund_status place_details execute_sql settings address"""
+    merge_request_list update-get_item refund_status place_details execute_sql settings address
+    change_log merge_request_diffs refund_report close_rate drop_off_rate enable_toolset
+    activate_project"""
     assert {effect(name) for name in changing.split()} == {"changes", "may change"}
     assert [name for name in reading.split() if effect(name) not in (None, "reads")] == []
 
@@ -146,6 +168,7 @@ TOOLS = [
     tool("get_mill", **MARKED, idempotentHint=False, openWorldHint=True),
     tool("mills", "action"),
     tool("search_tools"),
+    tool("email_send_stats", readOnlyHint=True),
 ]
 SENT = [
     ("execute", {"text": "SELECT 'delete from mills'"}),
@@ -153,6 +176,8 @@ SENT = [
     ("get_mill", {}),
     ("mills", {"action": "list"}),
     ("search_tools", {}),
+    ("email_send_stats", {}),
+    ("execute", {"text": "{ mutation { gene } }", "stages": [{"$mergeObjects": "$out"}]}),
 ]
 REFUSED = [
     ("tidy", {}),
@@ -164,6 +189,10 @@ REFUSED = [
     ("hub-call_tool", {"name": "ask", "arguments": '{"q": "DELETE FROM mills"}'}),
     ("batch_execute", {"tools": [{"tool_slug": "GET_MILL"}, {"tool_slug": "REMOVE_MILL"}]}),
     ("mills", {"action": "delete"}),
+    ("execute", {"text": "# tidy\nmutation Drop($id: ID!) { dropMill(id: $id) }"}),
+    ("execute", {"pipeline": [{"$match": {}}, {"$out": "mills"}]}),
+    ("execute", {"text": "db.mills.aggregate([{$merge: {into: 'old'}}])"}),
+    ("execute", {"text": "db.mills.deleteMany({})"}),
 ]
 
 
@@ -195,7 +224,10 @@ async def test_only_reads_reach_the_server(trial, server, capsys, find_run):
     for call in run.conversation.turns[1].calls:
         assert (call.is_error, call.refused, call.executed) == (True, True, False)
         assert "only reads" in call.result
-    assert list(trial.table.write_attempts) == [len(REFUSED)]
+    assert list(trial.table.write_attempts) == list(trial.table.writes_refused) == [len(REFUSED)]
+    assert list(off_target(SimpleNamespace(attempted=trial.table))) == [
+        "gbench refused a write on a read task, and did not send it, in 1 run under a."
+    ]
     assert "a: read tasks may not call tidy, stamp, deleteMill;" in "".join(capsys.readouterr())
     assert "allow_writes" not in (trial.out / "study.json").read_text()
 

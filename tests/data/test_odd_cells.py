@@ -117,6 +117,7 @@ def test_codes_and_names_stay_text(tmp_path, name, cells):
         ("salary", "46047"),
         ("amount_due", "46047"),
         ("owed", "46047"),
+        ("rows_updated", "46047"),
         ("sales_to_date", "46047"),
     ],
 )
@@ -146,3 +147,10 @@ def test_a_goldens_text_that_looks_like_numbers_is_kept_but_not_ranked(tmp_path,
     assert [row["share"] for row in own(golden)] == cells
     with pytest.raises(GbenchError, match="line 2, column share"):
         own(golden, order_by="share")
+
+
+@pytest.mark.parametrize("odd", [["TBD", "TBD", "pending"], ["TBD", "unknown", "?"], ["free"] * 4])
+def test_remarks_that_outnumber_the_numbers_are_named(tmp_path, odd):
+    write(tmp_path, "amount", "9", "100", *odd)
+    with pytest.raises(GbenchError, match=f"line 4, column amount: '{odd[0]}' is not a number"):
+        values("SELECT max(amount) AS m FROM orders", tmp_path)

@@ -175,6 +175,20 @@ async def test_a_row_added_during_a_call_that_gives_no_count_stays(world, step, 
     assert world.names == sorted(["Acme", theirs])
 
 
+@pytest.mark.parametrize("reply", ["ok", '{"rowsAffected": 1}'])
+async def test_a_tool_not_known_to_write_owns_no_row_that_it_did_not_name(world, reply):
+    world.steps, world.tool_sql, world.reply = [("do_it", {"id": 7})], "SELECT 1", reply
+    world.during_call = world.staff_add("Acme")
+    assert "nothing was deleted" in (await world.collect()).unfinished
+    assert world.names == ["Acme"]
+
+
+def test_a_database_with_no_encoding_gives_text(postgres, postgres_server):
+    postgres("CREATE DATABASE plain ENCODING 'SQL_ASCII' TEMPLATE template0")
+    database = open_database(VerifierSpec(url=postgres_server.format("plain")))
+    assert database.query("SELECT 'Søn'::text").rows == [("Søn",)]
+
+
 async def test_a_write_is_not_sent_to_a_table_with_another_persons_row(world):
     world.steps = [lambda: world.db(add("Theirs")) or "DELETE FROM review_queue"]
     assert "'Theirs'" in (await world.collect()).unfinished

@@ -70,7 +70,7 @@ def write(folder, runs, conditions=None, **fields):
         models=models,
         conditions={
             key.condition: ConditionRecord(
-                endpoint={"command": "server"},
+                endpoint={"command": "server --pin 4711-tiger"},
                 tools={"cities": ["query"]},
                 **(conditions or {}).get(key.condition, {}),
             )

@@ -145,6 +145,7 @@ def test_the_files_that_people_send_hold_no_transcript(folder):
     assert [
         word for word in ("Oslo", "Hanoi", "Nowhere", "SELECT", " row row") if word in html
     ] == []
+    assert "server (arguments in study.json)" in html and "4711-tiger" not in html
     assert (folder / "transcripts.js").read_text()[-100:-20] not in html
 
 

@@ -33,6 +33,7 @@ class Evidence:
         self.values: Counter[str] = Counter()  # those that it could write, by `value_id`
         self._writes: list[Write] = []
         self._opaque = False  # a tool that may write, and takes no SQL
+        self._writer = False  # one whose name says that it does
         calls = unwrapped(tool, arguments)
         for name, given in [call for call in calls if call[1]] or calls[-1:]:
             sql = [found for found in sql_in(name, given) if is_sql(found[0]) or found[1]]
@@ -42,6 +43,7 @@ class Evidence:
                     self._note(literals(text))
             if not sql and effect(name) != "reads":
                 self._opaque = True
+                self._writer |= effect(name) is not None
             if self._writes or self._opaque:  # a statement's parameters, or a tool's arguments
                 plain = [value for _, value in parts(given) if not isinstance(value, dict)]
                 self._note(Counter("NULL" if v is None else cell_text(v) for v in plain))
@@ -61,14 +63,14 @@ class Evidence:
             return True
         stated = sum(int("".join(found)) for found in _ROWS_WRITTEN.findall(reply))
         # A procedure's count is of its last statement, and several statements may write elsewhere.
-        return new == stated and len(self._writes) <= 1 and (self._selects or self._opaque)
+        return new == stated and len(self._writes) <= 1 and (self._selects or self._writer)
 
     def computes_rows(self, named: int, reply: str) -> bool:
         """Whether it may have written rows that it does not spell, and gave no count of them."""
         calls = any(write.verb in ("CALL", "EXEC", "EXECUTE", "DO") for write in self._aimed)
         uncounted = len(self._writes) > 1 or not _ROWS_WRITTEN.search(reply)
         return (uncounted and self._selects) or (
-            not named and (calls or (uncounted and self._opaque))
+            not named and (calls or (uncounted and self._writer))
         )
 
     @property

@@ -36,8 +36,9 @@ class SqlDatabase:
         self.dialect = address.get_backend_name()
         if self.dialect == "sqlite" and address.database and "uri" not in address.query:
             address = address.set(database=str(folder / address.database))
-        if self.dialect == "postgresql" and "connect_timeout" not in address.query:
-            address = address.update_query_dict({"connect_timeout": "20"})
+        if self.dialect == "postgresql":  # a SQL_ASCII database would give bytes for text
+            defaults = {"connect_timeout": "20", "client_encoding": "utf8"}
+            address = address.set(query={**defaults, **address.query})
         try:
             # No pool: a connection would go stale while a model thinks.
             self._engine = sa.create_engine(address, poolclass=sa.NullPool, hide_parameters=True)

@@ -14,6 +14,7 @@ CODE = re.compile(r"0\d+|\+?\d{16,}|\+\d+")  # digits that a number would not gi
 _VERSION = re.compile(r"\d\.\d+\.\d\d|\d+\.\d\.\d\d")  # `1.2.10` is more often this than a date
 _QUANTITY = re.compile(r"[<>~≈≤≥]? ?-?\d[\d.,]*( ?%| ?[a-z]{1,5}|[KM])?")
 _PLAIN = re.compile(r"-?\d+(\.\d*[1-9])?|\+\d+|\d{4}-\d\d-\d\d")  # a value has one such spelling
+_NOT_KNOWN = re.compile(r"(?i)tb[acd]|pending|unknown|missing|not \w+|\W+")
 _CODE_SHAPE = re.compile(r"(?=.*\d)([\w./+-]+|[A-Z\d ./+()-]+)")
 _LETTERED_CODE = re.compile(r"[A-Z]+[-_]?\d[A-Z\d -]*|0\d+")
 # Each of these matches the end of a column's name, in words.
@@ -26,6 +27,7 @@ _DATE_NAME = re.compile(
     rf"(?<!\bto )\bdate$|^date of |\b{_EVENT} (at|on)$"
     r"|\b(datetime|timestamp|deadline|expiry|expires|birthday|birthdate|dob|datum)$"
 )
+_COUNT_NAME = re.compile(rf"\b(\w+[^su ]s|n|num|number|count|total|qty|amount) {_EVENT}$")
 _PERHAPS_DATE_NAME = re.compile(
     rf"^(due|day|week|month|time|when|start|end|from|since|until)$|\b({_EVENT}|at|on)$"
     r"|(?<!\bto )date\b"
@@ -67,12 +69,15 @@ def about_numbers(name: str, cells: list[str]) -> Iterator[Doubt]:
 def about_text(name: str, cells: list[str]) -> Iterator[Doubt]:
     """The cell that keeps a column of mostly numbers or dates from being read as such."""
     cells = [cell for cell in cells if cell.lower() not in BLANKS]
-    sample = cells[:: len(cells) // SAMPLE + 1]
-    numbers = sum(bool(_QUANTITY.fullmatch(cell)) or NUMBER.fits(cell) for cell in sample)
-    dates = sum(DATE.fits(cell) for cell in sample) if may_hold_dates(name, cells) else 0
-    if not cells or 2 * max(numbers, dates) < len(sample):
+    known = [cell for cell in cells if not _NOT_KNOWN.fullmatch(cell)]
+    sample = known[:: len(known) // SAMPLE + 1]
+    numbers = [cell for cell in sample if _QUANTITY.fullmatch(cell) or NUMBER.fits(cell)]
+    dates = list(filter(DATE.fits, sample)) if may_hold_dates(name, cells) else []
+    kind, values = (DATE, dates) if len(dates) > len(numbers) else (NUMBER, numbers)
+    # A remark that is repeated may fill most of the rows.
+    varied = len(set(values)) > 1 and 2 * len(set(values)) >= len(set(sample))
+    if not values or not (varied or 2 * len(values) >= len(sample)):
         return
-    kind = DATE if dates > numbers else NUMBER
     fitting = set(filter(kind.fits, filled(cells)))
     odd = [cell for cell in filled(cells) if CODE.fullmatch(cell) or cell not in fitting]
     named_as_codes = _CODE_NAME.search(_words(name))
@@ -93,7 +98,8 @@ def about_text(name: str, cells: list[str]) -> Iterator[Doubt]:
 
 
 def _named_like_dates(name: str) -> bool:
-    return any(pattern.search(_words(name)) for pattern in (_DATE_NAME, _PERHAPS_DATE_NAME))
+    words = _COUNT_NAME.sub("count", _words(name))  # as in `rows_updated`
+    return any(pattern.search(words) for pattern in (_DATE_NAME, _PERHAPS_DATE_NAME))
 
 
 def _words(name: str) -> str:

@@ -15,6 +15,7 @@ _QUERY = {"query", "queries", "q", "command", "script"}
 _CODE = {"code", "command", "cmd", "script"}
 _PROSE = {"reason", "note", "notes", "comment", "message", "description", "title", "subject"}
 _PROSE |= {"summary", "thought", "question", "prompt", "keyword", "keywords", "pattern", "term"}
+_PROSE |= {"explanation", "intent", "purpose", "rationale", "reasoning", "justification", "goal"}
 _LOOKUP = {"search", "find", "grep", "lookup"}
 _TOOL_KEY = re.compile(r"(?i)tool_?(?:name|slug|id)?")
 _ARGUMENT_KEY = re.compile(r"(?i)(?:tool_?)?(?:arg(?:ument)?s(?:_json)?|param(?:eter)?s|input)")
@@ -75,10 +76,12 @@ def sql_in(
 ) -> Iterator[tuple[str, bool]]:
     """Each text that may be SQL, and whether it is known to be. `declared` arguments are."""
     named = set(words(tool))
-    for key, text in parts(arguments):
-        if not isinstance(text, str):
-            continue
+    texts = [(key, text) for key, text in parts(arguments) if isinstance(text, str)]
+    has_sql = any(key in SQL or key == "query" for key, _ in texts)
+    for key, text in texts:
         last = set(words(key)[-1:])
+        if has_sql and last & _PROSE:
+            continue
         if key in declared or last & SQL or "sql" in words(key) or (last & _QUERY and named & SQL):
             yield text, True
         elif not (named & _LOOKUP or last & _PROSE):

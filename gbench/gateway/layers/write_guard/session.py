@@ -14,6 +14,12 @@ from gbench.gateway.protocols import Session
 
 _ACTION_KEYS = {"action", "operation", "op", "method", "command"}
 _TAKES_SQL = re.compile(r"(?i)\bSQL (?:query|statement|command|string|to)\b")
+# A GraphQL mutation; MongoDB's stages that write, and its shell's methods.
+_OTHER_WRITE = re.compile(
+    r"""(?mx) (?:^|\}) [ \t]* mutation\b \s* (?:\w+\s*)? (?:[{@]|\(\s*\$)
+    | \$(?:out|merge)["']?\s*:
+    | \bdb\.[\w.]*(?<=\.)(?:insert|update|delete|drop|remove|replace|bulkWrite|findOneAnd)\w*\("""
+)
 # Some SDKs spell out the protocol's defaults for every tool whose author marked nothing.
 _DEFAULTS = types.ToolAnnotations(
     read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=True
@@ -78,9 +84,11 @@ class Guard:
         declared = frozenset(k for k, spec in properties.items() if _TAKES_SQL.search(str(spec)))
         if calls.sql_writes(name, arguments, declared):
             return "this SQL writes"
-        for key, value in calls.parts(arguments) if said != "reads" else ():
+        for key, value in calls.parts(arguments):
+            if _OTHER_WRITE.search(f"{key}:\n{value if isinstance(value, str) else ''}"):
+                return "this query writes"
             named = key in _ACTION_KEYS and isinstance(value, str) and value.isidentifier()
-            if named and effect(value) == "changes":
+            if named and said != "reads" and effect(value) == "changes":
                 return f"its {key} is {value}"
         return None
 
