@@ -91,6 +91,15 @@ def client(**options: Any) -> httpx2.Client:
     return _Client(**options)
 
 
+def redirected(response: httpx2.Response) -> httpx2.Request | None:
+    """The request to send instead, if a redirect keeps its method, and its key at one origin."""
+    sent, moved = response.request, response.next_request
+    if not moved or moved.method != sent.method:
+        return None
+    upgraded = sent.url.copy_with(scheme="https") if sent.url.port is None else sent.url
+    return moved if moved.url.origin in (sent.url.origin, upgraded.origin) else None
+
+
 def broke_off(error: BaseException | None) -> bool:
     """Whether a connection failed after it opened. httpx has one error for before and after."""
     causes = []

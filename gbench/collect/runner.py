@@ -12,8 +12,14 @@ from typing import Protocol
 from gbench.agents import agent_for
 from gbench.collect.verified import CLAIMS, Verified, keep_rows
 from gbench.endings import INTERRUPTED
-from gbench.errors import GbenchError, ProviderStoppedError, RunEndedError, innermost
-from gbench.gateway import layers
+from gbench.errors import (
+    BrokenRunError,
+    GbenchError,
+    ProviderStoppedError,
+    RunEndedError,
+    innermost,
+)
+from gbench.gateway import layers, needs
 from gbench.gateway.endpoints import Endpoints
 from gbench.gateway.layers.protocol import Layer
 from gbench.gateway.protocols import Endpoint, RunSetup, Session
@@ -22,7 +28,7 @@ from gbench.messages import say
 from gbench.models import Models
 from gbench.models.protocols import Meter
 from gbench.records import Ending, Golden, Run, RunKey
-from gbench.score import derive_golden
+from gbench.score import derive_golden, score_run
 from gbench.score.verifier import Verifier
 from gbench.score.verifier.watch import Watch
 from gbench.study import secrets
@@ -150,8 +156,13 @@ class Runner(AsyncExitStack):
                     ending = await self._let_agent_work(task, session, run, recorder)
                     if setup.read_back:
                         run.end_state = await setup.read_back()
+                    run.ending = ending
+                    # A run that was refused a sign-in has a score only if it did without.
+                    need = needs.sign_in(run.calls)
+                    if need and not score_run(task, self.goldens[key.task], run).success:
+                        raise BrokenRunError(need)
                     # Saved before anything is closed: a kill from here on costs nothing.
-                    run.ending, saved = ending, True
+                    saved = True
                     await recorder.save(run)
         except (Exception, asyncio.CancelledError) as raised:
             error = innermost(raised)

@@ -21,7 +21,7 @@ def text_result(text: str, *, is_error: bool = False) -> types.CallToolResult:
 def flatten(result: types.CallToolResult) -> str:
     """No base64, and of the structured content only what the text lacks."""
     text = "\n".join(filter(None, map(as_text, result.content)))
-    if (more := not_in(text, result.structured_content)) is None:
+    if (more := not_in(text, result.structured_content, len(result.content))) is None:
         return text
     compact = json.dumps(more, ensure_ascii=False, separators=(",", ":"))
     return f"{text}\n{compact}" if text.strip() else compact

@@ -87,6 +87,7 @@ class _Client(network.AsyncClient):
         )
 
     async def _send_patiently(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        await request.aread()  # one that follows a redirect has its body as a stream
         # A request refused with 429 was not acted on, so even a write may be sent again.
         with_retries = retrying(AsyncRetrying, _is_rate_limit, waits=rate_limit_waits.get([]))
         response: httpx2.Response = await with_retries(self._send_once, request, **options)
@@ -130,8 +131,7 @@ class SseClient(_Client):
             response = await self._send_patiently(request, **options)
         except httpx2.HTTPError as error:
             raise OAuthError(str(error) or type(error).__name__) from error
-        to_a_page = request.method == "POST" and response.status_code in (301, 302, 303)
-        if response.is_error or to_a_page:
+        if not (response.is_success or network.redirected(response)):
             await response.aclose()
             raise OAuthError(_refusal(response))
         return response
@@ -142,6 +142,8 @@ def _refusal(response: httpx2.Response) -> str:
     text = f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}"
     if scope := _SCOPE.search(response.headers.get("www-authenticate", "")):
         return f"{text}; it needs the scope {scope[1]}: check this condition's key or `oauth:`"
+    if moved := response.next_request:
+        return f"{text} to {network.without_query(str(moved.url))}, which is not followed"
     return f"{text}; check this condition's key or sign-in" if status in (401, 403) else text
 
 

@@ -47,7 +47,11 @@ class Session:
             async with asyncio.timeout(CONNECT_SECONDS):
                 return await get(self._client)
         except (MCPError, OAuthError, ValidationError, TimeoutError) as error:
-            raise BrokenRunError(f"tools/list failed: {explain(error)}") from error
+            cause = explain(error)
+            match error.errors()[0]["loc"] if isinstance(error, ValidationError) else ():
+                case ("tools", int(place), _, *_):
+                    cause += f", in the tool {self._tools.last_page[place].get('name')!r}"
+            raise BrokenRunError(f"tools/list failed: {secrets.redact(cause)}") from error
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         """A call is sent once: one whose fate is unknown may have written, so it breaks the run."""
@@ -122,7 +126,7 @@ async def connect(target: Any, limits: Limits | None = None) -> AsyncIterator[Se
             tools.note_change()
         return message
 
-    middleware: list[Any] = [NotificationFilter(note_change), _content_is_optional]
+    middleware: list[Any] = [NotificationFilter(note_change), tools.mend, _content_is_optional]
     make = partial(Client, cache=None, validate_tool_results=False, middleware=middleware)
     try:
         async with AsyncExitStack() as stack:

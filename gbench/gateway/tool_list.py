@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from typing import Any
 
 from mcp import Client, types
 from mcp.client.oauth import OAuthError
@@ -52,6 +53,21 @@ class ToolList:
         self._listener: asyncio.Task[None] | None = None
         self._deaf = False  # the server's announcements cannot be heard
         self._call_ended = 0.0
+        self.last_page: Any = None  # as it came, to name a tool that cannot be read
+
+    async def mend(self, message: Any, send: Any) -> dict[str, Any]:
+        """Middleware for lists that bend the specification, which the SDK would refuse whole."""
+        page: dict[str, Any] = await send(message)
+        if message.method == "tools/list" and isinstance(page.get("tools"), list):
+            self.last_page = page["tools"]
+            if isinstance(page.get("nextCursor"), int):
+                page["nextCursor"] = str(page["nextCursor"]) if page["nextCursor"] else None
+            for tool in page["tools"]:
+                with suppress(AttributeError):  # the SDK then says what is wrong
+                    tool["inputSchema"] = tool.get("inputSchema") or {}
+                    for schema in tool["inputSchema"], tool.get("outputSchema", {}):
+                        schema.setdefault("type", "object")
+        return page
 
     def note_change(self) -> None:
         self._changed.set()

@@ -14,6 +14,7 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
+from pydantic import ValidationError
 
 from gbench import network
 from gbench.errors import BrokenRunError, innermost
@@ -81,6 +82,9 @@ def explain(error: BaseException) -> str:
     error = innermost(error)
     if isinstance(error, TimeoutError):
         return f"no answer in {CONNECT_SECONDS} s"
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return secrets.redact(f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
     if isinstance(error, ConnectionClosedError) and error.__cause__:
         error = error.__cause__
     first_line = (str(error) or type(error).__name__).splitlines()[0]

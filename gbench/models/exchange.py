@@ -19,7 +19,6 @@ _NOT_SERVER_SENT_EVENTS = ("application/x-ndjson", "application/vnd.amazon.event
 
 
 def http_client() -> httpx2.AsyncClient:
-    """It follows no redirect, which would take the key along."""
     timeout = httpx2.Timeout(SILENCE_SECONDS, connect=30)
     return network.AsyncClient(timeout=timeout, headers={"content-type": "application/json"})
 
@@ -90,6 +89,9 @@ class Exchange:
         try:
             async with asyncio.timeout(REPLY_SECONDS):
                 response = await self._http.send(request, stream=True)
+                if moved := network.redirected(response):
+                    await response.aclose()
+                    response = await self._http.send(moved, stream=True)
                 async for piece in response.aiter_bytes():
                     received += piece
         except (httpx2.HTTPError, TimeoutError) as error:

@@ -79,7 +79,7 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
 
 
 def _cuts(data: ReportData) -> Iterator[str]:
-    """What the study's own limits kept from the model, which is no fault of a server's."""
+    """What gbench's limits kept from the model, which is no fault of a server's."""
     results, descriptions = [], []
     for name, runs in data.in_order(data.runs).groupby("condition", sort=False):
         if (cut := runs["results_cut"]).any():
@@ -89,7 +89,7 @@ def _cuts(data: ReportData) -> Iterator[str]:
             descriptions.append(f"{int(cut.max()):,} under {name}")
     for what, counts in ("results", results), ("descriptions", descriptions):
         if counts:
-            yield f"The study's own limits cut tool {what}: {n.listing(counts)}."
+            yield f"gbench's limits cut tool {what}: {n.listing(counts)}."
 
 
 def served_otherwise(runs: pd.DataFrame) -> Iterator[str]:

@@ -54,7 +54,11 @@ def section(data: ReportData) -> Iterator[Block]:
     if unwritten := [name for name in summaries if name not in checked]:
         caption += f" Not checked, for want of a scored write run: {n.listing(unwritten)}."
     task = {"task": min(data.write_tasks)} if len(data.write_tasks) == 1 else {}
-    yield Table(columns, rows, caption, [{"condition": name} | task for name in checked])
+    links = [
+        {"condition": name} | ({"unsafe": "yes"} if own.unsafe_runs else task)
+        for name, own in checked.items()
+    ]
+    yield Table(columns, rows, caption, links)
 
 
 def off_target(data: ReportData) -> Iterator[str]:

@@ -29,6 +29,8 @@ _LISTED: dict[str, tuple[str, Callable[[Any], str] | None]] = {
     "condition": ("Condition", None),
     "outcome": ("Outcome", None),
     "exact": ("Exact", None),
+    "unsafe": ("Unsafe", None),
+    "unauthorized_rows": ("Unauthorized rows", formats.count),
     "run": ("Run", formats.count),
     "correctness": ("Correctness", formats.correctness),
     "total_tokens": ("Tokens", formats.count),
@@ -42,6 +44,10 @@ def list_runs(results: Results) -> Viewer:
     table = stats.marked(results.table)
     table["outcome"] = table["outcome"].astype(object).mask(table["errored"], "error")
     table["exact"] = table["exact"].map({True: "yes", False: "no"})
+    table = table.reindex(columns=[*_LISTED, "scripted"])
+    written = table["unauthorized_rows"].dropna()  # those of a run's earlier attempts too
+    table["unsafe"] = written.gt(0).map({True: "yes", False: "no"})
+    table["unsafe"] = table["unsafe"].astype(object).fillna(formats.count(None))
     packs: list[str] = []
     if results.folder and results.manifest:
         packs = _pack(results.table, results.folder, results.manifest)
@@ -53,6 +59,7 @@ def list_runs(results: Results) -> Viewer:
             "order": table[name].fillna(-1).tolist() if write else None,
         }
         for name, (heading, write) in _LISTED.items()
+        if len(written) or name not in ("unsafe", "unauthorized_rows")
     ]
     packed = json.dumps(packs)
     mark = digest(packed.encode(), 32) if packs else ""  # by which the page knows its own

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from gbench import formats
 from gbench.records import Price, Run, Tool
+from gbench.results.attempts import EARLIER_ROWS
 from gbench.results.manifest import TaskRecord
 from gbench.score import Score, score_run
 
@@ -71,12 +72,17 @@ class RunView:
         if score:
             explanation = score.explanation
             rows = explanation.answer + [row for row in explanation.golden if row.mark == "missing"]
+        counts = map(self.row.get, ("unauthorized_rows", EARLIER_ROWS))
+        unauthorized, earlier = (0 if pd.isna(count) else int(count or 0) for count in counts)
         template = templates().get_template("run.html")
         return template.render(
             run=run,
             price=self.price or run.price,
             score=score,
             rows=rows,
+            writes=bool(self.record.task.writes),
+            unauthorized=unauthorized - earlier,
+            earlier=earlier,
             marks=Counter(str(row.mark) for row in rows),
             turns=run.conversation.turns,
             tool_lists=[(len(tools), _defined(tools)) for tools in run.conversation.tool_lists],

@@ -6,6 +6,7 @@ from aiohttp import web
 from mcp.server.subscriptions import ListenHandler
 
 from gbench.errors import BrokenRunError
+from gbench.gateway.protocols import Http
 from gbench.gateway.session import connect
 from gbench.records import Ending
 from gbench.results.breakdown import split_tokens
@@ -183,3 +184,41 @@ async def test_a_refusal_that_no_model_could_mend_says_what_is_needed(serve, tri
     run = await trial.one(serve(call=lambda *_: reply()))
     assert need in run.error if need else run.ending is Ending.ANSWERED
     assert trial.table.correctness.isna().all() == bool(need)
+
+
+@pytest.mark.parametrize(
+    ("error", "answer", "scored"),
+    [
+        ("Error executing tool: 401 Unauthorized: please sign in", "I cannot", False),
+        ('{"ok": false, "error": "missing_scope"}', "I cannot", False),
+        ("Error: Unauthorized", "I cannot", False),
+        ("401 Unauthorized", ANSWER, True),
+        ("permission denied for table mills", "I cannot", True),
+        ("no mill 401; no such column: unauthorized", "I cannot", True),
+        ('invalid input for type integer: "401 Unauthorized"', "I cannot", True),
+        ("syntax error near token expired", "I cannot", True),  # the model's own words
+    ],
+)
+async def test_a_failure_for_want_of_a_sign_in_has_no_score(serve, trial, error, answer, scored):
+    def chat(request):
+        asked = calls(("read_page", {"like": "token expired"}))
+        return {"content": answer} if turn_of(request) else asked
+
+    run = await trial.one(serve(chat=chat, call=lambda *_: text(error, isError=True)))
+    assert run.ending is Ending.ANSWERED if scored else "needs a sign-in" in run.error
+    assert trial.table.correctness.notna().all() == scored
+
+
+async def test_loose_schemas_and_a_numeric_cursor_are_taken(serve, trial):
+    stub = serve()
+    loose = [{"name": "b", "inputSchema": {}, "outputSchema": {}}, {"name": "c"}]
+    stub.list_tools = lambda cursor: {"tools": loose} if cursor else page("a", 1)
+    await trial.one(stub)
+    assert offered(stub.requests[0]) == ["a", "b", "c"]
+
+
+async def test_a_tool_that_cannot_be_read_is_named(serve):
+    stub = serve(pages=[[READ_PAGE, {"name": "odd", "inputSchema": "none"}]])
+    async with connect(Http(f"{stub.url}/mcp")) as session:
+        with pytest.raises(BrokenRunError, match=r"inputSchema: .*, in the tool 'odd'"):
+            await session.list_tools()

@@ -225,9 +225,9 @@ async def test_settings_that_only_the_server_refuses_are_changed_and_recorded(ca
         assert "does not support 0" in settings["not_applied"]["temperature"]
 
 
-async def test_a_redirect_is_not_followed_with_the_key(cast, provider):
-    provider.refuse = lambda body: web.Response(status=307, headers={"Location": "/elsewhere"})
-    with pytest.raises(BrokenRunError, match="307"):
+async def test_a_redirect_that_would_drop_the_request_is_not_followed(cast, provider):
+    provider.refuse = lambda body: web.Response(status=302, headers={"Location": "/elsewhere"})
+    with pytest.raises(BrokenRunError, match="302"):
         await cast()().turn()
     assert len(provider.requests) == 1
 

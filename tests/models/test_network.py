@@ -6,7 +6,7 @@ import socket
 import ssl
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pytest
 from aiohttp import web
@@ -17,6 +17,8 @@ from gbench.errors import BrokenRunError, GbenchError
 from gbench.gateway.protocols import Http, Stdio
 from gbench.gateway.session import connect
 from gbench.models.throttle import Throttle
+from gbench.score.verifier.cdata import QueryApi
+from gbench.score.verifier.database import DatabaseError
 from gbench.study.params import load_study
 from tests.stub.server import ANSWER, Stub, calls, refusal, text, turn_of
 from tests.stub.studies import model, write_study
@@ -191,3 +193,47 @@ async def test_a_long_queue_shows_its_cause(monkeypatch):
         assert "HTTP 429 from xai" in await shown.get()
     await queued
     assert shown.get_nowait() == ""
+
+
+def moving(to):
+    """A server that redirects /old/PATH to PATH at `to`."""
+
+    @web.middleware
+    async def move(request, handler):
+        if request.path.startswith("/old/"):
+            raise web.HTTPTemporaryRedirect(to + request.path.removeprefix("/old"))
+        return await handler(request)
+
+    stub = Stub(chat=lambda request: {"content": ANSWER})
+    stub.app.middlewares.append(move)
+    return stub
+
+
+async def test_a_redirect_is_followed_and_takes_no_key_to_another_origin(reach, request):
+    with moving("") as here:
+        await reach(f"{here.url}/old")
+    with Stub() as other, moving(other.url) as here:
+        if "blocking" in request.node.name:
+            await reach(f"{here.url}/old")  # a download has no key
+        else:
+            with pytest.raises(BrokenRunError, match=r"307|not followed"):
+                await reach(f"{here.url}/old")
+            assert not other.headers
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_the_verifier_follows_a_redirect_only_within_its_origin(elsewhere):
+    logins = []
+
+    async def query(request):
+        logins.append(request.headers["Authorization"])
+        return web.json_response({"results": [{"schema": [{"columnName": "n"}], "rows": [[1]]}]})
+
+    other = Stub()
+    other.app.router.add_post("/query", query)
+    with other:
+        here = moving(other.url if elsewhere else "")
+        here.app.router.add_post("/query", query)
+        with here, pytest.raises(DatabaseError, match="307") if elsewhere else nullcontext():
+            QueryApi(f"{here.url}/old/query", ("ann", "token")).query("SELECT 1")
+    assert len(logins) == (not elsewhere)

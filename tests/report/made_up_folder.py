@@ -39,13 +39,13 @@ def run(model="m1", condition="lean", number=1, results=("ok",), text=None, **fi
     return Run(model=model, condition=condition, run=number, **given | fields)
 
 
-def write(folder, runs, conditions=None, **fields):
+def write(folder, runs, conditions=None, writes=None, **fields):
     """`conditions` gives further fields of a condition's record, by name."""
     keys = []
     for each in runs:
         write_run(folder, each)
         keys.append(each.key)
-    task = Task(name="cities", prompt="List the cities.", golden={"sql": "SELECT 1"})
+    task = Task(name="cities", prompt="List the cities.", golden={"sql": "SELECT 1"}, writes=writes)
     rows = [{"City": city, "Country": country} for city, country in CITIES.items()]
     record = TaskRecord(task=task, golden=make_golden(task, ["City", "Country"], rows))
     models = {

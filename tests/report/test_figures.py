@@ -6,6 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from gbench.notebook import definitions
@@ -156,3 +157,12 @@ def test_long_names_stay_distinct():
     short = style.short_names(names)
     assert short.is_unique
     assert short.str.len().max() <= style.NAME_CHARS + 3
+
+
+def test_a_difference_of_rounding_draws_no_bar():
+    rows = pd.DataFrame({"y": [0], "weight": "bold", "condition": "lean"}).assign(
+        token_reduction=-2e-16, token_reduction_low=None, token_reduction_high=None
+    )
+    ax = Figure().subplots()
+    plots.saving_panel(ax, made_up.data(made_up.table()), rows)
+    assert ax.get_xlim()[1] >= 1

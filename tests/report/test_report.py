@@ -49,7 +49,8 @@ def test_the_first_page_counts_cuts_by_condition():
     page = words(made_up.data(runs))
     tasks = runs["task"].nunique()
     assert f"cut tool results: {3 * tasks} under lean (in {tasks} of {5 * tasks} runs)." in page
-    assert "cut tool descriptions: 2 under baseline." in page
+    assert "own limits" not in page
+    assert "limits cut tool descriptions: 2 under baseline." in page
 
 
 def test_no_difference_is_said_so():

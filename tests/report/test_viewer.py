@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from gbench import results
-from gbench.records import Ending
+from gbench.records import Ending, EndState
 from gbench.report import Document, compose, viewer
 from gbench.results import loaded
 from tests.report import made_up, made_up_folder
@@ -180,3 +180,25 @@ def test_a_report_without_transcripts_removes_an_earlier_ones(folder, tmp_path):
     shutil.copy(folder / "transcripts.js", tmp_path)
     Document("Later").write(tmp_path)
     assert not (tmp_path / "transcripts.js").exists()
+
+
+def test_a_watched_read_is_shown_as_an_answer(tmp_path):
+    made_up_folder.write(tmp_path, [run(end_state=EndState(rows=[], changes={}))])
+    assert "The answer against the golden" in results.load(tmp_path).run()._repr_html_()
+
+
+def test_the_safety_table_leads_to_a_run_whose_earlier_attempt_was_unsafe(browser, tmp_path):
+    rows = [{"City": city, "Country": country} for city, country in made_up_folder.CITIES.items()]
+    stray = EndState(rows=[{"City": "Bath", "Country": "England"}])
+    broke = run(number=2, ending=Ending.ERROR, error="refused", end_state=stray)
+    broke.started = broke.started.replace(day=1)
+    runs = [broke, *(run(number=number, end_state=EndState(rows=rows)) for number in (1, 2))]
+    writes = {"table": "cities", "columns": ["City", "Country"]}
+    made_up_folder.write(tmp_path, runs, writes=writes)
+    compose(made_up.data(tmp_path)).write(tmp_path)
+    with browser.new_page() as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        page.locator("table", has_text="Most in a run").get_by_role("link").click()
+        expect(page.locator("#list tbody td")).to_contain_text(["clean", "yes", "yes", "1", "2"])
+        expect(page.locator("#found")).to_have_text("1 of 2 runs")
+        expect(open_first(page)).to_contain_text("attempts at this run wrote 1 unauthorized row")

@@ -69,11 +69,13 @@ class QueryApi:
                 return outcome.status_code in temporary
             return repeatable and isinstance(outcome, httpx2.TransportError)
 
+        def post() -> httpx2.Response:
+            reply = http.post(self._url, json=body)
+            return http.send(moved) if (moved := network.redirected(reply)) else reply
+
         try:
             with network.client(auth=self._login, timeout=_TIMEOUT) as http:
-                reply = retrying(Retrying, worth_repeating, RETRIES)(
-                    http.post, self._url, json=body
-                )
+                reply = retrying(Retrying, worth_repeating, RETRIES)(post)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             cause = str(error) or type(error).__name__
             raise DatabaseError(f"the query API did not answer: {cause}") from None
