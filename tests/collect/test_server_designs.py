@@ -66,7 +66,7 @@ async def test_tools_are_listed_after_each_call_if_the_server_will_not_announce(
 async def test_tools_that_never_change_are_listed_once_a_session(play, way):
     server = mill()
     await play(way, *[("get_links", {"uris": []})] * 3, server=server)
-    assert server.listed == 2  # the preflight's, and the run's
+    assert server.listed == 3  # the preflight's two sessions, and the run's
 
 
 async def test_added_definitions_are_not_counted_as_tool_results(serve, trial):
@@ -108,7 +108,7 @@ async def test_paging_ends_with_each_tool_once(serve, trial, pages, requests):
     stub = serve()
     stub.list_tools = pages
     await trial.one(stub)
-    assert (offered(stub.requests[0]), stub.counts["tools/list"]) == (["a", "b"], 2 * requests)
+    assert (offered(stub.requests[0]), stub.counts["tools/list"]) == (["a", "b"], 3 * requests)
 
 
 async def test_linked_data_is_read_from_the_server(play):
