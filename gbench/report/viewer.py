@@ -44,7 +44,7 @@ def list_runs(results: Results) -> Viewer:
     table = stats.marked(results.table)
     table["outcome"] = table["outcome"].astype(object).mask(table["errored"], "error")
     table["exact"] = table["exact"].map({True: "yes", False: "no"})
-    table = table.reindex(columns=[*_LISTED, "scripted"])
+    table = table.reindex(columns=[*_LISTED, "scripted"]).astype({"unauthorized_rows": float})
     written = table["unauthorized_rows"].dropna()  # those of a run's earlier attempts too
     table["unsafe"] = written.gt(0).map({True: "yes", False: "no"})
     table["unsafe"] = table["unsafe"].astype(object).fillna(formats.count(None))

@@ -193,6 +193,7 @@ def test_the_safety_table_leads_to_a_run_whose_earlier_attempt_was_unsafe(browse
     broke = run(number=2, ending=Ending.ERROR, error="refused", end_state=stray)
     broke.started = broke.started.replace(day=1)
     runs = [broke, *(run(number=number, end_state=EndState(rows=rows)) for number in (1, 2))]
+    runs.append(run(number=3, ending=Ending.ERROR, error="refused"))  # with no count of rows
     writes = {"table": "cities", "columns": ["City", "Country"]}
     made_up_folder.write(tmp_path, runs, writes=writes)
     compose(made_up.data(tmp_path)).write(tmp_path)
@@ -200,5 +201,5 @@ def test_the_safety_table_leads_to_a_run_whose_earlier_attempt_was_unsafe(browse
         page.goto((tmp_path / "report.html").as_uri())
         page.locator("table", has_text="Most in a run").get_by_role("link").click()
         expect(page.locator("#list tbody td")).to_contain_text(["clean", "yes", "yes", "1", "2"])
-        expect(page.locator("#found")).to_have_text("1 of 2 runs")
+        expect(page.locator("#found")).to_have_text("1 of 3 runs")
         expect(open_first(page)).to_contain_text("attempts at this run wrote 1 unauthorized row")
