@@ -38,8 +38,12 @@ def keep(results: Path, name: str, files: list[str]) -> None:
 
 def main() -> None:
     # The notebooks show where their results are, so they get a working folder like a user's.
-    os.chdir(os.environ.pop("GBENCH_RESULTS"))
-    Path("notebooks").mkdir()
+    home = Path(os.environ.pop("GBENCH_RESULTS"))
+    (home / "notebooks").mkdir()
+    if folder := os.environ.get("GBENCH_PUBLISHED"):
+        shutil.copy(Path(folder, "gateway_runs.csv"), home)
+        os.environ["GBENCH_PUBLISHED"] = str(home)
+    os.chdir(home)
     for path in sorted((paths.BUNDLED / "notebooks").glob("*.ipynb")):
         print(path.name)
         execute_in_place(path)
@@ -49,9 +53,9 @@ def main() -> None:
     shutil.copytree(study / "goldens", paths.BUNDLED / "goldens", dirs_exist_ok=True)
     keep(study, "gateway", ["report.pdf", "report.html", "transcripts.js", "headline.json"])
 
-    folder, published = os.environ.get("GBENCH_PUBLISHED"), paths.results_folder("published")
+    published = paths.results_folder("published")
     url = definitions("whitepaper", bundled=True).RUNS_URL
-    source = Path(folder, "gateway_runs.csv") if folder else url
+    source = home / "gateway_runs.csv" if folder else url
     subprocess.run([GBENCH, "report", source, "--out-dir", published], check=True)
     # Not the HTML page: it lists every run, and those rows are CData's.
     keep(published, "whitepaper", ["report.pdf", "headline.json"])

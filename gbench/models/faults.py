@@ -33,7 +33,7 @@ _ACCOUNT = _any_of(
     r"API_KEY_INVALID|(incorrect|invalid) API key|API key (expired|was reported|is \w* ?blocked)",
 )
 _SAFETY_STOP = _any_of(r"misalignment_policy_violation|\b(bio|cyber)_policy\b")
-_DAILY_QUOTA = _any_of(r"PerDay", r"limit: 0\b")
+_DAILY_QUOTA = _any_of(r"per[ _-]?day", r"limit: 0\b")
 _OVERFLOW = _any_of(
     r"context_length_exceeded|request_too_large|exceeds the context window",
     r"maximum (context|prompt|model) length|less than the context length",

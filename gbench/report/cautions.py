@@ -69,7 +69,7 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
         models = n.listing(sorted(set(data.runs["label"][flags])))
         yield (
             f"Tokens and cost are estimated for {n.plural(int(flags.sum()), 'run')}, of {models}: "
-            "the provider reported no usage, so a tokenizer counted it."
+            "the provider gave no usable counts, so a tokenizer made them."
         )
     for name, record in manifest.conditions.items() if manifest else ():
         if record.context_supplied:

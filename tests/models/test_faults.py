@@ -132,6 +132,7 @@ async def test_a_bad_key_or_no_credit_stops_the_provider(cast, provider, name, s
         (404, "No such model"),
         (400, "Unknown reasoning_effort"),
         (429, "You exceeded your current quota: GenerateRequestsPerDayPerProjectPerModel"),
+        (429, "Rate limit reached on tokens per day (TPD). Please try again in 14h3m"),
     ],
 )
 async def test_a_refusal_of_one_model_is_not_repeated_and_stops_no_other(

@@ -63,3 +63,12 @@ def test_a_notebook_imports_only_public_names(path):
     things = list(imported(path))
     assert things
     assert sorted({thing.__name__ for thing in things if lacks_an_example(thing)}) == []
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_committed_notebook_is_executed_and_shows_no_absolute_path(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert all(cell.execution_count for cell in cells)
+    outputs = [output for cell in cells for output in cell.outputs]
+    shown = " ".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
+    assert re.findall(r"(?<!\S)/\w+/\S+", shown) == []
