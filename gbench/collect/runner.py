@@ -28,7 +28,7 @@ from gbench.messages import say
 from gbench.models import Models
 from gbench.models.protocols import Meter
 from gbench.records import Ending, Golden, Run, RunKey
-from gbench.score import derive_golden, score_run
+from gbench.score import derive_golden
 from gbench.score.verifier import Verifier
 from gbench.score.verifier.watch import Watch
 from gbench.study import secrets
@@ -156,13 +156,11 @@ class Runner(AsyncExitStack):
                     ending = await self._let_agent_work(task, session, run, recorder)
                     if setup.read_back:
                         run.end_state = await setup.read_back()
-                    run.ending = ending
-                    # A run that was refused a sign-in has a score only if it did without.
-                    need = needs.sign_in(run.calls)
-                    if need and not score_run(task, self.goldens[key.task], run).success:
+                    # Even if it did without: to score only those runs would flatter the server.
+                    if need := needs.sign_in(run.calls):
                         raise BrokenRunError(need)
                     # Saved before anything is closed: a kill from here on costs nothing.
-                    saved = True
+                    run.ending, saved = ending, True
                     await recorder.save(run)
         except (Exception, asyncio.CancelledError) as raised:
             error = innermost(raised)

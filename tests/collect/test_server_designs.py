@@ -192,7 +192,7 @@ async def test_a_refusal_that_no_model_could_mend_says_what_is_needed(serve, tri
         ("Error executing tool: 401 Unauthorized: please sign in", "I cannot", False),
         ('{"ok": false, "error": "missing_scope"}', "I cannot", False),
         ("Error: Unauthorized", "I cannot", False),
-        ("401 Unauthorized", ANSWER, True),
+        ("401 Unauthorized", ANSWER, False),
         ("permission denied for table mills", "I cannot", True),
         ("no mill 401; no such column: unauthorized", "I cannot", True),
         ('invalid input for type integer: "401 Unauthorized"', "I cannot", True),
