@@ -7,6 +7,7 @@ SUCCESSES = ("solved", "clean")
 INTERRUPTED = "interrupted"
 OVER_BUDGET = "cut short by the budget"
 HELD_BACK = "held back until the runs that were cut short beside it are done"
+OF_A_STOP = (INTERRUPTED, OVER_BUDGET, HELD_BACK)
 
 
 class Ending(StrEnum):

@@ -38,9 +38,12 @@ def read_earlier(out_dir: Path, forecast: Forecast) -> Earlier:
 
 
 def as_begun(study: Study, out_dir: Path) -> tuple[Study, dict[str, Task]]:
-    """The study and its tasks, with the folder's limits and system prompts where they set none."""
+    """The study and its tasks, with the folder's limits, system prompts and form of request."""
     tasks = study.load_tasks()
-    if not any(store.read_run(path).ending.scored for path in store.run_files(out_dir)):
+    runs = map(store.read_run, store.run_files(out_dir))
+    # Only the runs of gbench 0.1.0 do not record what was cut.
+    scored = {(run.model, run.descriptions_cut is None) for run in runs if run.ending.scored}
+    if not scored:
         return study, tasks
     before = store.read_manifest(out_dir)
     limits = before.limits.model_copy(update=study.limits.model_dump(exclude_unset=True))
@@ -52,7 +55,10 @@ def as_begun(study: Study, out_dir: Path) -> tuple[Study, dict[str, Task]]:
             kept.append(f"the system prompt of {name}")
     if kept:
         say(f"Kept from the folder's earlier runs: {', '.join(kept)}")
-    return study.model_copy(update={"limits": limits}), tasks
+    models = [spec.model_copy() for spec in study.models]
+    for spec in models if "0.1.0" in before.versions.get("gbench", "") else ():
+        spec._first_release = (spec.id, True) in scored
+    return study.model_copy(update={"limits": limits, "models": models}), tasks
 
 
 def refuse_changes(now: Manifest, earlier: Earlier, out_dir: Path) -> None:

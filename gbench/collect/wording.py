@@ -3,8 +3,9 @@
 import calendar
 import json
 import re
-from collections import Counter
 from datetime import date, timedelta
+from itertools import chain
+from typing import Any
 
 from gbench.files import digest
 from gbench.records import Tool
@@ -16,24 +17,38 @@ _DAY = (
     rf"|(?:\d\d?\w{{0,2}} (?:of )?{_NAME}|{_NAME} +\d\d?\w{{0,2}}),? \d{{4}}|{_NAME} \d{{4}})"
 )
 _TIME = r"\d\d?:\d\d[\d:.]*(?: ?[AP]M)?(?:Z|[-+]\d\d:?\d\d)?"
+_WEEKDAY = rf"(?:{'|'.join([*calendar.day_name, *calendar.day_abbr])})\b\.?"
 _MOMENT = re.compile(
-    rf"\b(?:{_TIME},? )?(?P<day>{_DAY})(?:(?:T|,? |,? at ){_TIME})?|\b1\d{{9,12}}\b"
+    rf"\b(?:{_TIME},? )?(?:{_WEEKDAY},? )?(?P<day>{_DAY})(?:(?:T|,? |,? at ){_TIME})?"
+    r"|\b1\d{9,12}\b"
 )
-# What the text itself calls the present, or an id of the connection.
-_PASSING = re.compile(
-    rf"(?i:\b(?:today|now|current|as of|time|timestamp|generated|started)\b)[^\d.\n]{{0,24}}?"
-    rf"(?:{_DAY}(?:(?:T|,? |,? at ){_TIME})?|{_TIME})"
-    r"|(?i:\b(?:session|trace|instance)(?:[ _-]?id)?(?: is)?)[:=# ]+(?=[\w-]*\d)[\w-]{8,}"
+# With no date and no time zone, only its label can show that a time is the present.
+_NOW = re.compile(
+    r"(?i:\b(?:today|it is now|(?:current|server|local) (?:time|day)|time(?: is)? now)(?: is)?)"
+    rf"[:=, ]+(?:{_TIME}|{_WEEKDAY})"
 )
 _WORD = re.compile(r"""[^\s"'`,;()\[\]{}]+""")
+# A heading, or a line that ends in a colon, belongs to the paragraph after it.
+_PARAGRAPH = re.compile(r"(?m)(?:^(?:#.*|.*:) *\n\s*|^.*\S.*\n?)+")
 
 
 def text_of(instructions: str, tools: list[Tool]) -> str:
+    """A paragraph for each tool, after the instructions."""
     definitions = (
-        f"{tool.name} {tool.description} {json.dumps(tool.parameters, sort_keys=True)}"
+        f"{tool.name} {tool.description} {json.dumps(_in_order(tool.parameters))}"
         for tool in sorted(tools, key=lambda tool: tool.name)
     )
-    return "\n".join([instructions, *definitions]).replace("\\n", " ")
+    lines = (text.replace("\\n", " ").replace("\n", " ") for text in definitions)
+    return "\n\n".join([instructions, *lines])
+
+
+def _in_order(schema: Any, key: str = "") -> Any:
+    if isinstance(schema, dict):
+        return {name: _in_order(schema[name], name) for name in sorted(schema)}
+    if isinstance(schema, list):
+        items = list(map(_in_order, schema))
+        return sorted(items, key=str) if key in ("required", "enum") else items
+    return schema
 
 
 def digests(one: str, other: str) -> list[str]:
@@ -41,10 +56,8 @@ def digests(one: str, other: str) -> list[str]:
 
     The wording is unchanged if either is.
     """
-    texts = [_PASSING.sub(" ", text) for text in (one, other)]
-    undated = [_MOMENT.sub(_unless_today, text) for text in texts]
-    shared = (_words(first) & _words(second) for first, second in (undated, texts))
-    return [digest(json.dumps(sorted(words.items())).encode(), 16) for words in shared]
+    undated = [_MOMENT.sub(_unless_today, text) for text in (one, other)]
+    return [digest(json.dumps(_agreed(*texts)).encode(), 16) for texts in (undated, [one, other])]
 
 
 def _unless_today(moment: re.Match[str]) -> str:
@@ -52,23 +65,33 @@ def _unless_today(moment: re.Match[str]) -> str:
     days = [date.today() + timedelta(shift) for shift in (-1, 0, 1)]
     if not moment["day"]:  # seconds or milliseconds since 1970
         return " " if date.fromtimestamp(int(moment[0][:10])) in days else moment[0]
-    numbers = set(map(int, re.findall(r"\d+", moment["day"])))
+    numbers = sorted(map(int, re.findall(r"\d+", moment["day"])))
     month = re.search(r"[A-Z][a-z]{2}", moment["day"])
     for day in days:
-        parts = {day.year, day.year % 100, day.day, day.month, int(f"{day:%Y%m%d}")}
-        if numbers <= parts and (not month or month[0] == calendar.month_abbr[day.month]):
+        forms = [[day.day, day.month, year] for year in (day.year, day.year % 100)]
+        if month:
+            forms = [[day.day, day.year], [day.year]] if month[0] == f"{day:%b}" else []
+        if numbers in [*map(sorted, forms), [int(f"{day:%Y%m%d}")]]:
             return " "
     return moment[0]
 
 
-def _words(text: str) -> Counter[str]:
-    """In no order, but each number goes with the word before it, so that two cannot swap."""
-    words, before = Counter[str](), ""
+def _agreed(*texts: str) -> list[list[str]]:
+    """The words of both, in order. Paragraphs are in none, as a gateway may merge in any."""
+    both = [list(map(_words, _PARAGRAPH.findall(_NOW.sub(" ", text)))) for text in texts]
+    shared = set(chain(*both[0])) & set(chain(*both[1]))
+    one, other = (sorted([w for w in words if w in shared] for words in text) for text in both)
+    return one if one == other else [sorted(shared)]  # the order itself differs each time
+
+
+def _words(text: str) -> list[str]:
+    """Each number goes with the word before it, so that a passing one hides no equal elsewhere."""
+    words, before = [], ""
     for word in (found.rstrip(".:") for found in _WORD.findall(text)):
         if re.search(r"\d", word):
-            words[f"{before} {word}"] += 1
-        elif word and word not in _CALENDAR:
-            words[word], before = 1, word
+            words.append(f"{before} {word}")
+        elif word:
+            words.append(before := word)
     return words
 
 

@@ -11,13 +11,13 @@ Body = dict[str, Any]
 
 
 def amended(
-    url: str, body: bytes | Body, conversation: Conversation, mark_cache: bool
+    url: str, body: bytes | Body, conversation: Conversation, mark_cache: bool, amend: bool
 ) -> bytes | Body:
     """By the API that the URL names, so that it holds at any host: Azure, Vertex or a proxy."""
     path = urlsplit(url).path
-    if path.endswith("/responses"):
+    if path.endswith("/responses") and amend:
         return _for_responses(_parsed(body))
-    if path.endswith("enerateContent"):
+    if path.endswith("enerateContent") and amend:
         return _with_own_schemas(_parsed(body), conversation)
     if path.endswith("/chat/completions") and mark_cache:
         return _with_cache_marks(_parsed(body))

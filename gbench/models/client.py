@@ -14,6 +14,7 @@ from gbench.models.configured import ConfiguredModel
 from gbench.models.exchange import Exchange
 from gbench.models.faults import Fault, Kind
 from gbench.models.protocols import Meter
+from gbench.models.settings import CLAUDES_HOSTS
 from gbench.records import Conversation, Ending, Run, Turn, Usage
 from gbench.retry import RETRIES, retrying
 from gbench.study import secrets
@@ -22,7 +23,6 @@ RATE_LIMITED_TRIES = 40  # in a row, with no reply to any of the model's runs: a
 PAID_TRIES = 3  # of a reply that breaks off, since each one costs money
 BYTES_A_TOKEN = 2  # in text as dense as a table of numbers. Prose has about 4
 REFUSED_RUNS = 5  # with none that got through, after which similar runs are not sent
-_CLAUDES_HOSTS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")  # to litellm
 _MARKED = re.compile(rb'"cache(?:_control|Point)":')
 
 
@@ -101,11 +101,13 @@ class LanguageModel:
         await self._meter.permit(self._worst_case(conversation))
         settings = model.settings
         marks = self._asked_for_marks = settings.claude and settings.cache
-        by_litellm = model.provider in _CLAUDES_HOSTS
+        by_litellm = model.provider in CLAUDES_HOSTS
         self._sent = messages.request(conversation, marks and by_litellm)
         self._sent |= settings.request | self._cache_hint | {settings.limit_name: self._max_tokens}
         http, sent_at = model.connections.http, time.perf_counter()
-        exchange = Exchange(http, conversation, bool(settings.url), marks and not by_litellm)
+        exchange = Exchange(
+            http, conversation, bool(settings.url), marks and not by_litellm, settings.amend
+        )
         try:
             turn = await exchange.turn(model.key, self._sent)
             self._marked = self._marked or (marks and bool(_MARKED.search(exchange.sent)))

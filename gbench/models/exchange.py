@@ -30,13 +30,15 @@ class Exchange:
         conversation: Conversation,
         drafted: bool = False,
         add_marks: bool = False,
+        amend: bool = True,
     ) -> None:
         """`drafted`: a draft has shown that litellm hands this model's requests to `_post`.
         `add_marks`: the request is to have cache marks, which litellm would not write.
+        `amend`: see `Settings.amend`.
         """
         self._add_marks, self.sent, self.facts = add_marks, b"", facts.Facts()
         self._http, self._conversation, self._drafted = http, conversation, drafted
-        self._received = b""
+        self._amend, self._received = amend, b""
         self._seconds = 0.0
 
     async def turn(self, api_key: str | None, request: dict[str, Any]) -> Turn:
@@ -69,7 +71,7 @@ class Exchange:
 
     async def _post(self, url: str, headers: dict[str, str], body: Any, streamed: bool) -> bytes:
         if "x-amz-date" not in map(str.lower, headers):  # AWS signs the body
-            body = amendments.amended(url, body, self._conversation, self._add_marks)
+            body = amendments.amended(url, body, self._conversation, self._add_marks, self._amend)
         self.sent = body = body if isinstance(body, bytes) else json.dumps(body).encode()
         sent = self._http.headers.copy()
         sent.update(headers)

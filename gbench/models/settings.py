@@ -13,6 +13,7 @@ from gbench.models.providers import NO_KEY, PROVIDERS
 from gbench.records import Conversation, Limits, Tool
 from gbench.study.params import Effort, ModelSpec
 
+CLAUDES_HOSTS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")  # to litellm
 _REASONING_KEYS = ("reasoning_effort", "reasoning", "thinking", "output_config", "thinkingConfig")
 _TOOL = Tool(name="tool", description="A tool.", parameters={"type": "object", "properties": {}})
 _EXAMPLE = Conversation(system="Draft.", prompt="Draft.", tools=[_TOOL])
@@ -27,6 +28,7 @@ class Settings:
     unconfirmed_effort: bool = False
     cache: bool = True  # whether Claude is to get cache marks
     claude: bool = False
+    amend: bool = True  # whether requests to Gemini and the Responses API are put right
     limit_name: str = "max_tokens"
     draft: dict[str, Any] = field(default_factory=dict)  # the body of an example request
 
@@ -102,6 +104,12 @@ def choose(
         raise GbenchError(f"{spec.id} cannot be run at {asked}: {why}")
     if "thinking" in request and str(spec.thinking_budget) not in json.dumps(settings.reasoning):
         raise GbenchError(f"{spec.id} takes no thinking_budget; give it an effort")
+
+    if spec._first_release:  # new runs have to compare with its runs, so they are sent alike
+        settings.cache &= provider in CLAUDES_HOSTS and (
+            provider == "anthropic" or "claude" in spec.id
+        )
+        settings.amend = settings.url.endswith("/responses")
 
     request["temperature"] = limits.temperature
     draft = _draft(request, provider)

@@ -8,10 +8,10 @@ import pandas as pd
 
 from gbench import formats as n
 from gbench import worlds
-from gbench.records import RunKey
 from gbench.report.claims import SHOWN, change, solved, unsafe_writes, widest
 from gbench.report.data import ReportData
 from gbench.report.safety import off_target
+from gbench.results.runs import asked_for, keys_of
 from gbench.results.starts import Starts
 from gbench.stats.headline import Verdict
 
@@ -95,14 +95,14 @@ def _cuts(data: ReportData) -> Iterator[str]:
 def served_otherwise(runs: pd.DataFrame) -> Iterator[str]:
     if "served_otherwise" in runs:
         for (model, how), own in runs.groupby(["model", "served_otherwise"]):
-            yield f"In {n.plural(len(own), 'run')}, {model} was {how}."
+            yield f"In {n.plural(len(own), 'run')}, {asked_for(str(model))} was {how}."
 
 
 def _repeated(data: ReportData) -> Iterator[str]:
     """A stop spares the short runs and the long ones are drawn again, so the sample leans short."""
     if data.scripted or not data.results.folder:
         return
-    scored = set(map(RunKey._make, data.runs[list(RunKey._fields)].itertuples(index=False)))
+    scored = keys_of(data.runs)
     again = Counter(key.condition for key in Starts(data.results.folder).repeated(scored))
     sizes = data.runs["condition"].value_counts()
     if counts := [f"{again[name]:,} of {sizes[name]:,} under {name}" for name in sorted(again)]:

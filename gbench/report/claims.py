@@ -2,6 +2,8 @@
 
 >>> change(0.93), span(0.89, 0.95)
 ('93% fewer', '89% to 95% fewer')
+>>> change(0), span(0, 0), span(0, 0.1)
+('as many', '0% to 0%', '0% to 10% fewer')
 """
 
 from math import isclose
@@ -56,7 +58,12 @@ def span(low: float | None, high: float | None, less: str = "fewer") -> str:
     if low > -1 and high < 0:
         return f"{n.percent(-high)} to {change(low, less)}"
     first, last = (high, low) if high < 0 else (low, high)
-    return f"{change(first, less)} to {change(last, less)}"
+    return f"{_figure(first, less)} to {_figure(last, less)}"
+
+
+def _figure(reduction: float, less: str = "fewer") -> str:
+    """A change that stands alone, with no "tokens" after it."""
+    return "0%" if abs(reduction) < 1e-9 else change(reduction, less)
 
 
 def scoped_change(effect: Effect, models: int, less: str = "fewer") -> tuple[str, str]:
@@ -106,7 +113,7 @@ def support(comparison: Comparison, scripted: bool) -> str:
         return sample
     interval = f"{INTERVAL} {span(finding.low, finding.high)}"
     if finding.verdict is Verdict.NOT_SHOWN:
-        estimate = change(finding.estimate)
+        estimate = _figure(finding.estimate or 0)
         return f"estimate {estimate}, {interval}, adjusted {n.p_equals(finding.p)}; {sample}"
     return f"{interval}, for {scope}; {sample}"
 

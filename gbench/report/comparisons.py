@@ -113,7 +113,7 @@ def _success_rates(analysis: Analysis) -> Table:
     caption = "" if analysis.scripted else f"In brackets, the Wilson {INTERVAL}, for these models."
     if any(len(own.solved.pass_k) > 1 for own in analysis.conditions.values()):
         caption += " Pass^k is the chance that k runs of one model on one task all succeed."
-    columns = ["Condition", "Criterion", "Successes", "Rate", "Pass^k", "Errored runs"]
+    columns = ["Condition", "Criterion", "Successes", "Rate", "Pass^k", "Without a score"]
     return Table(columns, rows, caption.strip(), links)
 
 

@@ -176,7 +176,7 @@ class ReportData:
         parts += self.analysis.method.edits
         errored = self.attempted.groupby("condition")["errored"].sum()
         if counts := [f"{size:,} under {self.short[c]}" for c, size in errored.items() if size]:
-            parts.append(f"Errored runs left out: {n.listing(counts)}.")
+            parts.append(f"Left out, without a score: {n.listing(counts)}.")
         if published := self.published:
             parts.append(f"Runs published by {published.publisher} ({published.repository}).")
         return " ".join(filter(None, parts))

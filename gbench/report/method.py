@@ -8,6 +8,7 @@ from gbench.records import Price
 from gbench.report.data import ReportData
 from gbench.report.document import Block, Heading, Table
 from gbench.results.manifest import Manifest
+from gbench.results.runs import asked_for
 from gbench.score import SOLVED_AT
 from gbench.stats.headline import CELL
 
@@ -93,7 +94,7 @@ def _from_the_table(data: ReportData) -> Table:
     sizes = runs.groupby(CELL).size()
     facts = {
         "Source": headline.source,
-        "Runs": f"{len(runs):,}, of which {runs['errored'].sum():,} errored",
+        "Runs": f"{len(runs):,}, {runs['errored'].sum():,} of them without a score",
         "Runs of a model, task and condition": " to ".join(
             dict.fromkeys(map(n.count, (sizes.min(), sizes.max())))
         ),
@@ -120,7 +121,7 @@ def _turn_caps(data: ReportData) -> str:
 def _models(data: ReportData, manifest: Manifest) -> Table:
     rows = []
     for name, runs in data.every_run.groupby("model"):
-        model = manifest.models[name]
+        model = manifest.models[asked_for(name)]
         applied = sorted({str(value) for value in runs["temperature_applied"].dropna()})
         rows.append(
             [

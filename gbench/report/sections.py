@@ -9,6 +9,7 @@ from gbench.report import cautions, comparisons, method, safety, usage, verdict
 from gbench.report.data import ReportData
 from gbench.report.document import Block, Bullets, Document, Heading, Paragraph, Table
 from gbench.report.viewer import list_runs
+from gbench.results.runs import keys_of
 
 SAYS_NOTHING = {
     n.MISSING,
@@ -42,6 +43,8 @@ def compose(
         n.plural(len(data.conditions), "condition"),
         n.plural(len(data.every_run), "run"),
     ]
+    if headline.unfinished and (manifest := data.results.manifest):
+        counts[-1] += f" of {len({*manifest.planned, *keys_of(data.every_run)}):,} planned"
     source = f"{data.published.publisher}'s published runs" if data.published else headline.source
     blocks = [
         *_first_page(data, opening or verdict.opening(headline)),

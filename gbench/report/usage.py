@@ -32,7 +32,7 @@ def at_a_glance(analysis: Analysis) -> Table:
             ]
         )
     cost = "Notional cost per success" if analysis.scripted else "Cost per success"
-    columns = ["Condition", "Scored runs", "Errored runs", "Success", "Exact", "Median tokens"]
+    columns = ["Condition", "Scored runs", "Without a score", "Success", "Exact", "Median tokens"]
     tasks = {name: n.listing(analysis.conditions[name].tasks) for name in names}
     caption = "All scored runs. A success carries the tokens and the cost of the failures too."
     if len(set(tasks.values())) > 1:
@@ -66,7 +66,7 @@ def _spend_table(analysis: Analysis) -> Table:
         rows.append([name, *map(n.dollars, (own.spend_usd, own.median_cost_usd, *each))])
     caption = "A success carries the cost of the failures too."
     if any(own.errored_runs for own in analysis.conditions.values()):
-        caption += " Spend counts an errored run only where the table of runs gives its cost."
+        caption += " Spend counts a run without a score only where the source gives its cost."
     columns = ["Condition", "Spend", "Median run", "Per success", "Per exact run"]
     return Table(columns, rows, caption, [{"condition": name} for name in analysis.conditions])
 
@@ -159,7 +159,7 @@ def by_model(data: ReportData) -> Iterator[Block]:
     """A row a model and condition; scripted agents come last, and say what they are."""
     cells = data.summary(data.every_run, [*MODEL, "label", "condition"])
     cells = cells.assign(name=cells["label"].str.lower()).sort_values(["scripted", "name"])
-    columns = ["Model", "Condition", "Successes", "Exact", "Errored", "Median tokens"]
+    columns = ["Model", "Condition", "Successes", "Exact", "No score", "Median tokens"]
     yield Table(
         [*columns, "Median calls", "Cost per success"],
         [

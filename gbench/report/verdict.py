@@ -17,9 +17,7 @@ from gbench.stats.headline import Analysis, Comparison, Headline
 
 RECORDED = Path(".derived", "verdict.txt")  # by the latest report
 MOST_VERDICTS = 2  # past it, one sentence sums them up, and they follow as a list
-UNFINISHED = (
-    "This study is unfinished. Runs that ended beside one that was cut short are held back."
-)
+UNFINISHED = "This study is unfinished: some of its planned runs have no score."
 
 
 class Opening(NamedTuple):
@@ -36,7 +34,7 @@ def sentence(comparison: Comparison, scripted: bool) -> str:
     """One comparison's verdict: tokens, then success. With no pair, success is the finding."""
     names = comparison.condition, comparison.baseline
     if not comparison.possible_pairs:
-        text = f"{n.listing(names)} have no scored task in common, so they cannot be compared"
+        text = f"{n.listing(names)} share no scored task and model, so they cannot be compared"
     elif not comparison.pairs:
         text = f"{whose(success_claim(comparison), scripted)}; {no_pair(scripted, 'both')}"
     else:
@@ -46,7 +44,7 @@ def sentence(comparison: Comparison, scripted: bool) -> str:
         text += f"; {success_claim(comparison)}"
     sides = comparison.condition_side, comparison.baseline_side
     errored = [
-        f"{n.plural(side.errored_runs, 'errored run')} under {name}"
+        f"{n.plural(side.errored_runs, 'run')} without a score under {name}"
         for side, name in zip(sides, names, strict=True)
         if side.errored_runs
     ]
@@ -64,7 +62,7 @@ def sentences(analysis: Analysis) -> list[str]:
             f"{own.successes:,} of {runs} succeeded, at a median of "
             f"{n.count(own.median_tokens)} tokens a run"
         )
-        errored = f", not counting {n.plural(own.errored_runs, 'errored run')}"
+        errored = f", not counting {n.plural(own.errored_runs, 'run')} without a score"
         said.append(
             f"Under {name}, {found if own.runs else 'no run was scored'}"
             f"{errored if own.errored_runs else ''}; there is no other condition to compare."

@@ -62,12 +62,12 @@ class Results:
     def turns(self) -> pd.DataFrame:
         """One row a model call, with its tokens, cost and text."""
         rows = [
-            run.key._asdict()
+            key
             | {"turn": number, "calls": len(turn.calls), "input": turn.usage.input}
             | turn.usage.model_dump(exclude={"served"})
             | {"cost_usd": self._manifest.models[run.model].price.cost(turn.usage)}
             | turn.model_dump(include={"finish_reason", "seconds", "text"})
-            for run in self._runs()
+            for key, run in self._runs()
             for number, turn in enumerate(run.conversation.turns, 1)
         ]
         return pd.DataFrame(rows)
@@ -76,8 +76,8 @@ class Results:
     def calls(self) -> pd.DataFrame:
         """One row a tool call, with its arguments and its result as the model saw it."""
         rows = [
-            run.key._asdict() | {"turn": number, "tool": tool_of(call)} | call.model_dump()
-            for run in self._runs()
+            key | {"turn": number, "tool": tool_of(call)} | call.model_dump()
+            for key, run in self._runs()
             for number, turn in enumerate(run.conversation.turns, 1)
             for call in turn.calls
         ]
@@ -133,8 +133,10 @@ class Results:
     def _scores_only(self) -> GbenchError:
         return GbenchError(f"{self.name} holds scores only; runs open from a results folder")
 
-    def _runs(self) -> Iterator[Run]:
-        return (self._read(row) for _, row in self.table.iterrows())
+    def _runs(self) -> Iterator[tuple[dict[str, Any], Run]]:
+        """Each with its key as the table has it."""
+        for _, row in self.table.iterrows():
+            yield {name: row[name] for name in RunKey._fields}, self._read(row)
 
     def _row(self, given: Any, wanted: dict[str, Any]) -> pd.Series:
         """A row that is shown may lack some of a run's key, so its label settles a tie."""

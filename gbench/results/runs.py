@@ -57,6 +57,7 @@ COLUMNS = [
     "unfinished",
     EARLIER_ROWS,
 ]
+_AS = " as "  # between a model and the one that answered for it
 _ORDER = ["task", "model", "effort", "condition", "run"]
 
 
@@ -66,10 +67,14 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
     rows, scores, endings = [], [], dict[RunKey, Ending]()
     latencies: dict[tuple[str, str], list[float]] = defaultdict(list)
     tool_uses: list[Counter[tuple[str, str]]] = []
+    answerers: dict[RunKey, str] = {}
     for path, run in read_runs(folder):
         rows.append(_measurements(run, manifest) | {"run_file": path.name})
         scores.append(_score(run, manifest, score or score_run) if run.ending.scored else {})
         endings[run.key] = run.ending
+        if named := [turn.usage.served for turn in run.conversation.turns if turn.model]:
+            models = {(served and served.model) or run.model for served in named}
+            answerers[run.key] = " and ".join(sorted(models))
         executed = [call for call in run.calls if call.executed]
         tool_uses.append(Counter((run.condition, tool_of(call)) for call in executed))
         for call in executed:
@@ -77,14 +82,19 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
 
     typical = {tool: median(seconds) for tool, seconds in latencies.items()}
     cut, held = starts.cut_and_held({key for key, ending in endings.items() if ending.scored})
-    not_done = any(key not in endings or endings[key].cut_short for key in manifest.planned)
     for row, scored, uses, key in zip(rows, scores, tool_uses, endings, strict=True):
-        row["unfinished"] = bool(cut or (manifest.unfinished and not_done))
+        row["unfinished"] = bool(cut or manifest.unfinished)
         if key in held:
             row["error"] = HELD_BACK
         elif scored:
             row |= scored | {"norm_time_s": sum(typical[tool] * n for tool, n in uses.items())}
     add_safety(rows, folder, manifest)
+    # Runs that different models answered under one name must not be matched or pooled.
+    seen = {(key.model, name) for key, name in answerers.items() if endings[key].scored}
+    kinds = Counter(model for model, _ in seen)
+    for row, key in zip(rows, endings, strict=True):
+        if kinds[key.model] > 1 and answerers.get(key, key.model) != key.model:
+            row["model"] += _AS + answerers[key]
     columns = list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))
     table = pd.DataFrame(rows, columns=columns)
     for name in table.select_dtypes(float):
@@ -93,6 +103,16 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
             table[name] = table[name].astype("Int64")
     table["norm_time_s"] = (table["norm_time_s"].astype(float) + _fitted_model_time(table)).round(3)
     return table.sort_values(_ORDER, ignore_index=True)
+
+
+def asked_for(model: str) -> str:
+    """The study's id of a model in the table of runs."""
+    return model.partition(_AS)[0]
+
+
+def keys_of(table: pd.DataFrame) -> set[RunKey]:
+    asked = table.assign(model=table["model"].map(asked_for))
+    return set(map(RunKey._make, asked[list(RunKey._fields)].itertuples(index=False)))
 
 
 def tool_costs(folder: Path) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from gbench.endings import HELD_BACK, INTERRUPTED, OVER_BUDGET, SUCCESSES
+from gbench.endings import OF_A_STOP, SUCCESSES
 from gbench.stats.headline import CELL
 from gbench.stats.intervals import median_interval, rate_interval, share_interval
 
@@ -60,9 +60,7 @@ def is_unfinished(table: pd.DataFrame) -> bool:
     """Whether these runs are of a study that was stopped. gbench 0.1.0 had no column for it."""
     if "unfinished" in table:
         return bool(table["unfinished"].isin([True]).any())
-    return "error" in table and bool(
-        table["error"].isin([HELD_BACK, INTERRUPTED, OVER_BUDGET]).any()
-    )
+    return "error" in table and bool(table["error"].isin(OF_A_STOP).any())
 
 
 def scored(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gbench.endings import OF_A_STOP
 from gbench.errors import GbenchError
 from gbench.stats.analysis import bundled_method
 from gbench.stats.cells import is_unfinished, marked, model_names
@@ -41,10 +42,15 @@ class Gate:
 
 def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
     """Compare two tables of runs, for these models. Tokens may grow by the share `tolerance`."""
+    new, old = marked(new), marked(old)
     for side, table in ("new", new), ("old", old):
-        if is_unfinished(table):
+        # Runs that only broke are dealt with below: the others may still show a regression.
+        only_broke = table["errored"].any() and not table["error"].isin(OF_A_STOP).any()
+        if is_unfinished(table) and not only_broke:
             raise GbenchError(f"the {side} study is unfinished; finish it with gbench run first")
-    new, old, notes = _common_runs(marked(new), marked(old))
+    broken = _cells(new[new["errored"]]) & _cells(old[~old["errored"]])
+    new, old, notes = _common_runs(new, old)
+    _refuse_other_models(new, old)
     if not old["solved"].any():
         raise GbenchError("the old runs hold no success, so the new ones cannot be worse")
     before = dict(list(old.groupby(_subjects(old))))
@@ -60,6 +66,11 @@ def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
         check.status = Status.WORSE if p < bundled_method().ALPHA else check.status
 
     result = Gate(checks, notes)
+    if broken and not result.worse:
+        raise GbenchError(
+            f"new runs of {_named(broken)} have an error, which could hide a regression; "
+            "repeat them with gbench run"
+        )
     repeated = any(runs.duplicated(CELL).any() for runs in (new, old))
     if not (result.worse or repeated or new["scripted"].all()):
         raise GbenchError("one run a cell cannot tell a change from chance; use --runs 5")
@@ -93,6 +104,18 @@ def _common_runs(
             notes.append(f"Left out for an error: {errors} of the {len(runs)} {side} runs.")
     shared = pd.DataFrame(sorted(ours & theirs), columns=CELL)
     return new[~new["errored"]].merge(shared), old[~old["errored"]].merge(shared), notes
+
+
+def _refuse_other_models(new: pd.DataFrame, old: pd.DataFrame) -> None:
+    """A host's new spelling of the model that was asked for is no other model."""
+    runs = pd.concat([new, old], keys=["new", "old"])
+    runs = runs.reindex(columns=["model", "answered_by", "served_otherwise"])
+    for model, own in runs.dropna(subset="answered_by").groupby("model"):
+        sides = [set(side) for _, side in own["answered_by"].groupby(level=0)]
+        rerouted = own["served_otherwise"].astype(str).str.contains("answered by").any()
+        if rerouted and len(sides) == 2 and not sides[0] & sides[1]:
+            now, then = map(min, sides)
+            raise GbenchError(f"{model} is answered by {now}, and was by {then} in the old runs")
 
 
 def _cells(runs: pd.DataFrame) -> set[tuple[str, ...]]:

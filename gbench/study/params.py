@@ -47,6 +47,7 @@ class ModelSpec(Strict):
     thinking_budget: int | None = Field(default=None, ge=1)  # tokens, at effort `default`
     stream: bool | None = None
     cache: bool = True
+    _first_release: bool = False  # the folder has runs of it by gbench 0.1.0
 
     @property
     def scripted(self) -> bool:

@@ -225,6 +225,6 @@ def _cell_tables(cells: pd.DataFrame) -> Iterator[Table]:
                 ]
             )
             links.append({"condition": condition})
-        columns = ["Successes", "Errored runs", "Cells with no success", "Tokens per success"]
+        columns = ["Successes", "Without a score", "Cells with no success", "Tokens per success"]
         caption = f"{group}. Tokens per success are over all scored runs, failures included."
         yield Table(["Condition", *columns], rows, caption, links)

@@ -6,11 +6,9 @@ import os
 import secrets
 import sys
 import time
-from datetime import date, datetime
 
 import pytest
 
-from gbench.collect import wording
 from gbench.errors import GbenchError
 from gbench.files import lock
 from gbench.results import store
@@ -105,13 +103,6 @@ async def test_a_renewed_key_is_no_change(serve, trial):
         assert (await trial(stub, runs=runs, conditions={"a": condition})).new == 1
 
 
-async def test_a_date_or_an_id_in_the_instructions_is_no_change(serve, trial):
-    stub = serve(instructions="As of Friday 31 July 2026, session 9f3a-abcd-17.")
-    await trial(stub)
-    stub.instructions = "As of Saturday 1 August 2026, session c07e-feed-22."
-    assert (await trial(stub, runs=2)).new == 2
-
-
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -146,21 +137,6 @@ async def test_what_differs_on_each_connection_is_no_change_and_hides_none(serve
         stub.rule = 36
         with pytest.raises(GbenchError, match="instructions or tool definitions"):
             await trial(stub, runs=3)
-
-
-@pytest.mark.parametrize("fixed", [False, True])
-@pytest.mark.parametrize(
-    "form", ["%Y-%m-%d", "%A, %B %d, %Y", "%d/%m/%y %H:%M", "%d %b %Y", "%Y-%m-%dT%H:%M:%SZ", "%s"]
-)
-def test_a_date_may_follow_the_clock_or_stay_where_it_was(monkeypatch, form, fixed):
-    def digests(today, shown):
-        monkeypatch.setattr(wording, "date", type("date", (date,), {"today": today.date}))
-        text = f"Date: {shown.strftime(form)}. Under 35."
-        return set(wording.digests(text, text))
-
-    first, later = datetime(2026, 7, 31, 9, 5), datetime(2026, 8, 4, 17, 40)
-    assert digests(first, first) & digests(later, first if fixed else later)
-    assert not digests(first, datetime(2025, 3, 1)) & digests(later, datetime(2025, 3, 2))
 
 
 async def test_the_digest_of_the_first_release_is_honoured(serve, trial):

@@ -7,12 +7,14 @@ import shutil
 from statistics import fmean
 
 import pytest
+from aiohttp import web
 
 from gbench import results
 from gbench.errors import GbenchError
 from gbench.records import RunKey
 from gbench.report import ReportData, gate, verdict_of
 from gbench.report.cautions import about_the_runs
+from gbench.report.sections import compose
 from gbench.results.analysis import analyse
 from gbench.results.runs import HELD_BACK, runs_table, tool_costs
 from gbench.results.starts import STARTS, Starts
@@ -71,6 +73,22 @@ async def test_every_reader_holds_back_the_survivors_and_says_so(stopped, trial,
         for sides in (source, trial.out), (trial.out, source):
             with pytest.raises(GbenchError, match="study is unfinished"):
                 gate.compare(*sides)
+
+
+async def test_runs_that_broke_leave_a_study_unfinished_for_every_reader(serve, trial):
+    replies = iter([{"content": ANSWER}] * 3)
+    stub = serve(chat=lambda request: next(replies, None) or web.Response(status=400))
+    assert (await trial(stub, runs=2)).unfinished
+    analysis = analyse(results.load(trial.out))
+    assert analysis.results.unfinished and analysis.headline.unfinished
+    verdict = verdict_of(analysis.headline)
+    assert "1 run without a score" in verdict and "held back" not in verdict
+
+
+async def test_the_first_page_says_how_many_runs_were_planned(stopped, trial):
+    await trial(stopped, **STUDY | {"runs": 15, "budget_usd": 0.001})
+    page = compose(ReportData(analyse(results.load(trial.out))))
+    assert page.subtitle.endswith("8 runs of 30 planned")
 
 
 async def test_the_report_of_a_resumed_study_counts_the_runs_that_began_again(stopped, trial):

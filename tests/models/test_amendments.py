@@ -94,6 +94,13 @@ async def test_gemini_gets_a_schema_whole(cast, provider, stream):
     assert declared["parametersJsonSchema"] == schema and "parameters" not in declared
 
 
+async def test_gemini_goes_on_with_the_tools_that_the_first_release_sent(cast, provider):
+    start = cast("gemini/gemini-3.8-flash")
+    start.roster.study.models[0]._first_release = True
+    await start().turn()
+    assert "parametersJsonSchema" not in str(provider.requests[0]["tools"])
+
+
 @pytest.mark.parametrize(
     "commands", [[["minimal", "low"]], [["default", "none"]], [["low", "high"], ["minimal"]]]
 )

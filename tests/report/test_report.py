@@ -154,7 +154,7 @@ def test_errored_runs_stand_beside_the_rates():
     runs = made_up.table(conditions={"lean": (5_000, 1), "baseline": (50_000, 1)})
     broke = runs["condition"].eq("baseline") & runs["run"].eq(5)
     runs.loc[broke, ["error", "outcome", "correctness"]] = ["timed out", None, None]
-    assert "That leaves out 3 errored runs under baseline." in said(runs)
+    assert "That leaves out 3 runs without a score under baseline." in said(runs)
     text = words(made_up.data(runs))
     assert "3; with them, 80% to 100%" in text
     assert "100% (k = 4)" in text
@@ -264,7 +264,7 @@ def test_the_terminals_verdict_needs_no_heavy_import(folder):
         "assert not {'numpy', 'pandas', 'matplotlib'} & set(sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program, folder], text=True)
-    assert printed.splitlines() == expected
+    assert printed.splitlines() == [verdict.UNFINISHED, *expected]
 
 
 def test_the_published_runs_keep_their_figures_and_their_credit(published):

@@ -68,11 +68,27 @@ def test_a_model_that_repeats_itself_is_judged_as_a_script_is():
 
 
 def test_what_is_not_compared_is_said():
-    new = table(OLD[OLD.task != "r2"], cell("new", [BROKE]))
-    assert gate(new, OLD).notes == [
-        "Left out for an error: 1 of the 21 new runs.",
+    old = table(OLD, cell("new", [BROKE])).assign(unfinished=True)
+    assert gate(OLD[OLD.task != "r2"], old).notes == [
         "Not compared, as only the old runs have them: m on r2 under new and 1 more.",
+        f"Left out for an error: 1 of the {len(old)} old runs.",
     ]
+
+
+def test_new_runs_that_broke_never_pass_but_the_others_may_fail():
+    old = cell("c", around(100))
+    with pytest.raises(GbenchError, match="could hide a regression"):
+        gate(cell("c", [*around(100), BROKE]), old)
+    assert worse(cell("c", [*around(500), BROKE]).assign(unfinished=True), old) == {("c", "tokens")}
+
+
+def test_runs_that_another_model_answered_are_refused_and_a_new_spelling_is_not():
+    old = OLD.assign(answered_by="small")
+    assert not worse(OLD.assign(answered_by="host/small"), old)
+    rerouted = OLD.assign(answered_by="large", served_otherwise="answered by large")
+    assert not worse(rerouted, rerouted)
+    with pytest.raises(GbenchError, match="answered by large, and was by small"):
+        gate(rerouted, old)
 
 
 @pytest.mark.parametrize(
