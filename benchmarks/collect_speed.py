@@ -26,7 +26,7 @@ from tests.stub.studies import write_study
 
 INSPECT = "inspect-ai==0.3.299"
 BIN = Path(sys.executable).parent
-REPEATS = 3
+REPEATS = 5
 
 
 @contextmanager

@@ -2,8 +2,11 @@
 
 import gc
 from collections import Counter
-from contextlib import AsyncExitStack
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
+
+import sniffio
 
 from gbench.collect import preflight, resume
 from gbench.collect.plan import MatchedSet
@@ -40,9 +43,7 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
             from gbench.collect.cluster import on_cluster
 
             perform = await stack.enter_async_context(on_cluster(runner, plan, out_dir))
-        # The libraries' million objects would otherwise be walked at every full collection.
-        gc.freeze()
-        stack.callback(gc.unfreeze)
+        stack.enter_context(_less_overhead())
         schedule = Schedule(progress, providers, runner.study.concurrency, perform)
         not_started = await schedule.run(plan.pending)
 
@@ -99,3 +100,18 @@ def _why_unfinished(
             f"about {max(needed, 0.01):.2f} should do"
         )
     return f"{'. '.join(c.rstrip('.') for c in causes)}.\nThe same command goes on from here."
+
+
+@contextmanager
+def _less_overhead() -> Iterator[None]:
+    """Spare each turn some work that Python and anyio would repeat."""
+    thresholds = gc.get_threshold()
+    gc.freeze()  # or the libraries' million objects are walked at every full collection
+    gc.set_threshold(20_000)  # a turn makes thousands of objects that live until its reply
+    known = sniffio.current_async_library_cvar.set("asyncio")  # or anyio asks at every await
+    try:
+        yield
+    finally:
+        sniffio.current_async_library_cvar.reset(known)
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()

@@ -57,6 +57,7 @@ class LanguageModel:
         self._first_request = 0
         self._size = 0  # of the latest request, in bytes
         self._counted = 0, 0  # the bytes and the tokens of the last one that got a reply
+        self._turn_bytes: list[int] = []  # a turn is measured once, when its results are in
         self._max_tokens: int = model.settings.request[model.settings.limit_name]
         self._sent: dict[str, Any] = {}
         self._asked_for_marks = False  # in the latest request
@@ -136,7 +137,9 @@ class LanguageModel:
 
     def _worst_case(self, conversation: Conversation) -> Usage:
         """The last request's tokens and all that is new, with no cache hit, and a full reply."""
-        self._size, (size, known) = len(to_json(conversation)), self._counted
+        self._turn_bytes += [len(to_json(t)) for t in conversation.turns[len(self._turn_bytes) :]]
+        self._size = len(to_json(conversation, exclude={"turns"})) + sum(self._turn_bytes)
+        size, known = self._counted
         sent, price = known + max(self._size - size, 0) // BYTES_A_TOKEN, self._run.price
         written = sent if (price.cache_write or 0) > price.input else 0
         worst = Usage(uncached_input=sent - written, cache_write=written, output=self._max_tokens)
