@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -23,6 +24,7 @@ class Log(Generic[RecordT]):
 
     def __init__(self, path: Path, record: type[RecordT]) -> None:
         self._path, self._record = path, record
+        self._file: BinaryIO | None = None  # kept open, since each model call adds two lines
 
     def read(self) -> Iterator[RecordT]:
         with suppress(FileNotFoundError), self._path.open("rb") as lines:
@@ -32,9 +34,15 @@ class Log(Generic[RecordT]):
 
     def add(self, record: RecordT) -> None:
         line = record.model_dump_json(exclude_defaults=True).encode() + b"\n"
-        with self._path.open("a+b") as file:
+        file, self._file = self._file, None  # after a failed write, the end is looked at again
+        if file is None:
+            file = self._path.open("a+b", buffering=0)
+            weakref.finalize(self, file.close)
             file.seek(max(file.tell() - 1, 0))
-            file.write(line if file.read(1) in (b"", b"\n") else b"\n" + line)
+            line = line if file.read(1) in (b"", b"\n") else b"\n" + line
+        while line:
+            line = line[file.write(line) :]
+        self._file = file
 
 
 def write_atomically(path: Path, text: str) -> None:
