@@ -1,11 +1,11 @@
 """A conversation in litellm's message format."""
 
-import hashlib
 import json
 import re
 from itertools import pairwise
 from typing import Any
 
+from gbench.files import digest
 from gbench.models import block_order
 from gbench.models.schemas import without_top_level_union
 from gbench.records import Call, Conversation, Tool, Turn
@@ -21,7 +21,7 @@ def legal_name(name: str) -> str:
     if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name):
         return name
     readable = re.sub(r"^(?=[0-9-])|[^A-Za-z0-9_-]", "_", name)[:55]
-    return f"{readable}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    return f"{readable}_{digest(name.encode())}"
 
 
 def names_claude(name: str) -> bool:

@@ -1,6 +1,5 @@
 """What the analysis notebook saves, and the report notebooks read."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +11,7 @@ import pandas as pd
 
 from gbench import stats
 from gbench.cells import definitions, edited
-from gbench.files import write_atomically
+from gbench.files import digest, write_atomically
 from gbench.formats import listing
 from gbench.messages import say
 from gbench.results.csvfile import write_csv
@@ -135,4 +134,4 @@ def _fingerprint(table: pd.DataFrame) -> str:
     runs = stats.marked(table).reindex(columns=[*CELL, *_FLAGS, *_NUMBERS])
     text = runs.astype(dict.fromkeys(_NUMBERS, float)).to_csv(index=False, float_format="%.10g")
     text += "unfinished" * is_unfinished(table)
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    return digest(text.encode(errors="replace"), 64)

@@ -1,6 +1,5 @@
 """The table of runs as the scoring notebook left it, for the notebooks that follow."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from gbench.errors import GbenchError
-from gbench.files import write_atomically
+from gbench.files import digest, write_atomically
 from gbench.formats import plural
 from gbench.records import Golden, Run
 from gbench.results.manifest import Manifest
@@ -51,7 +50,7 @@ def fingerprint(folder: Path, manifest: Manifest) -> str:
     files = [(path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in run_files(folder)]
     study = manifest.model_dump_json(include={"tasks", "models", "unfinished"})
     inputs = [version("gbench"), study, files]
-    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
+    return digest(json.dumps(inputs).encode(), 64)
 
 
 def save(table: pd.DataFrame, rule: str | None, of: str, out_dir: Path) -> None:
