@@ -261,3 +261,7 @@ class Golden(BaseModel):
     columns: list[str]
     rows: list[Row]
     ties: list[Row] = []  # rows past the row cap that tie with the last one inside it
+    places: list[int] = []  # each row's place, shared by rows that tie; by default 0, 1, 2 …
+    ordered: bool = False  # an answer must give the rows in the order of their places
+    unanswerable: bool = False  # the data cannot say, and the right answer says so
+    alternatives: "list[Golden]" = []  # other answers that are just as right

@@ -142,6 +142,7 @@ class Study(Strict):
 
     name: str = Field(default="study", pattern=r"^\w[\w .-]*$")
     data: Path | None = None
+    database: str | None = Field(default=None, repr=False)  # a file or a SQLAlchemy URL
     reference_date: date = Field(default_factory=lambda: worlds.default().reference_date)
     tasks: Names = Field(default_factory=lambda: [*worlds.default().default_tasks], min_length=1)
     runs: Count = 5

@@ -100,6 +100,7 @@ class Rubric(Strict):
     descending: bool = False
     limit: PositiveInt | None = None
     columns: dict[Word, Column] = {}
+    tolerance: NonNegativeFloat | None = None  # of every number whose column states none
     set_weight: PositiveFloat | None = None  # 50 for a read, 70 for a write
     checks: dict[Name, Check] | None = None  # by default the other columns share the rest of 100
     fields: Words = []  # what field_presence_ok looks for; by default all that is not optional

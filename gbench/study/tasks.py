@@ -62,6 +62,10 @@ class Task(Strict):
     prompt: Text
     system: str = ""
     golden: GoldenSource
+    ordered: bool | None = (
+        None  # the golden's own order is required; by default, if it is asked for
+    )
+    db: str | None = None  # fills `{db}` in the study's database
     writes: Writes | None = None
     rubric: Rubric = Field(default_factory=Rubric)
     irrelevant: Words = []
