@@ -1,5 +1,6 @@
 """gbench run: execute a study's notebooks."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,14 +29,17 @@ def command(
     runs: Annotated[int | None, Option(help="Runs of each model, task and condition.")] = None,
     effort: Annotated[str | None, Option(help="The reasoning effort of every model.")] = None,
     data: Annotated[Path | None, Option(help="A folder with your own tables.")] = None,
+    database: Annotated[str | None, Option(help="A file or a URL: gold SQL runs here.")] = None,
     budget: Annotated[float | None, Option(help="USD for the whole study.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan and its cost.")] = False,
     no_report: Annotated[bool, Option("--no-report", help="Stop after the CSV tables.")] = False,
 ) -> None:
     """Collect a study's runs, or go on with them, then analyse them and write the report."""
-    from gbench.study.params import load_study
+    from gbench.study.params import DATABASE_VARIABLE, load_study
     from gbench.study.yamlfile import read_yaml
 
+    if database:
+        os.environ[DATABASE_VARIABLE] = database
     path = paths.find(params, "params", ".yaml")
     flags = {
         "tasks": task,

@@ -1,5 +1,6 @@
 """A study's parameters, validated."""
 
+import os
 import re
 from collections.abc import Sequence
 from datetime import date
@@ -19,11 +20,14 @@ from pydantic import (
 from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.records import Limits, Price
+from gbench.study.database import Database, from_here, locate
 from gbench.study.tasks import Task, load_task
 from gbench.study.yamlfile import read_yaml
 from gbench.validation import Strict, validate
 
 PIPELINE = ["01_goldens", "02_collect", "02_score", "03_analysis", "04_figures"]
+# How --database reaches a notebook. As a parameter, its password would be in the executed copy.
+DATABASE_VARIABLE = "GBENCH_DATABASE"
 
 
 def as_list(given: Any) -> Any:
@@ -191,6 +195,9 @@ class Study(Strict):
     def task_names(self) -> list[str]:
         return [Path(task).stem for task in self.tasks]
 
+    def database_of(self, task: Task) -> Database | None:
+        return locate(self.database, self.folder, task.db) if self.database else None
+
     def tasks_of(self, condition: str) -> list[str]:
         chosen = self.conditions[condition].tasks
         return [name for name in self.task_names if chosen is None or name in chosen]
@@ -219,6 +226,7 @@ def load_study(
     runs: int | None = None,
     effort: str | None = None,
     data: str | Path | None = None,
+    database: str | None = None,
     budget_usd: float | None = None,
 ) -> Study:
     """The study in a file, or a bundled one by name, narrowed as the command line's flags do.
@@ -241,6 +249,8 @@ def load_study(
         content["data"] = (path.parent / study.data.expanduser()).resolve()
     if data:
         content["data"] = paths.typed(data, "data")
+    if database := database or os.environ.get(DATABASE_VARIABLE):
+        content["database"] = from_here(database)
     if budget_usd is not None:
         content["budget_usd"] = budget_usd
     if runs is not None:
