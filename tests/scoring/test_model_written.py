@@ -14,8 +14,6 @@ from gbench.study.tasks import load_task
 from gbench_lab.defaults import REFERENCE_DATE
 
 FOLDER = Path(__file__).parent / "model_written"
-# These labels forgive a dropped accent. The scorer holds that such a name may be another account.
-KNOWN = dict.fromkeys(["a016", "f011", "f065", "f090"], "solved")
 
 
 @cache
@@ -37,7 +35,7 @@ def test_verdicts_agree_with_the_labels(path):
     with path.open(encoding="utf-8") as file:
         answers = [json.loads(line) for line in file]
     assert len(answers) >= 50
-    labels = {answer["id"]: KNOWN.get(answer["id"], answer["label"]) for answer in answers}
+    labels = {answer["id"]: answer["label"] for answer in answers}
     assert {answer["id"]: verdict(answer) for answer in answers} == labels
 
 

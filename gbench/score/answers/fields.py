@@ -8,7 +8,14 @@ from typing import Any
 
 from gbench.score.answers.figures import same_number, stated_date, stated_number
 from gbench.score.answers.labels import LabelReader
-from gbench.score.answers.words import bare_name, header_words, is_blank, normalized, position
+from gbench.score.answers.words import (
+    accent_restorer,
+    bare_name,
+    header_words,
+    is_blank,
+    normalized,
+    position,
+)
 from gbench.study.rubric import Column, Label
 
 MAX_CELL_CHARS = 400  # of a label, number or date
@@ -53,6 +60,7 @@ class Field:
         self._by_bare = {
             bare_name(text): text for text in spellings if sharing[bare_name(text)] == 1
         }
+        self._restore = accent_restorer(sharing)
         self._golden = {value: self._read(value) for value in set(values)}
         self._seen: dict[str, Reading | None] = {}
         self._chars_left = MAX_WORDING_CHARS + 200 * len(values)
@@ -84,7 +92,7 @@ class Field:
         if self.kind == "text":
             if (normal := normalized(text)) in self.spellings:
                 return normal
-            name = bare_name(text)
+            name = self._restore(bare_name(text))
             return self._by_bare.get(name, normal if name in self.spellings else name)
         if len(text) > MAX_CELL_CHARS:
             return None

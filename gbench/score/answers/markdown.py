@@ -23,8 +23,8 @@ MAX_COLUMNS = 40
 MAX_MARKS = 5_000  # of inline markup parsed in one answer; a link or a bold word has one to four
 
 _MARKDOWN = MarkdownIt("commonmark").enable("strikethrough")
-# Comments, and the colours of a terminal.
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|\x1b\[[\d;]*m", re.S)
+# Comments, and the colours of a terminal. A comment that opens inside a line ends with that line.
+_HIDDEN = re.compile(r"<!--(?:(?<![^\n]<!--)(?:(?!<!--)[\s\S])*?|(?:(?!<!--).)*?)-->|\x1b\[[\d;]*m")
 _LINE = re.compile(r"^[^\n|│┃\t]*+[|│┃\t].*", re.MULTILINE)
 _RULE = re.compile(r"[\s|:+]*+[-=–—─]+(?:[\s|:+]++[-=–—─]*+)*+")
 _BORDERS = re.compile(r"[\s+=\-─-╿]*")
@@ -65,10 +65,14 @@ class _Line:
     has_edge: bool
 
 
+def visible(text: str) -> str:
+    """The text that a reader sees: no thinking, comments or colours."""
+    return _HIDDEN.sub("", without_thinking(text.replace("\r\n", "\n").replace("\r", "\n")))
+
+
 def find_tables(text: str) -> tuple[list[Table], int]:
     """The tables in order, and how many table lines lie past the limits."""
-    text = _HIDDEN.sub("", without_thinking(text.replace("\r\n", "\n").replace("\r", "\n")))
-    lines, left_over = _table_lines(with_pipes(text, MAX_TABLES))
+    lines, left_over = _table_lines(with_pipes(visible(text), MAX_TABLES))
     tables: list[Table] = []
     has_edges = False
     for at, line in enumerate(lines):

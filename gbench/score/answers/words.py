@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 
 _BLANK = re.compile(r"[-–—−.·…\s]*|n/?a|n\.a\.|null|nan|not applicable")
 _TYPOGRAPHY = str.maketrans("‘’ʼ“”‐‑–—−", "'''\"\"-----")
@@ -11,6 +12,7 @@ _RANK_OR_ID = re.compile(
     r"^#?\d{1,4}[.)] | \((?:(?:id:? ?|#)[\w-]+|0\d\d\w+|tied?)\)$| id:? ?\d\w*$"
 )
 _PUNCTUATION = re.compile(r"[.,](?= |$)")
+_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øłđħı", "oldhi")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _HEADER_WORD = re.compile(r"[^\W\d_]+|\d+")
 
@@ -26,6 +28,32 @@ def bare_name(text: str) -> str:
     """A name without what a writer adds to it: a rank, an id, emoji, the point after "Inc"."""
     text = normalized(text if text.isascii() else _SYMBOLS.sub(" ", text).translate(_TYPOGRAPHY))
     return _PUNCTUATION.sub("", _RANK_OR_ID.sub("", text)).replace(" and ", " & ")
+
+
+def accent_restorer(names: Iterable[str]) -> Callable[[str], str]:
+    """Gives a normalized text the accents that it dropped, if only one of these names fits it.
+
+    >>> restore = accent_restorer(["café olé", "rené", "réne", "noel"])
+    >>> [restore(text) for text in ("cafe olé", "rene", "noël")]
+    ['café olé', 'rene', 'noël']
+    """
+    alike: dict[str, set[str]] = {}
+    for name in names:
+        alike.setdefault(_unaccented(name), set()).add(name)
+
+    def restore(text: str) -> str:
+        fitting = [
+            name
+            for name in alike.get(_unaccented(text), ())
+            if all(a in (b, _unaccented(b)) for a, b in zip(text, name, strict=False))
+        ]
+        return fitting[0] if len(fitting) == 1 else text
+
+    return restore
+
+
+def _unaccented(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFD", text).translate(_ACCENTS)
 
 
 def is_blank(text: str) -> bool:
