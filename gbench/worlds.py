@@ -7,7 +7,7 @@ their types are `Any` here, and the docstrings name them.
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from importlib.metadata import entry_points
@@ -35,6 +35,7 @@ class Published:
     credit: str
     caution: str
     notebooks: Sequence[str] = ()  # those that report on it, if not the standard ones
+    conditions: Mapping[str, str] = field(default_factory=dict)  # what each is, by name
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,10 @@ class World:
     def check_live_data(self, study: Any) -> list[str]:
         """Refuse a `Study` whose verifier's `tables` differ from its data. Returns notes."""
         return []
+
+    def describe(self, condition: Recorded) -> str:
+        """What a condition of this world's is, in a few words for the report. Else nothing."""
+        return ""
 
     def cautions(self, conditions: Mapping[str, Recorded]) -> list[str]:
         """What a report must say about these conditions, given by name."""

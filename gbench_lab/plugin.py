@@ -29,7 +29,13 @@ def _by_cdata(repository: str, runs: int, first_tokens: set[int], **more: Any) -
 
 TOOLKIT_NOTEBOOKS = ("03_analysis", "toolkits")
 GATEWAY_RUNS = _by_cdata(
-    "CDataSoftware/connect-ai-gateway-benchmark", 810, {67_743, 106_429, 629_690}
+    "CDataSoftware/connect-ai-gateway-benchmark",
+    810,
+    {67_743, 106_429, 629_690},
+    conditions={
+        "connect_ai_gateway": "CData's Connect AI, with SQL across three systems",
+        "open_source_gateway": "a gateway that passes on each system's own tools",
+    },
 )
 TOOLKIT_RUNS = _by_cdata(
     "CDataSoftware/connect-ai-model-benchmark",
@@ -37,6 +43,14 @@ TOOLKIT_RUNS = _by_cdata(
     {14_857, 15_180, 14_756},
     notebooks=TOOLKIT_NOTEBOOKS,
 )
+_SURFACES = {
+    "federated": "one SQL interface to three systems",
+    "passthrough": "three systems' own tools, behind a proxy",
+    "raw": "SQL on raw tables",
+    "toolkit": "curated tools that apply the business rules",
+    "unguarded": "curated tools and a bare insert",
+    "guarded": "curated tools and an insert that checks each row",
+}
 
 
 class Lab(World):
@@ -96,6 +110,19 @@ class Lab(World):
         from gbench_lab.live.check import check_live_data
 
         return check_live_data(study)
+
+    def describe(self, condition: Recorded) -> str:
+        if "gateway" in condition:
+            return f"three systems' own tools, behind the gateway {condition['gateway']}"
+        if not (spec := condition.get("lab")):
+            return ""
+        options = json.loads(spec) if spec.startswith("{") else {"surface": spec}
+        if "file" in options:
+            return f"the tools in {Path(options['file']).name}"
+        surface = options.pop("surface", "federated")
+        switches = ", ".join(f"{key}: {str(value).lower()}" for key, value in options.items())
+        what = _SURFACES.get(surface, f"the {surface} system's own tools")
+        return f"{what} ({switches})" if switches else what
 
     def cautions(self, conditions: Mapping[str, Recorded]) -> list[str]:
         from gbench.formats import listing

@@ -12,9 +12,11 @@ WORSE = 3  # 1 is a mistake in the input, and 2 in the command line
 
 
 def command(
-    source: Annotated[str, Argument(help="A results folder, or a runs_raw.csv's path or URL.")],
+    source: Annotated[
+        str, Argument(help="A results folder, or the path or URL of a CSV or JSON Lines file.")
+    ],
     out_dir: Annotated[
-        Path | None, Option(help="By default the results folder, or results/<the CSV's name>.")
+        Path | None, Option(help="By default the results folder, or results/<the file's name>.")
     ] = None,
     baseline: Annotated[
         str | None, Option(help="The condition that the others are compared with.")

@@ -150,7 +150,11 @@ def _usable_conditions(runner: Runner) -> dict[str, ConditionRecord]:
         except MissingVariableError as error:
             missing.append(f"{name} is left out: {error}")
             continue
-        usable[name] = ConditionRecord(endpoint=endpoint, context_supplied=bool(condition.context))
+        usable[name] = ConditionRecord(
+            endpoint=endpoint,
+            description=condition.description,
+            context_supplied=bool(condition.context),
+        )
     if not usable:
         raise GbenchError(f"no condition is left to run. {'; '.join(missing)}")
     for line in missing:

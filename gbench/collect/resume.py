@@ -84,7 +84,9 @@ def carry_over(now: Manifest, earlier: Earlier) -> Manifest:
             by_task = {part: getattr(old, part) | getattr(record, part) for part in parts}
             conditions[name] = record.model_copy(update=by_task)
         else:
-            conditions[name] = old.model_copy(update={"endpoint": record.endpoint})
+            conditions[name] = old.model_copy(
+                update=record.model_dump(include={"endpoint", "description"})
+            )
     versions = {
         name: ", ".join(dict.fromkeys([*before.versions.get(name, new).split(", "), new]))
         for name, new in now.versions.items()

@@ -1,4 +1,4 @@
-"""A study's runs as tables, from a results folder or from a runs_raw.csv."""
+"""A study's runs as tables, from a results folder, a file or a DataFrame."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ from gbench.results.runs_csv import read_runs_csv
 from gbench.results.scores import Revise
 from gbench.results.store import read_manifest, read_run
 from gbench.stats.cells import is_unfinished, matrix
+from gbench.stats.given import from_frame
 
 _SHARED = {*RunKey._fields, "scripted", "provider", "cost_per_correct"}
 
@@ -31,7 +32,7 @@ class Results:
     name: str
     manifest: Manifest | None = None
     folder: Path | None = None
-    file: Path | None = None  # the CSV that was read
+    file: Path | None = None  # the file that was read
     fingerprint: str = ""  # of the folder, when it was read
     own_rule: str | None = None  # set when the scores are not those of gbench's scorer
 
@@ -165,12 +166,14 @@ class Results:
 
 
 def load(
-    source: str | Path,
+    source: str | Path | pd.DataFrame,
     name: str | None = None,
     revise: Revise | None = None,
     saved_in: str | Path | None = None,
 ) -> Results:
     """A folder's runs are scored afresh, unless `saved_in` holds the scores of these very runs."""
+    if isinstance(source, pd.DataFrame):
+        return Results(from_frame(source), name or "runs")
     with sources.located(source) as path:
         if not path.is_dir():
             return Results(read_runs_csv(path), name or sources.label(source, path), file=path)

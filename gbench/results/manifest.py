@@ -19,6 +19,7 @@ class TaskRecord(BaseModel):
 
 class ConditionRecord(BaseModel):
     endpoint: dict[str, str]  # what defines it, less any secret
+    description: str = ""  # the study's own words
     tools: dict[str, list[str]] = {}  # by task
     wording: dict[str, str] = {}  # by task: a digest of the instructions and tool definitions
     digests: dict[str, list[str]] = {}  # the same with their numbers; gbench 0.1.0 had none

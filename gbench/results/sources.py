@@ -33,7 +33,7 @@ def located(source: str | Path) -> Iterator[Path]:
         return
     path = paths.typed(source, "source")
     if not path.exists():
-        raise GbenchError(f"{source} does not exist; give a results folder or a {RUNS_CSV}")
+        raise GbenchError(f"{source} does not exist; give a results folder or a file of runs")
     if path.is_dir() and not ((path / MANIFEST).is_file() and run_files(path)):
         if (path / RUNS_CSV).is_file():
             path /= RUNS_CSV

@@ -99,6 +99,7 @@ class Condition(Strict):
     url: str | None = None
     command: str | None = None
 
+    description: str = ""  # what the report says that it is
     write_url: str | None = None
     headers: dict[str, str] = Field(default={}, repr=False)
     basic: BasicAuth | None = None

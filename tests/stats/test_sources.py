@@ -63,12 +63,18 @@ def test_a_file_saved_from_a_spreadsheet_gives_the_same_headline(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a,b\n1,2\n", "not a runs_raw.csv: it has no task"),
+        (
+            "a,b\n1,2\n",
+            "has no column for task, condition, success and cost or tokens; it has a, b",
+        ),
         (CSV.splitlines()[0] + "\n", "has 0 runs"),
         (CSV.replace("solved", "great", 1), "line 2, column outcome: 'great' is not one of"),
         (CSV.replace("42500", "many", 1), "line 2, column total_tokens: 'many' is not a number"),
         (CSV.replace("42500", "-1", 1), "is negative"),
-        (CSV.replace("42500", "", 1), "is blank, though the run has no error"),
+        (
+            CSV.replace("42500", "", 1).replace("cost_usd", "note"),
+            "is blank, though the run has no error",
+        ),
         (CSV.replace("True", "perhaps", 1), "neither true nor false"),
         (CSV.replace(",new,", ",New,", 1), "other capitals"),
         (CSV + CSV.splitlines()[1] + "\n", "repeats an earlier line's run"),

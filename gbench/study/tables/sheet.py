@@ -25,12 +25,13 @@ class Sheet:
     lines: Sequence[int]  # of each row in the file
     decimal_mark: str | None = None  # what the format implies, where the cells don't say
     ambiguous_texts: set[str] | None = None  # in a workbook, the text cells such as 1.234
+    unit: str = "line"  # what `lines` counts
 
     def error(self, column: str, row: int, problem: str) -> GbenchError:
         """A message that ends with the cell and `problem`, such as `'x' is not a number`."""
         cell = self.columns[column][row]
         shown = repr(cell if len(cell) <= 60 else f"{cell[:57]}...") if cell else "the cell"
-        place = f"{self.source}, line {self.lines[row]}, column {column}"
+        place = f"{self.source}, {self.unit} {self.lines[row]}, column {column}"
         return GbenchError(f"{place}: {shown} {problem}")
 
     def numbers(self, column: str, whole: bool = False) -> list[Number | None]:
