@@ -203,6 +203,25 @@ class RunKey(NamedTuple):
     run: int
 
 
+class Golden(BaseModel):
+    """A task's right answer, with every cell as its CSV shows it."""
+
+    columns: list[str]
+    rows: list[Row]
+    ties: list[Row] = []  # rows past the row cap that tie with the last one inside it
+    places: list[int] = []  # each row's place, shared by rows that tie; by default 0, 1, 2 …
+    ordered: bool = False  # an answer must give the rows in the order of their places
+    unanswerable: bool = False  # the data cannot say, and the right answer says so
+    alternatives: "list[Golden]" = []  # other answers that are just as right
+
+    def content(self) -> tuple[object, ...]:
+        """The same however a database happens to order its rows, or to choose among tied ones."""
+        places = self.places or range(len(self.rows))
+        placed = [*zip(places, self.rows, strict=True), *((places[-1], row) for row in self.ties)]
+        rows = sorted((place * self.ordered, *row.values()) for place, row in placed)
+        return len(self.rows), rows, [other.content() for other in self.alternatives]
+
+
 class Run(BaseModel):
     format: Literal[1] = 1
     task: str
@@ -222,6 +241,7 @@ class Run(BaseModel):
     ending: Ending = Ending.ERROR
     error: str | None = None  # set exactly when the run has no score
     end_state: EndState | None = None
+    goldens: dict[str, Golden] = {}  # if its SQL reads the clock: what held then, by `definition`
     connect_s: float = 0.0
     wall_s: float = 0.0
 
@@ -253,15 +273,3 @@ class Run(BaseModel):
         return (
             "" if untagged and any(without_thinking(t.text) != t.text for t in earlier) else answer
         )
-
-
-class Golden(BaseModel):
-    """A task's right answer, with every cell as its CSV shows it."""
-
-    columns: list[str]
-    rows: list[Row]
-    ties: list[Row] = []  # rows past the row cap that tie with the last one inside it
-    places: list[int] = []  # each row's place, shared by rows that tie; by default 0, 1, 2 …
-    ordered: bool = False  # an answer must give the rows in the order of their places
-    unanswerable: bool = False  # the data cannot say, and the right answer says so
-    alternatives: "list[Golden]" = []  # other answers that are just as right

@@ -10,6 +10,7 @@ from pathlib import Path
 from gbench import worlds
 from gbench.agents.toolbox import Toolbox
 from gbench.collect import resume, wording
+from gbench.collect.changing_goldens import hold_goldens
 from gbench.collect.forecast import Forecast
 from gbench.collect.plan import MatchedSet, matched_sets
 from gbench.collect.runner import Runner
@@ -44,6 +45,7 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
     study = runner.study
     secrets.load_env(study.folder, study.project)
     conditions = _usable_conditions(runner)
+    tasks = {n: TaskRecord(task=runner.tasks[n], golden=g) for n, g in runner.goldens.items()}
     sets = matched_sets(study, conditions)
     planned = [key for keys in sets for key in keys]
     manifest = Manifest(
@@ -54,10 +56,8 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
         budget_usd=study.budget_usd,
         limits=study.limits,
         versions={"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
-        tasks={
-            name: TaskRecord(task=task, golden=runner.goldens[name])
-            for name, task in runner.tasks.items()
-        },
+        tasks=tasks,
+        left_out=[name for name in runner.tasks if name not in tasks],
         models={key.model: runner.models.get(key.model, key.effort).record for key in planned},
         conditions=conditions,
         planned=planned,
@@ -66,6 +66,7 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
     forecast = Forecast(manifest)
     earlier = resume.read_earlier(out_dir, forecast)
     resume.refuse_changes(manifest, earlier, out_dir)
+    hold_goldens(manifest, earlier, bool(study.database), out_dir)
     pending = [[key for key in keys if key not in earlier.done] for keys in sets]
     return Plan(manifest, [keys for keys in pending if keys], forecast, earlier)
 

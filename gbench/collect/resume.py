@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ class Earlier:
 
     manifest: Manifest | None = None
     done: set[RunKey] = field(default_factory=set)
+    days: dict[str, set[date]] = field(default_factory=dict)  # of those runs, by task
     spent: float = 0.0
 
 
@@ -34,6 +36,7 @@ def read_earlier(out_dir: Path, forecast: Forecast) -> Earlier:
         earlier.spent += forecast.learn(run)
         if run.ending.scored:
             earlier.done.add(run.key)
+            earlier.days.setdefault(run.task, set()).add(run.started.astimezone().date())
     return earlier
 
 

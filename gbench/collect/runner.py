@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from gbench.agents import agent_for
+from gbench.collect.changing_goldens import ClockGoldens
 from gbench.collect.verified import CLAIMS, Verified, keep_rows
 from gbench.endings import INTERRUPTED
 from gbench.errors import (
@@ -28,7 +29,7 @@ from gbench.messages import say
 from gbench.models import Models
 from gbench.models.protocols import Meter
 from gbench.records import Ending, Golden, Run, RunKey
-from gbench.score import derive_golden
+from gbench.score import derive_goldens
 from gbench.score.verifier import Verifier
 from gbench.score.verifier.watch import Watch
 from gbench.study import secrets
@@ -54,6 +55,7 @@ class Runner(AsyncExitStack):
         self.layers: dict[str, list[Layer]] = {}
         self.verifiers: dict[str, Verifier] = {}
         self.stop_study: Callable[[str], None] = say  # is told why no more runs may be made
+        self._clock = ClockGoldens(study)
         self._watches: dict[Path, Watch] = {}
         self._opened = Endpoints(study.folder, study.data, study.reference_date)
         self.push_async_callback(self.models.aclose)
@@ -61,8 +63,9 @@ class Runner(AsyncExitStack):
 
     @cached_property
     def goldens(self) -> dict[str, Golden]:
-        data, day = self.study.data, self.study.reference_date
-        return {name: derive_golden(task, data, day) for name, task in self.tasks.items()}
+        goldens = derive_goldens(self.study, self.tasks)
+        self.study._left_out = self.tasks.keys() - goldens.keys()
+        return goldens
 
     async def open(self, name: str) -> None:
         """Make a condition ready for runs, until the runner is closed."""
@@ -149,6 +152,7 @@ class Runner(AsyncExitStack):
         try:
             async with self._set_up(run, task) as setup:
                 await recorder.permit()
+                run.goldens = await self._clock.goldens_now(task)
                 run.started, began = datetime.now(UTC), time.perf_counter()
                 async with self.session(key.condition, setup, task) as session:
                     run.connect_s = time.perf_counter() - began

@@ -42,7 +42,7 @@ def _differences(new: Manifest, old: Manifest) -> list[str]:
 
 def _asked(manifest: Manifest, name: str) -> tuple[object, ...]:
     record = manifest.tasks[name]
-    return record.task.prompt, record.task.system, record.task.rubric, record.golden
+    return record.task.prompt, record.task.system, record.task.rubric, record.golden.content()
 
 
 def describe(found: Gate) -> str:

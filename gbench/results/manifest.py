@@ -39,6 +39,7 @@ class Manifest(BaseModel):
     limits: Limits
     versions: dict[str, str]
     tasks: dict[str, TaskRecord]
+    left_out: list[str] = []  # the tasks whose goldens failed
     models: dict[str, ModelRecord]
     conditions: dict[str, ConditionRecord]
     planned: list[RunKey]  # by the latest command

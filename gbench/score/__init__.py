@@ -6,8 +6,9 @@ An answer is a success, with the outcome `solved`, from this correctness out of 
 60.0
 """
 
+from gbench.score.derive import derive_golden, derive_goldens
 from gbench.score.result import Score
 from gbench.score.scorer import SOLVED_AT
-from gbench.score.scorers import derive_golden, score_answer, score_run
+from gbench.score.scorers import score_answer, score_run
 
-__all__ = ["SOLVED_AT", "Score", "derive_golden", "score_answer", "score_run"]
+__all__ = ["SOLVED_AT", "Score", "derive_golden", "derive_goldens", "score_answer", "score_run"]

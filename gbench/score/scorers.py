@@ -1,7 +1,6 @@
 """The list of scorers, and the functions that hand a task to the one that fits it."""
 
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 
 from gbench.endings import Ending
@@ -11,7 +10,7 @@ from gbench.score.result import Score
 from gbench.score.scorer import Scorer
 from gbench.score.table_in_answer import TableInAnswer
 from gbench.score.written_table import WrittenTable
-from gbench.study.goldens import read_rows
+from gbench.study.goldens import definition
 from gbench.study.tasks import Task
 
 MAX_FILE_BYTES = 5_000_000
@@ -25,16 +24,6 @@ SCORERS: list[Scorer] = [
 
 def scorer_for(task: Task, golden: Golden) -> Scorer:
     return next(scorer for scorer in SCORERS if scorer.fits(task, golden))
-
-
-def derive_golden(task: Task, data: Path | None, reference_date: date) -> Golden:
-    """A task's right answer, from its file or from its SQL over the tables in the folder `data`.
-
-    >>> task = Task(name="due", prompt="When?", golden={"sql": "SELECT $reference_date + 7 AS day"})
-    >>> derive_golden(task, None, date(2026, 3, 1)).rows
-    [{'day': '2026-03-08'}]
-    """
-    return make_golden(task, *read_rows(task, data, reference_date))
 
 
 def make_golden(task: Task, columns: list[str], rows: list[Row]) -> Golden:
@@ -65,6 +54,8 @@ def score_run(task: Task, golden: Golden, run: Run) -> Score:
     """
     if not run.ending.scored:
         raise ValueError(f"the run {run.key} did not complete, so it has no score")
+    if run.goldens:
+        golden = run.goldens.get(definition(task), golden)
     score = scorer_for(task, golden).score_run(task, golden, run)
     if run.ending is Ending.PROVIDER_REFUSAL:
         return replace(score, correctness=0.0, outcome="provider_refusal", exact=False)

@@ -165,6 +165,7 @@ class Study(Strict):
     sweep: dict[str, Annotated[list[int], Field(min_length=1)]] | None = None
 
     _path: Path = PrivateAttr(default_factory=lambda: Path.cwd() / "study.yaml")
+    _left_out: set[str] = set()  # the tasks whose goldens failed
 
     @field_validator("sweep")
     @classmethod
@@ -201,7 +202,8 @@ class Study(Strict):
 
     def tasks_of(self, condition: str) -> list[str]:
         chosen = self.conditions[condition].tasks
-        return [name for name in self.task_names if chosen is None or name in chosen]
+        names = (name for name in self.task_names if name not in self._left_out)
+        return [name for name in names if chosen is None or name in chosen]
 
     def task_files(self) -> list[Path]:
         named = [self.folder / task if Path(task).suffix else task for task in self.tasks]

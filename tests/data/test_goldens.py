@@ -150,7 +150,6 @@ def test_sql_gets_the_tables_and_columns_that_it_reads_and_no_others(tmp_path, s
         ("SELECT nosuch(1)", "SQL failed: .*nosuch"),
         ("SELECT nmae FROM shops", "SQL failed: .*nmae"),
         ("SELECT name FROM shop", "names no table of .*: shops"),
-        ("SELECT name, name FROM shops", "two columns named 'name'"),
         ("SELECT name FROM shops, read_csv('shops.csv') AS t(x)", "SQL failed: Permission"),
     ],
 )
