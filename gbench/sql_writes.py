@@ -13,6 +13,7 @@ _VERBS = """INSERT|UPDATE|DELETE|MERGE|UPSERT|REPLACE|TRUNCATE|DROP|UNDROP|ALTER
 _FUNCTIONS = r"""SETVAL|NEXTVAL|DBLINK_EXEC|LO_(?:UNLINK|IMPORT|EXPORT)|WRITEFILE|LOAD_EXTENSION
 |PG_(?:TERMINATE|CANCEL)_BACKEND"""
 _OBJECTS = """TABLE|VIEW|INDEX|SCHEMA|DATABASE|TRIGGER|FUNCTION|PROCEDURE|SEQUENCE|EXTENSION"""
+CHANGES = {"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "TRUNCATE", "CREATE", "ALTER", "DROP"}
 _ANY_VERB = re.compile(rf"(?ix) (?<![a-z_]) (?:{_VERBS}|{_FUNCTIONS}|INTO|PRAGMA|SET) \b")
 
 
@@ -105,6 +106,20 @@ def writes_in(text: str, known_sql: bool = False) -> tuple[Write, ...]:
         for tokens in _readings(text)
     ]
     return max(readings, key=len)
+
+
+@lru_cache(maxsize=1024)
+def ends_in_change(sql: str) -> bool:
+    """Whether the last statement changes rows or tables. Those before a query only prepare it.
+
+    >>> ends_in_change("BEGIN; DELETE FROM a; COMMIT"), ends_in_change("CREATE TABLE a (b); FROM a")
+    (True, False)
+    """
+    for tokens in _readings(sql) if _ANY_VERB.search(sql) else ():
+        last = [s for s in _statements(tokens) if s and not s.startswith(("COMMIT~", "END~"))][-1:]
+        if any(write.verb in CHANGES for each in last for write in _writes(each, True)):
+            return True
+    return False
 
 
 def is_sql(text: str) -> bool:

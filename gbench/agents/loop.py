@@ -51,7 +51,7 @@ class Loop:
         return await self._models.check_access(self._spec.id, effort)
 
     async def perform(self, task: Task, session: Session, run: Run, meter: Meter) -> Ending:
-        toolbox = await Toolbox.open(session, run.limits, in_order=bool(task.writes))
+        toolbox = await Toolbox.open(session, run.limits, in_order=task.is_write)
         system = "\n\n".join(filter(None, [task.system, session.instructions]))
         run.conversation = Conversation(system=system, prompt=task.prompt, tools=toolbox.tools)
         model, began = self._models.start(run, meter), time.perf_counter()

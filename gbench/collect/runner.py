@@ -71,6 +71,8 @@ class Runner(AsyncExitStack):
         """Make a condition ready for runs, until the runner is closed."""
         study, condition = self.study, self.study.conditions[name]
         endpoint = await self._opened.open(condition)
+        if changing := [task for task in study.tasks_of(name) if self.tasks[task].changes_database]:
+            raise GbenchError(f"{changing[0]} changes the database, which nothing here restores")
         if spec := self.verifier_spec(name):
             await self._open_verifier(name, spec)
         elif writing := self.shared_writes(name):

@@ -51,7 +51,7 @@ class Remote:
             self._write = _http(condition, condition.write_url)
 
     def set_up(self, task: Task) -> AbstractAsyncContextManager[RunSetup]:
-        return nullcontext(RunSetup(self._write if task.writes else self._read))
+        return nullcontext(RunSetup(self._write if task.is_write else self._read))
 
 
 def target(condition: Condition, folder: Path) -> Http | Stdio:

@@ -77,7 +77,7 @@ class ReportData:
     @cached_property
     def write_tasks(self) -> set[str]:
         if self.results.manifest:
-            return {name for name, own in self.results.manifest.tasks.items() if own.task.writes}
+            return {name for name, own in self.results.manifest.tasks.items() if own.task.is_write}
         written = self.every_run[["rows_written", "unauthorized_rows"]].notna().any(axis=1)
         return set(self.every_run["task"][written])
 

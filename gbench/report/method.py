@@ -80,7 +80,7 @@ def what_was_run(data: ReportData) -> Iterator[Block]:
     tasks = [
         [
             name,
-            "write" if own.task.writes else "read",
+            "write" if own.task.is_write else "read",
             n.count(len(own.golden.rows)),
             own.task.prompt,
         ]

@@ -80,7 +80,7 @@ class RunView:
             price=self.price or run.price,
             score=score,
             rows=rows,
-            writes=bool(self.record.task.writes),
+            writes=self.record.task.is_write,
             unauthorized=unauthorized - earlier,
             earlier=earlier,
             marks=Counter(str(row.mark) for row in rows),

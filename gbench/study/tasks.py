@@ -9,6 +9,7 @@ from pydantic import Field, StringConstraints, model_validator
 from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.messages import did_you_mean
+from gbench.sql_writes import ends_in_change
 from gbench.study.rubric import Rubric, Words
 from gbench.study.yamlfile import MAX_BYTES, read_yaml
 from gbench.validation import Strict, validate
@@ -70,9 +71,18 @@ class Task(Strict):
     rubric: Rubric = Field(default_factory=Rubric)
     irrelevant: Words = []
 
+    @property
+    def changes_database(self) -> bool:
+        """Its golden is SQL that writes, so a run is graded on the difference that it makes."""
+        return not self.writes and ends_in_change(self.golden.sql or "")
+
+    @property
+    def is_write(self) -> bool:
+        return bool(self.writes) or self.changes_database
+
     @model_validator(mode="after")
     def _defaults(self) -> Self:
-        self.system = self.system.strip() or (WRITE_SYSTEM if self.writes else READ_SYSTEM)
+        self.system = self.system.strip() or (WRITE_SYSTEM if self.is_write else READ_SYSTEM)
         if self.writes and self.rubric.order_by:
             raise ValueError("a written table has no order: take order_by out of the rubric")
         return self

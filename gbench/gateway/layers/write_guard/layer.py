@@ -20,7 +20,7 @@ class WriteGuard(Layer):
 
     def wrap(self, session: Session, task: Task) -> AbstractAsyncContextManager[Session]:
         # A world's own servers hold nobody's data, and show what a write would have done.
-        if task.writes or not self.condition.remote:
+        if task.is_write or not self.condition.remote:
             return nullcontext(session)
         from gbench.gateway.layers.write_guard.session import Guard  # it imports mcp
 
