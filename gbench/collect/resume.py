@@ -14,7 +14,7 @@ from gbench.results import store
 from gbench.results.manifest import MANIFEST, ConditionRecord, Manifest
 from gbench.study.params import Study
 from gbench.study.secrets import redact
-from gbench.study.tasks import READ_SYSTEM, WRITE_SYSTEM, Task
+from gbench.study.tasks import READ_SYSTEM, TABLE_SYSTEM, WRITE_SYSTEM, Task
 
 
 @dataclass
@@ -53,7 +53,7 @@ def as_begun(study: Study, out_dir: Path) -> tuple[Study, dict[str, Task]]:
     kept = [f"limits.{k} = {v}" for k, v in limits if v != getattr(study.limits, k)]
     for name, task in tasks.items():
         old = before.tasks[name].task if name in before.tasks else task
-        if task.system in (READ_SYSTEM, WRITE_SYSTEM) and task.system != old.system:
+        if task.system in (READ_SYSTEM, TABLE_SYSTEM, WRITE_SYSTEM) and task.system != old.system:
             task.system = old.system
             kept.append(f"the system prompt of {name}")
     if kept:

@@ -1,9 +1,9 @@
 """study.json: what a results folder was run with. With runs/, it is all that scoring needs."""
 
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from gbench.records import Golden, Limits, ModelRecord, RunKey
 from gbench.study.tasks import Task
@@ -15,6 +15,15 @@ IN_PROGRESS = "the command was interrupted; run it again to go on"  # until it s
 class TaskRecord(BaseModel):
     task: Task
     golden: Golden
+
+    @field_validator("task", mode="before")
+    @classmethod
+    def _unstated_tolerances(cls, task: Any) -> Any:
+        """gbench 0.1.0, whose rubrics had no tolerance of their own, wrote 0 for none."""
+        if isinstance(task, dict) and "tolerance" not in (rubric := task.get("rubric", {})):
+            for rule in rubric.get("columns", {}).values():
+                rule["tolerance"] = rule.get("tolerance") or None
+        return task
 
 
 class ConditionRecord(BaseModel):

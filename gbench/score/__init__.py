@@ -1,6 +1,7 @@
 """Scores of answers and runs, each with its explanation. No model takes part.
 
-An answer is a success, with the outcome `solved`, from this correctness out of 100:
+A task's answer is a success, with the outcome `solved`, if it is exact. The bundled tasks keep the
+published bar, which is this correctness out of 100:
 
 >>> SOLVED_AT
 60.0

@@ -8,7 +8,7 @@ from gbench.messages import did_you_mean
 from gbench.records import Golden, Row
 from gbench.score.answers.fields import Field
 from gbench.score.answers.schema import Schema
-from gbench.study.rubric import Check, Column
+from gbench.study.rubric import Check
 from gbench.study.tasks import Task
 
 MAX_GOLDEN_ROWS = 5_000
@@ -24,7 +24,7 @@ class Grading:
         rubric, rows = self.rubric, golden.rows + golden.ties
         self._check_columns()
         fields = [
-            Field(name, rubric.columns.get(name) or Column(), [row[name] for row in rows])
+            Field(name, rubric.rule_for(name), [row[name] for row in rows])
             for name in golden.columns
         ]
         self.schema = Schema(fields, rubric.key or golden.columns[:1], rows)
@@ -97,7 +97,8 @@ class Grading:
                 if value and field.read(value) is None:
                     kind = "one of its labels" if field.labels else f"a {field.kind}"
                     raise self._refuse(f"the golden's {field.name} '{value}' is not {kind}")
-            if field.kind != "number" and rows and field.column.tolerance:
+            stated = field.column.tolerance not in (None, 0, self.rubric.tolerance)
+            if field.kind != "number" and rows and stated:
                 raise self._refuse(f"{field.name} has a tolerance, but does not hold numbers")
         if len(schema.rows) < len(rows):
             key = Counter(map(schema.key_of, rows)).most_common(1)[0][0]

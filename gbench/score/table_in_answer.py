@@ -48,9 +48,8 @@ def _score(grading: Grading, text: str) -> Score:
         _faults(grading, answer, marking) if has_table else ["The answer has no table of rows."]
     )
     exact = correctness == 100 and not (faults or marking.repeats or any(marking.wrong.values()))
-    outcome = (
-        "no_answer" if not has_table else "solved" if correctness >= SOLVED_AT else "wrong_answer"
-    )
+    passes = correctness >= SOLVED_AT if grading.task.has_pass_mark else exact
+    outcome = "no_answer" if not has_table else "solved" if passes else "wrong_answer"
     measures = {
         "set_recall": recall,
         "set_precision": precision,

@@ -58,7 +58,7 @@ class Column(Strict):
     not_headers: Words = []  # a header with one of these words is about something else
     type: Literal["text", "number", "date"] | None = None  # by default, what the golden holds
     labels: Annotated[dict[Word, Label], BeforeValidator(_labels)] = {}
-    tolerance: NonNegativeFloat = 0.0
+    tolerance: NonNegativeFloat | None = None  # by default, rounding to the digits shown
     within: Words = []  # columns whose cells may hold this value too
     becomes: Word | None = None  # the later number of a pair that may share a cell: `839 → 354`
     optional: bool = False  # checked only where the answer shows it
@@ -111,6 +111,18 @@ class Rubric(Strict):
         if self.order_by is None and (self.limit or self.descending):
             raise ValueError(f"{'limit' if self.limit else 'descending'} needs order_by")
         return self
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it says nothing but tolerances and types, and so asks for no table."""
+        given = self.model_dump(exclude_defaults=True, exclude={"tolerance"})
+        rules = given.pop("columns", {}).values()
+        return not given and all(rule.keys() <= {"tolerance", "type"} for rule in rules)
+
+    def rule_for(self, name: str) -> Column:
+        rule = self.columns.get(name) or Column()
+        stated = rule.tolerance is not None
+        return rule if stated else rule.model_copy(update={"tolerance": self.tolerance})
 
     def named_columns(self) -> dict[str, str]:
         """Each golden column that the rubric speaks of, and where it does."""

@@ -14,10 +14,20 @@ from gbench.study.rubric import Rubric, Words
 from gbench.study.yamlfile import MAX_BYTES, read_yaml
 from gbench.validation import Strict, validate
 
-READ_SYSTEM = (
+_READING = (
     "You answer questions about an organization's data, using the tools that you are given. "
     "Every name and figure in your answer must come from that data: make nothing up. "
-    "Nobody can reply to you, so ask no questions. Give the result as one Markdown table, with a "
+    "Nobody can reply to you, so ask no questions. "
+)
+# It is the same for every shape of golden, so it tells the model nothing about this one.
+READ_SYSTEM = _READING + (
+    "End your reply with `Answer:` and then the answer alone. Put one value on that line. Put "
+    "several values or rows in a Markdown table under it, with a header, every row written out, "
+    "and in order if an order is asked for. Write `Answer: none` if nothing qualifies, and "
+    "`Answer: cannot be answered` if the data cannot tell."
+)
+TABLE_SYSTEM = _READING + (
+    "Give the result as one Markdown table, with a "
     "header row and every row written out. If no row qualifies, give the header alone. "
     "A few words around the table are fine, and a cell that does not apply stays blank."
 )
@@ -80,9 +90,15 @@ class Task(Strict):
     def is_write(self) -> bool:
         return bool(self.writes) or self.changes_database
 
+    @property
+    def has_pass_mark(self) -> bool:
+        """Whether part credit can make a success, as in a benchmark that a world rebuilds."""
+        return self.golden.over != "files" and self.rubric.checks is not None
+
     @model_validator(mode="after")
     def _defaults(self) -> Self:
-        self.system = self.system.strip() or (WRITE_SYSTEM if self.is_write else READ_SYSTEM)
+        reading = READ_SYSTEM if self.rubric.is_plain else TABLE_SYSTEM
+        self.system = self.system.strip() or (WRITE_SYSTEM if self.is_write else reading)
         if self.writes and self.rubric.order_by:
             raise ValueError("a written table has no order: take order_by out of the rubric")
         return self

@@ -34,7 +34,8 @@ def own(tmp_path):
     [
         ("| north | $1,204.57 | 4 March 2019 | ✅ |", True),
         ("| North | 1204.567 | Mar 4th, 2019 | true |", True),
-        ("| North | 1,205 | 2019-03-04 | yes |", False),
+        ("| North | 1,205 | 2019-03-04 | yes |", True),
+        ("| North | 1,204 | 2019-03-04 | yes |", False),
         ("| North | 1204.57 | 03/04/2019 | yes |", False),
         ("| North | 1204.57 | 2019-03-04 | no |", False),
     ],
@@ -84,8 +85,8 @@ def test_a_descending_cut_finds_its_ties(own):
     ("golden", "more", "message"),
     [
         (SHOPS, "rubric: {key: shops}", "rubric.key names 'shops'.*did you mean 'shop'"),
-        (SHOPS + "NORTH,1,2020-01-01,no\n", "", "more than once; set rubric.key"),
-        (SHOPS + ",1,2020-01-01,no\n", "", "row 3 of the golden has no shop"),
+        (SHOPS + "NORTH,1,2020-01-01,no\n", "rubric: {key: shop}", "more than once; set rubric.key"),
+        (SHOPS + ",1,2020-01-01,no\n", "rubric: {key: shop}", "row 3 of the golden has no shop"),
         (SHOPS, "rubric: {limit: 1}", "limit needs order_by"),
         (SHOPS, "rubric: {columns: {shop: {labels: [North]}}}", "'South' is not one of its labels"),
         (SHOPS, "rubric: {columns: {shop: {tolerance: 1}}}", "does not hold numbers"),

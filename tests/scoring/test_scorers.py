@@ -61,5 +61,6 @@ def test_the_score_command_uses_it(tmp_path):
 
 def test_tables_keep_their_own_scorer_and_its_checks():
     assert scored("r1", table(right_rows("r1"))).exact
+    keyed = Task(name="shops", prompt="Which?", golden={"csv": "a.csv"}, rubric={"key": "shop"})
     with pytest.raises(GbenchError, match="has 'Ash' more than once"):
-        make_golden(TASK, ["shop"], [{"shop": "Ash"}] * 2)
+        make_golden(keyed, ["shop"], [{"shop": "Ash"}] * 2)

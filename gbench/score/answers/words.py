@@ -39,20 +39,20 @@ def accent_restorer(names: Iterable[str]) -> Callable[[str], str]:
     """
     alike: dict[str, set[str]] = {}
     for name in names:
-        alike.setdefault(_unaccented(name), set()).add(name)
+        alike.setdefault(unaccented(name), set()).add(name)
 
     def restore(text: str) -> str:
         fitting = [
             name
-            for name in alike.get(_unaccented(text), ())
-            if all(a in (b, _unaccented(b)) for a, b in zip(text, name, strict=False))
+            for name in alike.get(unaccented(text), ())
+            if all(a in (b, unaccented(b)) for a, b in zip(text, name, strict=False))
         ]
         return fitting[0] if len(fitting) == 1 else text
 
     return restore
 
 
-def _unaccented(text: str) -> str:
+def unaccented(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFD", text).translate(_ACCENTS)
 
 

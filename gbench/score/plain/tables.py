@@ -1,0 +1,121 @@
+"""Which column of an answer's table holds which column of the golden."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from gbench.score.answers.markdown import Table
+from gbench.score.answers.words import is_blank
+from gbench.score.plain.columns import Column
+from gbench.score.plain.expected import Cell, Expected, Shown
+from gbench.score.plain.words import stems
+
+SAMPLE_ROWS = 30  # that are read to tell what a column holds
+MAX_TURNED_ROWS = 200  # of a table that is also tried on its side
+_TOTAL = re.compile(r"(?:grand |sub|overall )?(?:totals?|overall|all\b[\w ]*|average)(?: \(.*|\W*)")
+_RANK = re.compile(r"#|no\.?|rank|position|pos\.?|place")
+
+
+def layouts(table: Table, expected: Expected) -> Iterator[Table]:
+    """The table, and the others that it may stand for."""
+    yield table
+    header, rows = table.header, table.rows
+    if len(rows) > MAX_TURNED_ROWS or len(header) < 2:
+        return
+    first, *others = (list(line) for line in zip(header, *rows, strict=False))
+    yield replace(table, header=first, rows=others)  # on its side, as `Measure | Value` is
+    crossed = [
+        [row[0], name, cell]
+        for row in rows
+        for name, cell in zip(header[1:], row[1:], strict=False)
+        if not is_blank(cell) and any(column.rows_of(name) for column in expected.columns)
+    ]
+    yield replace(table, header=[header[0], "", ""], rows=crossed)  # one key down, one across
+
+
+def read_table(table: Table, expected: Expected) -> list[Shown]:
+    """The rows, with the cells of those golden columns that the table has."""
+    body = [row for row in table.rows if not all(map(is_blank, row)) or _is_row(row, expected)]
+    totals = [row for row in body if _is_total(row, expected)]
+    is_one_number = len(expected.rows) == 1 and expected.key.kind == "number"
+    body = totals[-1:] if totals and is_one_number else [row for row in body if row not in totals]
+    header, width = list(table.header), len(table.header)
+    body = [row[:width] + [""] * (width - len(row)) for row in body]
+    # First and last name may stand apart, where the golden has them in one cell.
+    header += [f"{a} {b}" for a, b in pairwise(header)]
+    body = [row + [f"{a} {b}" for a, b in pairwise(row)] for row in body]
+    places = _places(header, width, body[:SAMPLE_ROWS], expected)
+    return [
+        {c.name: Cell(row[at], c.rows_of(row[at], header[at])) for c, at in places.items()}
+        for row in body
+    ]
+
+
+def _is_row(blanks: list[str], expected: Expected) -> bool:
+    return any(blanks) and all(any(map(column.rows_of, blanks)) for column in expected.columns)
+
+
+def _is_total(row: list[str], expected: Expected) -> bool:
+    first = next((cell for cell in row if not is_blank(cell)), "")
+    return bool(_TOTAL.fullmatch(first.lower())) and not expected.key.rows_of(first)
+
+
+def _places(
+    header: list[str], width: int, sample: list[list[str]], expected: Expected
+) -> dict[Column, int]:
+    offers = []
+    for column in expected.columns:
+        read = [[column.rows_of(row[at], name) for row in sample] for at, name in enumerate(header)]
+        agreeing = [sum(map(bool, cells)) for cells in read]
+        fitting = [
+            at
+            for at in range(width)
+            if 2 * sum(_is_of_kind(column, row[at], header[at]) for row in sample) >= len(sample)
+            or agreeing[at]
+        ]
+        named = {at: _naming(header[at], column, expected) for at in fitting}
+        for at in _allowed(column, named, header, len(sample)):
+            offers.append((agreeing[at], named[at], -at, column))
+        if column.kind == "text":
+            joined = [at for at in range(width, len(header)) if agreeing[at]]
+            offers += [(agreeing[at], -1, -at, column) for at in joined]
+
+    places: dict[Column, int] = {}
+    for _, _, at, column in sorted(offers, key=lambda offer: offer[:3], reverse=True):
+        if column not in places and -at not in places.values():
+            places[column] = -at
+    return places
+
+
+def _is_of_kind(column: Column, cell: str, header: str) -> bool:
+    if column.kind == "text":
+        return any(map(str.isalpha, cell))
+    return column.rows_of(cell, header) is not None
+
+
+def _naming(header: str, column: Column, expected: Expected) -> float:
+    """How well a header names the column. Under 0, it names something else."""
+    words = stems(header)
+    if words and words == column.stems:
+        return 10
+    if expected.is_for_another(column, words):
+        return -2
+    counts_rows = _RANK.fullmatch(header.lower()) or ("id" in words and "id" not in column.stems)
+    if counts_rows and not words & column.stems:
+        return -1
+    alike = sum(other.kind == column.kind for other in expected.columns)
+    return 2 * len(words & column.stems) + len(words & expected.asked) / alike if words else 0
+
+
+def _allowed(column: Column, named: dict[int, float], header: list[str], rows: int) -> list[int]:
+    """The places that the column may have. Its values then decide among them.
+
+    In one row a value may agree by chance or be a runner-up's, so there only the headers decide.
+    """
+    best = max(named.values(), default=0)
+    if best == 10:
+        return [at for at in named if named[at] == 10][:1]
+    if rows > 1:
+        return [at for at in named if named[at] > -2 and not _RANK.fullmatch(header[at].lower())]
+    return [at for at in named if named[at] == best > -2]
