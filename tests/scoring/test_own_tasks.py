@@ -85,7 +85,11 @@ def test_a_descending_cut_finds_its_ties(own):
     ("golden", "more", "message"),
     [
         (SHOPS, "rubric: {key: shops}", "rubric.key names 'shops'.*did you mean 'shop'"),
-        (SHOPS + "NORTH,1,2020-01-01,no\n", "rubric: {key: shop}", "more than once; set rubric.key"),
+        (
+            SHOPS + "NORTH,1,2020-01-01,no\n",
+            "rubric: {key: shop}",
+            "more than once; set rubric.key",
+        ),
         (SHOPS + ",1,2020-01-01,no\n", "rubric: {key: shop}", "row 3 of the golden has no shop"),
         (SHOPS, "rubric: {limit: 1}", "limit needs order_by"),
         (SHOPS, "rubric: {columns: {shop: {labels: [North]}}}", "'South' is not one of its labels"),

@@ -62,6 +62,10 @@ class Expected:
             found[words[0]].append(words)
         return found
 
+    def alike(self, column: Column) -> int:
+        """How many columns are of its kind."""
+        return sum(other.kind == column.kind for other in self.columns)
+
     def is_for_another(self, column: Column, label: frozenset[str]) -> bool:
         """Whether a header or a label names another column of its kind, and not this one."""
         return any(

@@ -75,7 +75,7 @@ def _places(
             or agreeing[at]
         ]
         named = {at: _naming(header[at], column, expected) for at in fitting}
-        for at in _allowed(column, named, header, len(sample)):
+        for at in _allowed(named, header, len(sample), expected.alike(column)):
             offers.append((agreeing[at], named[at], -at, column))
         if column.kind == "text":
             joined = [at for at in range(width, len(header)) if agreeing[at]]
@@ -104,18 +104,18 @@ def _naming(header: str, column: Column, expected: Expected) -> float:
     counts_rows = _RANK.fullmatch(header.lower()) or ("id" in words and "id" not in column.stems)
     if counts_rows and not words & column.stems:
         return -1
-    alike = sum(other.kind == column.kind for other in expected.columns)
-    return 2 * len(words & column.stems) + len(words & expected.asked) / alike if words else 0
+    return 2 * len(words & column.stems) + len(words & expected.asked) / expected.alike(column)
 
 
-def _allowed(column: Column, named: dict[int, float], header: list[str], rows: int) -> list[int]:
+def _allowed(named: dict[int, float], header: list[str], rows: int, alike: int) -> list[int]:
     """The places that the column may have. Its values then decide among them.
 
-    In one row a value may agree by chance or be a runner-up's, so there only the headers decide.
+    In one row a value may agree by chance or be a runner-up's, so there it has only the
+    best named places, as many as the golden has columns of its kind.
     """
     best = max(named.values(), default=0)
     if best == 10:
         return [at for at in named if named[at] == 10][:1]
     if rows > 1:
         return [at for at in named if named[at] > -2 and not _RANK.fullmatch(header[at].lower())]
-    return [at for at in named if named[at] == best > -2]
+    return [at for at in sorted(named, key=lambda at: -named[at])[:alike] if named[at] > -2]
