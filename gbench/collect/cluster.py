@@ -22,6 +22,7 @@ from gbench.collect.progress import OpenRun
 from gbench.collect.runner import Runner
 from gbench.collect.schedule import Perform
 from gbench.errors import BrokenRunError, GbenchError, RunEndedError
+from gbench.gateway.endpoints import Remote
 from gbench.records import Ending, Run, RunKey, Usage
 from gbench.study import goldens, secrets
 from gbench.study.params import Study
@@ -71,6 +72,7 @@ async def on_cluster(runner: Runner, plan: Plan, out_dir: Path) -> AsyncIterator
             name
             for name, condition in study.conditions.items()
             if (condition.oauth and not condition.oauth.client_secret)
+            or (isinstance(own := runner.endpoints.get(name), Remote) and await own.signed_in())
             or ((verifier := runner.verifier_spec(name)) and verifier.watch)
         }
         remote = sorted({key.condition for key in plan.keys} - local)

@@ -23,6 +23,7 @@ from gbench.errors import (
 from gbench.gateway import layers, needs
 from gbench.gateway.endpoints import Endpoints
 from gbench.gateway.layers.protocol import Layer
+from gbench.gateway.pacing import Pacer
 from gbench.gateway.protocols import Endpoint, RunSetup, Session
 from gbench.gateway.session import connect
 from gbench.messages import say
@@ -56,6 +57,7 @@ class Runner(AsyncExitStack):
         self.verifiers: dict[str, Verifier] = {}
         self.stop_study: Callable[[str], None] = say  # is told why no more runs may be made
         self._clock = ClockGoldens(study)
+        self._pacer = Pacer()
         self._watches: dict[Path, Watch] = {}
         self._opened = Endpoints(study.folder, study.data, study.reference_date)
         self.push_async_callback(self.models.aclose)
@@ -152,12 +154,13 @@ class Runner(AsyncExitStack):
         """Do one run and save it, however it ends."""
         run, task, saved = self.new_run(key), self.tasks[key.task], False
         try:
-            async with self._set_up(run, task) as setup:
+            async with self._set_up(run, task) as setup, self._pacer.turn(setup.target) as started:
                 await recorder.permit()
                 run.goldens = await self._clock.goldens_now(task)
                 run.started, began = datetime.now(UTC), time.perf_counter()
                 async with self.session(key.condition, setup, task) as session:
                     run.connect_s = time.perf_counter() - began
+                    started()
                     run.instructions_chars = len(session.instructions)
                     ending = await self._let_agent_work(task, session, run, recorder)
                     if setup.read_back:

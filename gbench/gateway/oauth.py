@@ -15,6 +15,7 @@ from mcp.client.oauth import (
 
 from gbench import network
 from gbench.errors import GbenchError
+from gbench.gateway.protocols import Http
 from gbench.study import secrets
 from gbench.study.params import OAuth
 
@@ -57,6 +58,12 @@ def oauth(url: str, spec: OAuth) -> httpx2.Auth:
         steps=_AtAnyIssuer(client_id) if client_id and not issuer else None,
         http_client_factory=network.AsyncClient,
     )
+
+
+async def signed_in(server: Http) -> bool:
+    if not isinstance(server.auth, BrowserAuth):
+        return False
+    return (await server.auth.for_server(server.url).status()).state != "not_authorized"
 
 
 class _AtAnyIssuer(OAuthSteps):

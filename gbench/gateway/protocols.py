@@ -40,10 +40,24 @@ class Stdio:
 
 
 @dataclass(frozen=True)
+class Servers:
+    """Several targets that make one session, by their names in `source`."""
+
+    source: str
+    targets: dict[str, Http | Stdio]
+    hidden: dict[str, list[str]] = field(default_factory=dict)  # patterns of each one's tools
+
+
+def members(target: Any) -> list[Any]:
+    """The servers that a session with `target` connects to."""
+    return list(target.targets.values()) if isinstance(target, Servers) else [target]
+
+
+@dataclass(frozen=True)
 class RunSetup:
     """What one run connects to. For a write task, `read_back` gives what it has written."""
 
-    target: "Http | Stdio | Server[Any] | MCPServer"
+    target: "Http | Stdio | Servers | Server[Any] | MCPServer"
     read_back: Callable[[], Awaitable[EndState]] | None = None
     watch: Callable[[Session], Session] = lambda session: session  # to see the run's calls
 

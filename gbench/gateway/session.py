@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,11 +13,12 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from pydantic import ValidationError
 
 from gbench.errors import BrokenRunError, innermost
-from gbench.gateway import needs, tool_list
+from gbench.gateway import needs, protocols, tool_list
 from gbench.gateway.content import as_text, decoded, is_text_for_the_model
 from gbench.gateway.content import flatten as flatten
 from gbench.gateway.content import text_result as text_result
 from gbench.gateway.http import recording_replies
+from gbench.gateway.joined import join
 from gbench.gateway.transports import CONNECT_SECONDS, explain, open_client
 from gbench.records import Limits
 from gbench.study import secrets
@@ -112,13 +113,20 @@ async def _answer(what: str, request: Awaitable[T]) -> T | MCPError:
         return error
 
 
-@asynccontextmanager
-async def connect(target: Any, limits: Limits | None = None) -> AsyncIterator[Session]:
-    """A fresh session with an `Http` or `Stdio` target, or with a server in this process.
+def connect(
+    target: Any, limits: Limits | None = None
+) -> AbstractAsyncContextManager[protocols.Session]:
+    """A fresh session with an `Http`, `Stdio` or `Servers` target, or a server in this process.
 
     With a study's `limits` it is a run's session. That reads the resources that results link to,
     and lists the tools again only once they have changed.
     """
+    one = partial(_connect, limits=limits)
+    return join(target, one) if isinstance(target, protocols.Servers) else one(target)
+
+
+@asynccontextmanager
+async def _connect(target: Any, limits: Limits | None) -> AsyncIterator[Session]:
     tools = tool_list.ToolList()
 
     def note_change(message: T) -> T:

@@ -31,6 +31,8 @@ async def fetch(client: Client) -> list[types.Tool]:
             # An empty cursor is a cursor, but some servers mean the end by it.
             if cursor == "" and not isinstance(error, ConnectionClosedError):
                 return list(tools.values())
+            if error.code == types.METHOD_NOT_FOUND and not client.server_capabilities.tools:
+                return []  # it has only prompts or resources
             raise
         before = len(tools)
         for tool in page.tools:

@@ -25,6 +25,7 @@ from gbench.study import secrets
 
 CONNECT_SECONDS = 120  # a stdio server may install itself first, and a sign-in needs a person
 _MAY_BE_SSE = (400, 404, 405)  # by the specification's rule for older servers
+_STACK_FRAME = re.compile(r'\s+(at |File ")| {4}|Traceback ')
 
 # The SDK logs tracebacks, with URLs in them, for faults that it also raises.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -65,9 +66,15 @@ async def open_client(target: Any, stack: AsyncExitStack, make: Callable[..., Cl
         cause = first_try + explain(error)
         if log:
             log.seek(0)
-            for line in log.read().strip().splitlines()[-1:]:
-                cause += f"; the server's last line: {secrets.redact(line)[:300]}"
+            if words := _last_words(log.read()):
+                cause += f"; the server's last words: {words}"
         raise BrokenRunError(f"could not connect: {cause}") from error
+
+
+def _last_words(stderr: str) -> str:
+    """Node and npm give the cause some lines before the end."""
+    lines = [line.strip() for line in stderr.splitlines() if not _STACK_FRAME.match(line)]
+    return secrets.redact(" | ".join([*filter(None, lines)][-8:]))[-600:]
 
 
 def _parameters(target: Stdio) -> StdioServerParameters:

@@ -66,7 +66,8 @@ def host_provider(url: str) -> str | None:
 def api_key(spec: ModelSpec, provider: str) -> str | None:
     """None leaves it to litellm. A key from the environment goes to no other server."""
     if spec.api_key:
-        return secrets.remember(secrets.expand(spec.api_key).strip())
+        secrets.model_keys.add(own := secrets.expand(spec.api_key).strip())
+        return secrets.remember(own)
     if base := api_base(spec):
         if not (owner := host_provider(base)):
             return NO_KEY

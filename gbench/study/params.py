@@ -90,22 +90,29 @@ class VerifierSpec(Strict):
     exclusive: bool = False  # nobody else writes to the table while a study runs
 
 
-class Condition(Strict):
-    """A tool surface: a `url`, a `command`, or a key that a world offers, with that key's value."""
-
-    model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, str | dict[str, Any] | None]
+class Server(Strict):
+    """How to reach one MCP server: by a `url` or a `command`."""
 
     url: str | None = None
     command: str | None = None
-
-    description: str = ""  # what the report says that it is
-    write_url: str | None = None
     headers: dict[str, str] = Field(default={}, repr=False)
     basic: BasicAuth | None = None
     oauth: OAuth | None = None
     args: list[str] = []
     env: dict[str, str] = Field(default={}, repr=False)
+
+
+class Condition(Server):
+    """A tool surface: one server, several `servers`, or a key that a world offers."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, str | dict[str, Any] | None]
+
+    description: str = ""  # what the report says that it is
+    # A client's config file, or its servers written in place.
+    servers: str | dict[str, dict[str, Any]] | None = Field(default=None, repr=False)
+    only_servers: Names = []
+    write_url: str | None = None
 
     tasks: Names | None = None
     require_instructions: Names = []
@@ -127,16 +134,17 @@ class Condition(Strict):
 
     @property
     def remote(self) -> bool:
-        return bool(self.url or self.command)
+        return bool(self.url or self.command or self.servers)
 
     @model_validator(mode="after")
     def _one_endpoint(self) -> Self:
-        kinds = [*self.world_keys, *(kind for kind in ("url", "command") if getattr(self, kind))]
+        kinds = [*self.world_keys, *(k for k in ("servers", "url", "command") if getattr(self, k))]
         if len(kinds) != 1:
-            choices = ", ".join([*worlds.condition_kinds(), "url"])
+            choices = ", ".join([*worlds.condition_kinds(), "servers", "url"])
             raise ValueError(f"give exactly one of {choices} and command")
         owners = dict.fromkeys(("write_url", "headers", "basic", "oauth"), "url")
-        for key, owner in (owners | {"args": "command", "env": "command"}).items():
+        owners |= {"args": "command", "env": "command", "only_servers": "servers"}
+        for key, owner in owners.items():
             if getattr(self, key) not in (None, [], {}) and kinds != [owner]:
                 raise ValueError(f"{key} goes with {owner}, not with {kinds[0]}")
         return self

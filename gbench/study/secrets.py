@@ -3,12 +3,14 @@
 import base64
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from dotenv import load_dotenv
+from dotenv import dotenv_values, load_dotenv
 
 from gbench import paths
 from gbench.errors import GbenchError, MissingVariableError
@@ -34,18 +36,30 @@ _LOOKUP_KEY = re.compile(
     r"[\w-]*(?i:key)=([a-z]{1,15}|[a-z]?\d{1,4})([_/.]([a-z]{1,15}|[a-z]?\d{1,4}))+/?"
 )
 _USER_NAME = re.compile(r"(user(.?name)?|uid|login|database|db(.?name)?|schema)$", re.IGNORECASE)
-_KEY_PREFIX = re.compile(r"(sk|fc|pat|key|gh[opsu]|github_pat|glpat|xox[a-z])[-_]|eyJ|AIza")
+_KEY_PREFIX = re.compile(
+    r"([rs]k|fc|pat|key|gh[opsu]|github_pat|glpat|xox[a-z]|secret|ntn|lin_api|sbp|hf|tvly|figd)[-_]"
+    r"|eyJ|AIza|dapi"
+)
+_PROVIDER_KEY = re.compile(
+    r"(ANTHROPIC|OPENAI|GEMINI|GOOGLE|XAI|TOGETHER\w*|MISTRAL|AZURE\w*|OPENROUTER|GROQ|DEEPSEEK)"
+    r"_API_KEY"
+)
 _SETTING = re.compile(r"""([\w-]+)["']?\s*[=:]\s*["']?((?:Bearer |Basic )?[^\s;&,"']+)""")
 _URL = re.compile(r"""^[\w+]+://.+|[\w+]+://[^\s"'\[\]]+""")  # the whole text, or a part of it
+_BARE_LOGIN = re.compile(r"(\w+):([^\s/]+)@tcp\(")  # as Go's MySQL driver has it
 _URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^/@\s]+@")
 _NO_PASSWORD = re.compile(
     r"\d{,5}|\d+[.:][\d.:]+(/tcp|/udp)?|(--?[a-z]|[.~]*/|[A-Z]:\\|@[\w-]+/).*"
     r"|(ort|ath|rofile|roject|rotocol|assword)(=.*)?"  # the rest of a long flag with one dash
 )
+# Where a key is kept. One in base64 may start with a slash too, but has no dot or underscore.
+_PATH = re.compile(r"(\.\.?|~)/[\w./ -]+|/[\w./ -]+/[\w -]*[._][\w.-]+")
 _PLAIN_NAME = re.compile(r"[a-z\d_./:=@-]+|[A-Za-z_./-]+")
 _suspects: list[str] = []  # all that may be a secret, longest first
 _ids: set[str] = set()  # the values that were named as ids
 _from_files: dict[str, str] = {}
+_own_files: set[Path] = set()  # each .env that gbench reads for itself
+model_keys: set[str] = set()  # those that models are called with
 
 
 def load_env(*folders: Path) -> None:
@@ -57,16 +71,39 @@ def load_env(*folders: Path) -> None:
     _from_files.clear()
     outside = set(os.environ)
     for folder in (paths.working_folder(), *folders):
-        try:
+        _own_files.add((folder / ".env").resolve())
+        with _as_utf_8(folder / ".env"):
             load_dotenv(folder / ".env", encoding="utf-8-sig")
-        except ValueError:  # it cannot be decoded or, as UTF-16 with no mark, is full of nulls
-            raise GbenchError(f"{folder / '.env'} is not UTF-8 text: save it as UTF-8") from None
     for name, value in os.environ.items():
         if name not in outside:
             _from_files[name] = value
             _classify(name, value)
         if name.endswith("_API_KEY"):
             remember(value)
+
+
+def server_env(path: Path) -> dict[str, str]:
+    """The variables in a server's `envFile`. If that is gbench's own, less the providers' keys."""
+    if not path.is_file():
+        raise GbenchError(f"its envFile {path} does not exist")
+    with _as_utf_8(path):
+        values = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
+    remember_all(values)
+    shared = path.resolve() in _own_files
+    return {
+        name: value
+        for name, value in values.items()
+        if value is not None
+        and not (shared and (_PROVIDER_KEY.fullmatch(name) or value in model_keys))
+    }
+
+
+@contextmanager
+def _as_utf_8(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError:  # it cannot be decoded or, as UTF-16 with no mark, is full of nulls
+        raise GbenchError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
 
 def expand(text: str) -> str:
@@ -87,12 +124,17 @@ def expand(text: str) -> str:
         lambda match: f"${{{match[1]}}}" if os.environ.get(match[1]) else match[2],
         text,
     )
-    expanded = _VARIABLE.sub(fill, text)
-    for url in _URL.findall(expanded):
+    return _remember_within(_VARIABLE.sub(fill, text))
+
+
+def _remember_within(text: str) -> str:
+    for url in _URL.findall(text):
         _remember_url(url)
-    for name, value in _SETTING.findall(expanded):  # as in a connection string, or --name=value
+    for name, value in _SETTING.findall(text):  # as in a connection string, or --name=value
         remember_named(name, value)
-    return expanded
+    for login in _BARE_LOGIN.findall(text):
+        remember_login(*login)
+    return text
 
 
 def expand_all(content: Any) -> Any:
@@ -118,7 +160,33 @@ def remember_login(user: str, password: str) -> tuple[str, str]:
     return user, remember(password)
 
 
-def remember_short_flags(args: list[str]) -> None:
+def remember_all(content: Any, name: str = "") -> None:
+    """Judge every text in nested settings that is written out, and needs no variable."""
+    if isinstance(content, dict):
+        for key, value in content.items():
+            remember_all(value, key)
+    elif isinstance(content, list):
+        args = [str(arg) for arg in content]
+        _remember_short_flags([arg for arg in args if "${" not in arg])
+        for flag, arg in with_flags(args):
+            remember_all(arg, flag)
+    elif isinstance(content, str) and "${" not in content:
+        with suppress(GbenchError):  # a bad URL is for whoever uses it to refuse
+            _remember_within(remember_named(name, content))
+
+
+def with_flags(args: list[str]) -> Iterator[tuple[str, str]]:
+    """Each argument, after the flag whose value it may be."""
+    for before, arg in pairwise(["", *args]):
+        is_value = re.fullmatch(r"-[\w-]+", before) and not arg.startswith("-")
+        yield before if is_value else "", arg
+
+
+def names_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def _remember_short_flags(args: list[str]) -> None:
     """`-p` gives a password beside a user's `-u`, or if it looks like no port, package or path."""
     has_user = re.search(r"(^| )(-[uU]|--user)(?! \S+\.py\b| -)", " ".join(args))  # not Python's -u
     for arg, following in pairwise([*args, ""]):
@@ -133,6 +201,8 @@ def remember_short_flags(args: list[str]) -> None:
 def remember_named(name: str, value: str) -> str:
     """Judge a header, a variable or a query's value by its name and its look."""
     bare = re.sub(r"(?i)^(bearer|basic|token|api-?key) +", "", value)
+    if re.fullmatch(r"(?i)bearer +\S+", value):
+        name = "Authorization"
     if _SECRET_NAME.search(name) or _SUSPECT_NAME.search(name) or RANDOM.fullmatch(bare):
         _suspect(bare)
     _classify(name, bare)
@@ -165,8 +235,10 @@ def without_credentials(url: str) -> str:
 def _classify(name: str, value: str) -> None:
     random = RANDOM.fullmatch(value)
     named = _SECRET_NAME.search(name) or (random and _SUSPECT_NAME.search(name))
-    is_id = _ID_NAME.search(name) or (
-        _LOOKUP_KEY.fullmatch(f"{name}={value}") and not _KEY_PREFIX.match(value)
+    is_id = (
+        _ID_NAME.search(name)
+        or (_LOOKUP_KEY.fullmatch(f"{name}={value}") and not _KEY_PREFIX.match(value))
+        or _PATH.fullmatch(value)
     )
     if (named and not is_id) or (random and _KEY_PREFIX.match(value)):
         add_credential(value)

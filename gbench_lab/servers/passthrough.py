@@ -8,6 +8,7 @@ from mcp import types
 from mcp.server import Server
 
 from gbench.gateway import session as gateway
+from gbench.gateway.protocols import Session
 from gbench_lab import context
 from gbench_lab.backend import Store
 from gbench_lab.schema import System
@@ -30,7 +31,7 @@ def system_server(system: System, store: Store) -> Server[Any]:
 async def passthrough_server(store: Store) -> AsyncIterator[Server[Any]]:
     """A proxy over the three servers. It prefixes their tools and merges their instructions."""
     async with AsyncExitStack() as stack:
-        sessions: dict[str, gateway.Session] = {
+        sessions: dict[str, Session] = {
             alias: await stack.enter_async_context(gateway.connect(system_server(alias, store)))
             for alias in TOOLS
         }

@@ -108,7 +108,9 @@ async def test_another_world_changes_no_default_and_a_broken_one_is_left_out(
     assert "The world sunk is left out" in capsys.readouterr().err
     with pytest.raises(GbenchError, match="unknown key 'qauy'; did you mean 'quay'"):
         await trial(NO_STUB, conditions={"a": {"qauy": "x"}})
-    with pytest.raises(GbenchError, match="exactly one of lab, gateway, quay, url and command"):
+    with pytest.raises(
+        GbenchError, match="exactly one of lab, gateway, quay, servers, url and command"
+    ):
         await trial(NO_STUB, conditions={"a": {"quay": "x", "lab": "federated"}})
 
 

@@ -12,7 +12,7 @@ from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run.calls import FIND_RUN
 from gbench.gateway.layers.find_run.session import as_record, find_run
 from gbench.gateway.layers.hide_tools import Hiding
-from gbench.gateway.protocols import Session
+from gbench.gateway.protocols import Session, Stdio, members
 from gbench.messages import say
 from gbench.models import tokens
 from gbench.study import secrets
@@ -88,7 +88,7 @@ async def survey(name: str, params: CatalogParams, requests: list[Request]) -> S
                 "it offers none of the tools of `gbench serve catalog`. "
                 "If it hides them behind a search, name its two tools under `search:`"
             )
-        transport = "stdio" if condition.command else "http"
+        transport = "stdio" if any(isinstance(s, Stdio) for s in members(target)) else "http"
         found.timings = await time_lookup(name, transport, connect, search, params)
         return found
 
