@@ -24,7 +24,7 @@ class ClockGoldens:
 
     async def goldens_now(self, task: Task) -> dict[str, Golden]:
         """What a run that starts now is to keep."""
-        if task.writes or not reads_clock(task):
+        if task.is_write or not reads_clock(task):
             return {}
         async with self._lock:
             study, minute = self._study, time.time() // 60

@@ -17,6 +17,7 @@ from gbench.study.database import Database
 
 MAX_ROWS = 100_000
 TIME_LIMIT_S = 120.0
+_SQLITE_FACTS = ("info", "_list", "data_version", "page_size")  # the ends of pragmas that only read
 
 
 class Result(NamedTuple):
@@ -77,9 +78,6 @@ def _sqlite(database: Database) -> Iterator[Query]:
         connection.execute("PRAGMA query_only = true")
         connection.set_authorizer(authorize)
         yield query
-
-
-_SQLITE_FACTS = ("info", "_list", "data_version", "page_size")
 
 
 @contextmanager
@@ -145,6 +143,7 @@ FROM pg_roles WHERE rolname = 'pg_read_all_data' AND current_setting('is_superus
 @contextmanager
 def _postgresql(database: Database) -> Iterator[Query]:
     import psycopg
+    from psycopg.types.string import TextLoader
 
     def query(sql: str) -> Result:
         try:
@@ -169,6 +168,9 @@ def _postgresql(database: Database) -> Iterator[Query]:
         raise QueryError(f"cannot connect to {database}: {error}") from None
     with closing(connection):
         connection.read_only = True
+        for kind in "date", "interval", "json", "jsonb":  # Python has no months, and no year BC
+            connection.adapters.register_loader(kind, TextLoader)
+        connection.execute("SET DateStyle = ISO")
         connection.execute(f"SET statement_timeout = {TIME_LIMIT_S * 1000:.0f}")
         connection.execute("SET cursor_tuple_fraction = 1")  # plan it as the plain query
         connection.execute(_STEP_DOWN)

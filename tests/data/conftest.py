@@ -1,7 +1,5 @@
 import os
 import shutil
-import subprocess
-import tempfile
 import uuid
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import sqlalchemy as sa
 
 from gbench_lab.generate import generate, write_dataset
 from tests.data.connect_ai import EMAIL, TOKEN, ConnectAi
+from tests.stub.postgres import INITDB, running
 
 
 @pytest.fixture(autouse=True)
@@ -34,26 +33,10 @@ def copy(small, tmp_path):
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    """A PostgreSQL server of the tests' own, on a socket in a scratch folder."""
-    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    if not (initdb := installed[-1] if installed else shutil.which("initdb")):
+    if not INITDB:
         pytest.skip("PostgreSQL is not installed")
-    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory(prefix="pg") as home:
-        if user:
-            shutil.chown(home, user)
-
-        def run(program, *args):
-            command = [Path(initdb).with_name(program), "-D", f"{home}/db", *args]
-            subprocess.run(command, user=user, cwd=home, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-U", "owner", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        options = f"-k {home} -c listen_addresses= -c fsync=off -c shared_buffers=8MB"
-        run("pg_ctl", "start", "-w", "-l", f"{home}/log", "-o", options)
-        try:
-            yield f"postgresql://owner@/{{}}?host={home}"
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+    with running() as url:
+        yield url
 
 
 class Database:
