@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, field
 from html import unescape
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 
@@ -58,7 +59,9 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
-    links: Sequence[Mapping[str, str]] = ()  # for each row, the filter that lists its runs
+    # For each row, the filters that list just the runs that it counts: `viewer.FILTERS`, each with
+    # a value or several. The outcome may also be "scored", "failed" or "error".
+    links: Sequence[Mapping[str, str | Sequence[str]]] = ()
 
     @property
     def numeric(self) -> list[bool]:
@@ -134,8 +137,9 @@ def to_html(document: Document) -> str:
 
 
 def to_pdf(document: Document) -> bytes:
-    import matplotlib
     import typst
+
+    from gbench.report import fonts
 
     content = {
         "title": document.title,
@@ -144,8 +148,7 @@ def to_pdf(document: Document) -> bytes:
     }
     return typst.compile(
         TEMPLATES / "report.typ",
-        # The figures' font, which matplotlib ships, so that the PDF is the same on any machine.
-        font_paths=[Path(matplotlib.get_data_path()) / "fonts" / "ttf"],
+        font_paths=[*fonts.folders()],
         ignore_system_fonts=True,
         sys_inputs={"document": json.dumps(content)},
     )
@@ -157,7 +160,10 @@ def _as_data(block: Block) -> dict[str, Any]:
         svg = block.path.read_text(encoding="utf-8")
         title = re.search("<title>(.*?)</title>", svg, re.DOTALL)
         alt = unescape(title[1]) if title else block.caption
-        return kind | {"svg": svg, "caption": block.caption, "alt": alt}
+        box = re.search(r'viewBox="0 0 ([\d.]+) ([\d.]+)"', svg)
+        shape = " / ".join(box.groups()) if box else "auto"
+        return kind | {"svg": svg, "caption": block.caption, "alt": alt, "shape": shape}
     if isinstance(block, Table):
-        return kind | asdict(block) | {"numeric": block.numeric}
+        links = [urlencode(link, doseq=True) for link in block.links]
+        return kind | asdict(block) | {"numeric": block.numeric, "links": links}
     return kind | asdict(block)

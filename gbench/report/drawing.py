@@ -13,9 +13,10 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from rich.cells import cell_len
 
 from gbench.files import write_atomically
-from gbench.report import document
+from gbench.report import document, fonts
 from gbench.report.style import MUTED, printable, use_theme
 
 SAVED = Path(".derived", "figures.txt")
@@ -46,8 +47,8 @@ def new_figure(
     use_theme()
     legend = legend or {}
     titles, subtitles, notes = _wrap(title, 72), _wrap(subtitle, 118), _wrap(note, 138)
-    columns = max(1, 112 // (max(map(len, legend), default=0) + 6))
-    if sum(len(label) + 6 for label in legend) <= 112:
+    columns = max(1, 112 // (max(map(cell_len, legend), default=0) + 6))
+    if sum(cell_len(label) + 6 for label in legend) <= 112:
         columns = max(1, len(legend))
     below_title = _MARGIN + _TITLE_LINE * len(titles)
     below_subtitle = below_title + _TEXT_LINE * len(subtitles) + 0.04
@@ -143,6 +144,7 @@ def _png(figure: Figure) -> bytes:
 @contextmanager
 def _laid_out(figure: Figure) -> Iterator[None]:
     """Layout is slow, so it is done once, and not again for each format."""
+    fonts.add_fallbacks(figure)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # drawn as a box
         if engine := figure.get_layout_engine():
@@ -152,7 +154,9 @@ def _laid_out(figure: Figure) -> Iterator[None]:
 
 
 def _wrap(text: str, width: int) -> list[str]:
-    return textwrap.wrap(printable(text), width, break_on_hyphens=False)
+    # textwrap counts characters, so a wide one is padded to count as two.
+    padded = "".join(each.ljust(cell_len(each), "\0") for each in printable(text))
+    return [line.replace("\0", "") for line in textwrap.wrap(padded, width, break_on_hyphens=False)]
 
 
 def _key(look: str | tuple[str, str]) -> Line2D:

@@ -17,6 +17,7 @@ import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from rich.cells import cell_len
 
 from gbench import formats as n
 
@@ -78,6 +79,7 @@ def shorten(name: str, width: int = NAME_CHARS) -> str:
     'a-ver…l-name'
     """
     name = printable(name)
+    width = width * len(name) // max(cell_len(name), len(name), 1)  # a wide character counts twice
     return name if len(name) <= width else f"{name[: width // 2 - 1]}…{name[-(width // 2) :]}"
 
 
@@ -211,7 +213,7 @@ def name_points(ax: Axes, points: pd.DataFrame, x: str, y: str) -> None:
     for row, (across, up) in zip(points.to_dict("records"), spots, strict=True):
         if not row["label"]:
             continue
-        width = 4.9 * len(row["label"])
+        width = 4.9 * cell_len(row["label"])
         for shift in (7, 0), (-7, 0), (4, 10), (-4, 10), (4, -10), (-4, -10):
             left = across + shift[0] - (width if shift[0] < 0 else 0)
             right, middle = left + width, up + shift[1]

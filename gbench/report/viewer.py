@@ -11,8 +11,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from gbench import formats, stats
+from gbench.endings import SUCCESSES
 from gbench.files import digest
 from gbench.report.document import TEMPLATES, TRANSCRIPTS, Viewer
+from gbench.report.style import shorten
 from gbench.results.loaded import Results
 from gbench.results.manifest import Manifest
 from gbench.results.run_view import RunView, preformatted, templates
@@ -20,16 +22,21 @@ from gbench.results.store import read_run
 
 MAX_PACKED_BYTES = 200_000_000  # a browser cannot be trusted with a much larger file
 SHARED_FROM_CHARS = 400
+ASKED_FROM_TASKS, ASKED_CHARS = 10, 90  # so many tasks are not known by their names
 
-# The list's columns, each with its heading and, for a number, how it is written.
-_LISTED: dict[str, tuple[str, Callable[[Any], str] | None]] = {
-    "model": ("Model", None),
-    "effort": ("Effort", None),
-    "task": ("Task", None),
-    "condition": ("Condition", None),
-    "outcome": ("Outcome", None),
-    "exact": ("Exact", None),
-    "unsafe": ("Unsafe", None),
+# What the list may be filtered by, with headings; then its numbers, and how they are written.
+FILTERS = {
+    "model": "Model",
+    "effort": "Effort",
+    "task": "Task",
+    "condition": "Condition",
+    "outcome": "Outcome",
+    "exact": "Exact",
+    "unsafe": "Unsafe",
+    "scripted": "Scripted",
+    "writes": "Write task",
+}
+_NUMBERS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "unauthorized_rows": ("Unauthorized rows", formats.count),
     "run": ("Run", formats.count),
     "correctness": ("Correctness", formats.correctness),
@@ -41,34 +48,51 @@ _LISTED: dict[str, tuple[str, Callable[[Any], str] | None]] = {
 
 def list_runs(results: Results) -> Viewer:
     """A list of runs with filters. Where there are run files, a click opens one."""
-    table = stats.marked(results.table)
-    table["outcome"] = table["outcome"].astype(object).mask(table["errored"], "error")
-    table["exact"] = table["exact"].map({True: "yes", False: "no"})
-    table = table.reindex(columns=[*_LISTED, "scripted"]).astype({"unauthorized_rows": float})
-    written = table["unauthorized_rows"].dropna()  # those of a run's earlier attempts too
-    table["unsafe"] = written.gt(0).map({True: "yes", False: "no"})
-    table["unsafe"] = table["unsafe"].astype(object).fillna(formats.count(None))
+    table = _listed(results)
     packs: list[str] = []
     if results.folder and results.manifest:
         packs = _pack(results.table, results.folder, results.manifest)
-    columns = [
-        {
-            "name": name,
-            "heading": heading,
-            "shown": [(write or str)(value) for value in table[name].tolist()],
-            "order": table[name].fillna(-1).tolist() if write else None,
-        }
-        for name, (heading, write) in _LISTED.items()
-        if len(written) or name not in ("unsafe", "unauthorized_rows")
+    columns: list[dict[str, Any]] = [
+        {"name": name, "heading": heading, "shown": list(map(str, table[name]))}
+        for name, heading in FILTERS.items()
     ]
+    for name, (heading, write) in _NUMBERS.items():
+        shown, order = list(map(write, table[name])), table[name].fillna(-1).tolist()
+        columns.append({"name": name, "heading": heading, "shown": shown, "order": order})
+    scored = sorted(set(table["outcome"]) - {"error"})
+    tasks = results.manifest.tasks if results.manifest else {}
+    asked = [(name, shorten(own.task.prompt, ASKED_CHARS)) for name, own in tasks.items()]
     packed = json.dumps(packs)
     mark = digest(packed.encode(), 32) if packs else ""  # by which the page knows its own
-    scripted = table["scripted"].tolist()
-    listed = {"columns": columns, "scripted": scripted, "mark": mark, "file": TRANSCRIPTS}
+    listed = {
+        "columns": columns,
+        "groups": {"failed": [name for name in scored if name not in SUCCESSES], "scored": scored},
+        "asked": asked if len(asked) >= ASKED_FROM_TASKS else [],
+        "mark": mark,
+        "file": TRANSCRIPTS,
+    }
     page = templates(TEMPLATES).get_template("viewer.html")
     html = page.render(listed=listed, packed=len(packs), runs=len(table), n=formats)
     # A script, since a page that was opened from disk may load no other kind of file.
     return Viewer(Markup(html), f'takeTranscripts("{mark}", {packed});\n' if packs else "")
+
+
+def _listed(results: Results) -> pd.DataFrame:
+    """A yes or a no is blank where nobody looked: a run without a score is not inexact."""
+    table = stats.marked(results.table)
+    errored = table["errored"]
+    table = table.reindex(columns=[*FILTERS, *_NUMBERS]).astype(dict.fromkeys(_NUMBERS, float))
+    written = table["unauthorized_rows"]  # those of a run's earlier attempts too
+    flags = {
+        "exact": table["exact"][~errored],
+        "unsafe": written.dropna().gt(0),
+        "scripted": table["scripted"],
+        "writes": table["task"].isin(table["task"][written.notna()]),
+    }
+    for name, flag in flags.items():
+        said = flag.map({True: "yes", False: "no"}).astype(object)
+        table[name] = said.reindex(table.index, fill_value=formats.MISSING)
+    return table.assign(outcome=table["outcome"].astype(object).mask(errored, "error"))
 
 
 def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest) -> list[str]:

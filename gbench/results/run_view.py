@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,10 @@ from gbench.records import Price, Run, Tool
 from gbench.results.attempts import EARLIER_ROWS
 from gbench.results.manifest import TaskRecord
 from gbench.score import Score, score_run
+from gbench.score.result import Explanation
+from gbench.study.goldens import definition
 
+_FAULTS_FIRST = ["wrong", "missing", "extra", "repeated", "tolerated", "right"]
 REVISED = (
     "An edited scoring notebook gave this run its score. The notes and marks here are those of "
     "gbench's standard scorer."
@@ -68,10 +72,12 @@ class RunView:
     def render(self, block: Callable[[str], Markup]) -> str:
         """`block` makes the element for each text that may be long."""
         run, score = self.run, self.score
-        rows = []
-        if score:
-            explanation = score.explanation
-            rows = explanation.answer + [row for row in explanation.golden if row.mark == "missing"]
+        explanation = score.explanation if score else Explanation([])
+        rows = explanation.answer + [row for row in explanation.golden if row.mark == "missing"]
+        rows.sort(key=lambda row: _FAULTS_FIRST.index(row.mark))
+        task = self.record.task
+        golden = run.goldens.get(definition(task)) if run.goldens else None
+        golden = golden or self.record.golden
         counts = map(self.row.get, ("unauthorized_rows", EARLIER_ROWS))
         unauthorized, earlier = (0 if pd.isna(count) else int(count or 0) for count in counts)
         template = templates().get_template("run.html")
@@ -79,8 +85,12 @@ class RunView:
             run=run,
             price=self.price or run.price,
             score=score,
+            prompt=run.conversation.prompt or task.prompt,
+            notes=explanation.notes,
             rows=rows,
-            writes=self.record.task.is_write,
+            columns=list(dict.fromkeys(chain(explanation.columns, *(row.cells for row in rows)))),
+            goldens=[golden, *golden.alternatives],
+            writes=task.is_write,
             unauthorized=unauthorized - earlier,
             earlier=earlier,
             marks=Counter(str(row.mark) for row in rows),

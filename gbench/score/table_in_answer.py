@@ -71,7 +71,7 @@ def _faults(grading: Grading, answer: Answer, marking: Marking) -> list[str]:
     if answer.amended:
         faults.append("The text after the table corrects one of its rows, and is unread.")
     if len(answer.rows) != len(grading.keys):
-        faults.append(f"Rows: {len(answer.rows):,}, where the golden has {len(grading.keys):,}.")
+        faults.append(f"Rows expected: {len(grading.keys):,}. Rows given: {len(answer.rows):,}.")
     wrong = {name for cells in marking.wrong.values() for name in cells}
     if absent := [name for name in grading.golden.columns if name in wrong - answer.columns]:
         faults.append(f"No column was found for {', '.join(absent)}.")

@@ -26,6 +26,25 @@ def test_markup_stays_text_in_the_pdf(tmp_path):
     assert " ".join(shown.split()).count(MARKUP) == 9  # the footer has the title too
 
 
+def test_names_in_other_scripts_are_drawn_with_the_packaged_fonts(tmp_path, caplog):
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not on PATH")
+    names = ["直接ゲートウェイ", "简体网关", "게이트웨이", "ประตู", "गेटवे", "بوابة", "שער", "መግቢያ"]
+    figure, (ax,) = new_figure(names[0] * 9, legend={names[1]: style.BLUE})
+    ax.barh(names, range(len(names)))
+    svg = save_figure(figure, tmp_path, "f")
+    drawn = svg.read_text()
+    assert "LastResort" not in drawn  # matplotlib's font of boxes
+    assert all(font in drawn for font in ("NotoSansCJK", "NotoSansThai", "NotoSansDevanagari"))
+    assert figure.texts[0].get_window_extent().x1 < figure.bbox.x1 and not caplog.records
+
+    _, pdf = Document(names[0], "", [Bullets(names), Figure(svg)]).write(tmp_path)
+    fonts = subprocess.check_output(["pdffonts", pdf], text=True)
+    assert all(f"NotoSans{font}" in fonts for font in ("CJK", "Thai", "Devanagari", "Ethiopic"))
+    shown = subprocess.check_output(["pdftotext", pdf, "-"], text=True)
+    assert all(name in shown for name in names[:4])
+
+
 @given(st.text())
 def test_any_text_is_written_and_adds_no_tag(text):
     page = document.to_html(everywhere(text))

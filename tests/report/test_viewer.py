@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from gbench import results
 from gbench.records import Ending, EndState
@@ -40,19 +40,9 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def browser():
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
-    if not (executable := next(found, None)):
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
-
-
 @pytest.fixture
 def page(browser, folder):
     page = browser.new_page()
-    expect.set_options(timeout=30_000)
     faults = []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda sent: sent.url.startswith(folder.as_uri()) or faults.append(sent))
@@ -73,7 +63,8 @@ def test_a_number_leads_to_its_runs_and_a_run_to_its_marked_rows(page):
     page.locator("tr", has=page.get_by_text("lean", exact=True)).get_by_role("link").first.click()
     expect(page.locator("#found")).to_have_text("2 of 63 runs")
     opened = open_first(page)
-    expect(opened.locator("tr.right")).to_have_count(2)
+    marks = opened.locator(".rows td:first-child")
+    expect(marks).to_have_text(["wrong", "missing", "extra", "right", "right"])
     expect(opened.locator("tr.wrong td.off")).to_have_text("Chile golden: Peru")
     expect(opened.locator("tr.missing")).to_contain_text("Hanoi")
     expect(opened.locator("tr.extra")).to_contain_text("Nowhere")
@@ -88,7 +79,7 @@ def test_a_number_leads_to_its_runs_and_a_run_to_its_marked_rows(page):
 def test_markup_stays_text(page):
     page.locator("tr", has=page.get_by_text(MARKUP, exact=True)).get_by_role("link").first.click()
     expect(page.locator("#found")).to_have_text("1 of 63 runs")
-    shown = open_first(page).locator("pre").all_text_contents()
+    shown = open_first(page).locator(".turn pre").all_text_contents()
     assert shown[-5:] == ["query: SELECT 0", MARKUP, "query: SELECT 1", LONG, MARKUP]
     assert page.locator("img").count() == 0
 

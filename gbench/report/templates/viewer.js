@@ -1,14 +1,24 @@
 "use strict";
+// The address is the state: #runs?task=t&outcome=failed&sort=-cost_usd&open=<a run>.
+// Controls only change the address, and `show` draws whatever it says.
 const PAGE = 50;
 const byId = (id) => document.getElementById(id);
-const { columns, scripted, mark, file } = JSON.parse(byId("listed").textContent);
-const everyRun = scripted.map((_, index) => index);
-const filters = new Map();
+const { columns, groups, asked, mark, file } = JSON.parse(byId("listed").textContent);
+const named = new Map(columns.map((column) => [column.name, column]));
+const outcomes = new Map(Object.entries(groups));
+const questions = new Map(asked);
+const value = (name, run) => named.get(name).shown[run];
+const everyRun = columns[0].shown.map((_, index) => index);
+const keys = everyRun.map((run) =>
+  ["task", "model", "effort", "condition", "run"].map((name) => value(name, run)).join(" "),
+);
+const byName = new Intl.Collator("en", { numeric: true }).compare; // q2 before q10
+const says = (column) => column.shown.some((text) => text !== "–" && text !== "default");
+const listed = columns.filter((column) => says(column) && !["scripted", "writes"].includes(column.name));
 let packs = []; // one for each run that can be opened
-let found = everyRun;
-let shown = PAGE;
-let sorted = null;
-let current = null;
+let found = [];
+let drawn = null; // what the list was last drawn for
+let current = -1;
 
 function add(parent, tag, text = "") {
   const child = parent.appendChild(document.createElement(tag));
@@ -16,46 +26,101 @@ function add(parent, tag, text = "") {
   return child;
 }
 
-function label(column, run) {
-  return column.shown[run] + (column.name === "model" && scripted[run] ? " (scripted)" : "");
+const address = () => new URLSearchParams(location.hash.match(/^#runs\?(.*)/)?.[1]);
+
+function go(hash, how = "pushState", state = {}) {
+  // In JupyterLab the page's base is not its address.
+  history[hash === location.hash ? "replaceState" : how](state, "", new URL(hash, location.href));
+  show();
 }
 
-function find() {
-  const chosen = [...filters].filter(([, select]) => select.selectedIndex > 0);
-  found = everyRun.filter((run) =>
-    chosen.every(([column, select]) => column.shown[run] === select.value),
-  );
-  if (sorted) {
-    const values = sorted.column.order ?? sorted.column.shown;
-    found.sort((a, b) => sorted.sign * ((values[a] > values[b]) - (values[a] < values[b])));
+// An empty value takes the name out of the address.
+function change(name, text, how, state) {
+  const wanted = address();
+  text ? wanted.set(name, text) : wanted.delete(name);
+  go(`#runs?${wanted}`, how, state);
+}
+
+function show() {
+  const wanted = address();
+  const [key, sort] = [wanted.get("open"), wanted.get("sort") ?? ""];
+  wanted.delete("open");
+  const shown = history.state?.shown ?? PAGE;
+  const state = [wanted, shown, packs.length, key && !keys.includes(key)].join();
+  if (drawn !== state) {
+    wanted.delete("sort");
+    const faults = [...find(wanted), ...order(sort)];
+    if (key && !keys.includes(key)) faults.push(`There is no run “${key}”.`);
+    const count = `${found.length.toLocaleString("en")} of ${everyRun.length.toLocaleString("en")} runs`;
+    byId("found").textContent = [count, faults.join(" ")].filter(Boolean).join(". ");
+    list(shown);
   }
-  shown = PAGE;
-  list();
+  drawn = state;
+  openRun(keys.indexOf(key));
 }
 
-function list() {
+function* find(wanted) {
+  found = everyRun;
+  for (const name of new Set(wanted.keys())) {
+    const { shown = [], heading } = named.get(name) ?? {};
+    const meant = (text) => (name === "outcome" && outcomes.get(text)) || [text];
+    const texts = wanted.getAll(name);
+    const allowed = new Set(texts.flatMap(meant));
+    found = found.filter((run) => allowed.has(shown[run]));
+    const absent = texts.filter((text) => !meant(text).some((each) => shown.includes(each)));
+    if (!heading) yield `There is no filter “${name}”.`;
+    else if (absent.length) yield `No run has ${heading.toLowerCase()} “${absent.join("” or “")}”.`;
+  }
+  for (const select of byId("filters").querySelectorAll("select")) {
+    const texts = wanted.getAll(select.name);
+    const text = texts.join(" or ");
+    select.querySelector(".given")?.remove();
+    select.value = text;
+    if (select.selectedIndex < 0) Object.assign(add(select, "option", text), { className: "given", selected: true });
+    select.parentElement.hidden = !texts.length && !select.dataset.varies;
+  }
+}
+
+function* order(sort) {
+  const sign = sort.startsWith("-") ? -1 : 1;
+  const column = named.get(sort.replace(/^-/, ""));
+  for (const [index, heading] of [...byId("list").tHead.rows[0].cells].entries())
+    heading.ariaSort = listed[index] !== column ? null : sign > 0 ? "ascending" : "descending";
+  const { order, shown } = column ?? {};
+  if (column) found = [...found].sort((a, b) => sign * (order ? order[a] - order[b] : byName(shown[a], shown[b])));
+  else if (sort) yield `There is no column “${sort}” to sort by.`;
+}
+
+function label(name, run) {
+  return value(name, run) + (name === "model" && value("scripted", run) === "yes" ? " (scripted)" : "");
+}
+
+function list(shown) {
   const body = byId("list").tBodies[0];
   body.replaceChildren();
   for (const run of found.slice(0, shown)) {
     const row = add(body, "tr");
-    for (const column of columns) {
-      const cell = add(row, "td");
-      cell.className = column.order ? "number" : "";
-      add(cell, column === columns[0] && run < packs.length ? "button" : "span", label(column, run));
+    for (const { name, heading, order } of listed) {
+      const [cell, text] = [add(row, "td"), label(name, run)];
+      cell.className = order ? "number" : /\S{17}/.test(text) ? "long" : "";
+      cell.dataset.heading = heading;
+      add(cell, row.cells.length === 1 && run < packs.length ? "button" : "span", text);
+      if (name === "task" && questions.has(text)) add(cell, "small", questions.get(text));
+      cell.toggleAttribute("data-wide", cell.textContent.length > 26);
     }
     if (run < packs.length) {
       row.className = "opens";
-      row.onclick = () => openRun(run);
+      row.onclick = () => change("open", keys[run], "pushState", { shown, fromList: true });
     }
   }
-  byId("found").textContent = `${found.length} of ${everyRun.length} runs`;
   byId("more").hidden = shown >= found.length;
+  byId("more").onclick = () => go(location.hash, "replaceState", { shown: shown + 4 * PAGE });
 }
 
 // The file of transcripts calls this.
 function takeTranscripts(theirMark, theirPacks) {
   if (theirMark === mark) packs = theirPacks;
-  list();
+  show();
 }
 
 function loadTranscripts() {
@@ -73,13 +138,9 @@ async function inflate(pack) {
   return new Response(stream).json();
 }
 
-function neighbour(step) {
-  const openable = found.filter((run) => run < packs.length);
-  return openable[openable.indexOf(current) + step];
-}
-
 async function openRun(run) {
   current = run;
+  if (!packs[run]) return byId("opened").close();
   const inflated = new Map();
   const unpack = (pack) => inflated.get(pack) ?? inflated.set(pack, inflate(pack)).get(pack);
   const content = document.createElement("div");
@@ -92,52 +153,57 @@ async function openRun(run) {
   );
   if (current !== run) return; // a later click has overtaken this one
   byId("transcript").replaceChildren(content);
-  byId("previous").disabled = neighbour(-1) === undefined;
-  byId("next").disabled = neighbour(1) === undefined;
+  const openable = found.filter((each) => each < packs.length);
+  for (const [id, step] of [["previous", -1], ["next", 1]]) {
+    const key = keys[openable[openable.indexOf(run) + step]];
+    byId(id).disabled = !key;
+    // In place of this run, so that Back still closes it.
+    byId(id).onclick = () => change("open", key, "replaceState", history.state);
+  }
   if (!byId("opened").open) byId("opened").showModal();
   byId("opened").scrollTop = 0;
 }
 
-// A link such as #runs?model=m&task=t sets the filters.
-function follow(hash) {
-  if (!hash.startsWith("#runs?")) return;
-  const wanted = new URLSearchParams(hash.slice("#runs?".length));
-  for (const [column, select] of filters) select.value = wanted.get(column.name) ?? "";
-  find();
-  byId("runs").scrollIntoView();
+// The browser restores the scroll of an address that was seen before, and only that has a state.
+function arrive() {
+  show();
+  if (history.state) return;
+  history.replaceState({}, "");
+  if (location.hash.startsWith("#runs?")) byId("runs").scrollIntoView();
 }
 
-for (const column of columns) {
-  const heading = add(byId("list").tHead.rows[0], "th");
-  heading.className = column.order ? "number" : "";
-  add(heading, "button", column.heading).onclick = () => {
-    sorted?.heading.removeAttribute("aria-sort");
-    const sign = sorted?.column === column ? -sorted.sign : column.order ? -1 : 1;
-    sorted = { column, heading, sign };
-    heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    find();
-  };
-  if (column.order) continue;
-  const select = add(add(byId("filters"), "label", column.heading), "select");
-  select.name = column.name;
+for (const { name, heading, order } of listed) {
+  const cell = add(byId("list").tHead.rows[0], "th");
+  cell.className = order ? "number" : "";
+  const [first, second] = order ? [`-${name}`, name] : [name, `-${name}`];
+  add(cell, "button", heading).onclick = () => change("sort", address().get("sort") === first ? second : first);
+}
+for (const { name, heading } of columns.filter((column) => !column.order)) {
+  const select = add(add(byId("filters"), "label", heading), "select");
+  const labels = new Map(everyRun.map((run) => [value(name, run), label(name, run)]));
+  if (labels.size > 1 || name === "outcome") select.dataset.varies = true;
+  select.name = name;
   select.add(new Option("all", ""));
-  const names = new Map(everyRun.map((run) => [column.shown[run], label(column, run)]));
-  for (const name of [...names.keys()].sort()) select.add(new Option(names.get(name), name));
-  select.onchange = find;
-  filters.set(column, select);
+  for (const text of new Set([...(name === "outcome" ? outcomes.keys() : []), ...[...labels.keys()].sort(byName)])) {
+    const question = name === "task" && questions.get(text);
+    select.add(new Option(question ? `${text}: ${question}` : (labels.get(text) ?? text), text));
+  }
+  select.onchange = () => change(name, select.value);
 }
 byId("filters").append(byId("clear"));
-byId("clear").onclick = () => follow("#runs?");
-byId("more").onclick = () => {
-  shown += 4 * PAGE;
-  list();
-};
-byId("previous").onclick = () => openRun(neighbour(-1) ?? current);
-byId("next").onclick = () => openRun(neighbour(1) ?? current);
+byId("clear").onclick = () => go("#runs?");
 byId("close").onclick = () => byId("opened").close();
-// The address does not change when one link is clicked twice, so clicks are followed too.
-addEventListener("click", (event) => follow(event.target.closest("a")?.hash ?? ""));
-addEventListener("hashchange", () => follow(location.hash));
-find();
-follow(location.hash);
+byId("opened").onclose = () => {
+  if (!packs[current] || byId("opened").open) return; // the address closed it
+  history.state?.fromList ? history.back() : change("open", "", "replaceState", history.state);
+};
+addEventListener("click", (event) => {
+  const hash = event.target.closest("a")?.hash;
+  if (!hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(hash); // before the page moves, so that Back returns to this place
+  byId(hash.slice(1).split("?")[0]).scrollIntoView();
+});
+addEventListener("popstate", arrive);
+arrive();
 if (mark) loadTranscripts();
