@@ -156,5 +156,16 @@ def listing(names: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def some(names: Iterable[str], most: int = 5) -> str:
+    """The first few of what may be hundreds.
+
+    >>> some("abcde", 2)
+    'a, b and 3 more'
+    """
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if names[most:] else ""
+    return ", ".join(names[:most]) + more
+
+
 def _short(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 9.95 else f"{value:.1f}".removesuffix(".0")

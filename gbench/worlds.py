@@ -65,6 +65,7 @@ class World:
     baselines: Sequence[str] = ()  # the conditions to compare with when no baseline is given
     published: Sequence[Published] = ()
     init_files: Sequence[Path] = ()  # what `gbench init` also copies
+    starter = ""  # the file, among all that it copies, to begin a study of one's own from
 
     # The first world's are the defaults of every study.
     default_study = ""
@@ -101,6 +102,10 @@ class World:
     def describe(self, condition: Recorded) -> str:
         """What a condition of this world's is, in a few words for the report. Else nothing."""
         return ""
+
+    def verify_goldens(self, study: Any) -> list[str]:
+        """For `gbench goldens --verify`: refuse a `Study` whose views differ. Returns notes."""
+        return []
 
     def cautions(self, conditions: Mapping[str, Recorded]) -> list[str]:
         """What a report must say about these conditions, given by name."""

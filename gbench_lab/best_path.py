@@ -22,16 +22,15 @@ async def collect_best_path(study: Study, out_dir: Path) -> None:
 
 
 async def _collect_beside(study: Study, loaded: dict[str, Task], out_dir: Path) -> None:
-    tasks = zip(study.tasks, loaded.values(), strict=True)
     side = study.model_copy(
         update={
             "models": [ModelSpec(id=BEST_PATH_AGENT)],
-            "tasks": [given for given, task in tasks if task.golden.over == WORLD.name],
             "conditions": {n: c for n, c in study.conditions.items() if "lab" in c.world_keys},
             "workers": None,
             "scheduler": None,
         }
     )
+    side.keep_tasks([name for name, task in loaded.items() if task.golden.over == WORLD.name])
     has_it = any(model.id == BEST_PATH_AGENT for model in study.models)
     if not has_it and any(map(side.tasks_of, side.conditions)):
         await collect(side, out_dir / WORLD.best_path_folder)

@@ -62,6 +62,7 @@ class Lab(World):
     baselines = ("open_source_gateway", "baseline", "passthrough")
     published = (GATEWAY_RUNS, TOOLKIT_RUNS)
     init_files = (Path(__file__).with_name("toolkit.yaml"),)
+    starter = "params/questions.yaml"
 
     default_study = "gateway"
     default_tasks = ("r1", "r2", "a1")
@@ -124,6 +125,11 @@ class Lab(World):
         what = _SURFACES.get(surface, f"the {surface} system's own tools")
         return f"{what} ({switches})" if switches else what
 
+    def verify_goldens(self, study: Any) -> list[str]:
+        from gbench_lab.live.check import verify_views
+
+        return verify_views(study)
+
     def cautions(self, conditions: Mapping[str, Recorded]) -> list[str]:
         from gbench.formats import listing
 
@@ -134,9 +140,9 @@ class Lab(World):
         return []
 
     def commands(self) -> Mapping[str, Callable[..., None]]:
-        from gbench_lab.commands import export, generate, goldens, load, serve
+        from gbench_lab.commands import export, generate, load, serve
 
-        return {command.__name__: command for command in (goldens, serve, generate, load, export)}
+        return {command.__name__: command for command in (serve, generate, load, export)}
 
     def other_study(self, kind: str, path: Path, flags: dict[str, Any]) -> OtherStudy | None:
         if kind != "catalog":

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from gbench import worlds
-from gbench.cli import init, prices, report, run, score
+from gbench.cli import goldens, init, prices, report, run, score
 from gbench.errors import GbenchError
 
 app = typer.Typer(
@@ -32,6 +32,7 @@ def options(
 app.command("run")(run.command)
 app.command("report")(report.command)
 app.command("score")(score.command)
+app.command("goldens")(goldens.command)
 app.command("prices")(prices.command)
 app.command("init")(init.command)
 for world in worlds.installed():

@@ -26,3 +26,5 @@ def command(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     kept = f", and kept {len(sources) - len(new)} that were there" if new != sources else ""
     print(f"Wrote {plural(len(new), 'file')} to {folder}{kept}.")
     print("In that folder, `gbench run` uses them, and `jupyter lab` opens them.")
+    if starter := worlds.default().starter:
+        print(f"For questions and servers of your own, start from {starter}.")

@@ -14,6 +14,7 @@ from gbench.results.store import read_manifest
 from gbench.study.params import PIPELINE, Study
 
 GOLDENS, COLLECT, SCORE, ANALYSIS, FIGURES = PIPELINE
+QUESTIONS = "01_questions"
 
 
 def for_study(study: Study, report: bool) -> list[Path]:
@@ -21,11 +22,23 @@ def for_study(study: Study, report: bool) -> list[Path]:
     names = list(study.notebooks)
     if COLLECT in names and SCORE not in names:  # it writes the tables that every study has
         names.insert(names.index(COLLECT) + 1, SCORE)
+    if GOLDENS in names and QUESTIONS not in names and has_own_tasks(study):
+        names.insert(names.index(GOLDENS) + 1, QUESTIONS)
     if COLLECT in names and not report:
-        names = [name for name in names if name in (GOLDENS, COLLECT, SCORE)]
-    over = {None, *(task.golden.over for task in study.load_tasks().values())}
+        names = [name for name in names if name in (GOLDENS, QUESTIONS, COLLECT, SCORE)]
+    over = {None, *sources_of(study)}
     found = [paths.find(name, "notebooks", ".ipynb", study.project) for name in names]
     return [path for path in found if _metadata(path).get("over") in over]
+
+
+def sources_of(study: Study) -> set[str]:
+    return {each.task.golden.over for each in study.listed()}
+
+
+def has_own_tasks(study: Study) -> bool:
+    """Whether it has a task that no world brought, and so no world's notebook derives."""
+    brought = {(world.name, name) for world in worlds.installed() for name in world.default_tasks}
+    return any((each.task.golden.over, each.task.name) not in brought for each in study.listed())
 
 
 def remember(notebooks: Iterable[Path], out_dir: Path) -> None:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from gbench import paths, worlds
 from gbench.cli import pipeline
+from gbench.cli.task_source import Data, Database, holds_questions
 from gbench.errors import GbenchError
 
 if TYPE_CHECKING:
@@ -21,15 +22,17 @@ def command(
         str, Argument(help="A parameter file, or the name of a bundled study.")
     ] = worlds.default().default_study,
     out_dir: Annotated[Path | None, Option(help="By default results/<name>.")] = None,
-    task: Annotated[Repeated, Option(help="Only this task; may be repeated.")] = None,
+    task: Annotated[
+        Repeated, Option("--task", "--tasks", help="Only this task or file; may be repeated.")
+    ] = None,
     model: Annotated[
         Repeated, Option(help="One of the study's models, or any litellm id; may be repeated.")
     ] = None,
     condition: Annotated[Repeated, Option(help="Only this condition; may be repeated.")] = None,
     runs: Annotated[int | None, Option(help="Runs of each model, task and condition.")] = None,
     effort: Annotated[str | None, Option(help="The reasoning effort of every model.")] = None,
-    data: Annotated[Path | None, Option(help="A folder with your own tables.")] = None,
-    database: Annotated[str | None, Option(help="A file or a URL: gold SQL runs here.")] = None,
+    data: Data = None,
+    database: Database = None,
     budget: Annotated[float | None, Option(help="USD for the whole study.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan and its cost.")] = False,
     no_report: Annotated[bool, Option("--no-report", help="Stop after the CSV tables.")] = False,
@@ -51,9 +54,9 @@ def command(
         "budget_usd": budget,
     }
     chosen: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
-    content = read_yaml(path)
-    if "prompt" in content and "models" not in content:
+    if holds_questions(path):
         raise GbenchError(f"{path.name} is a task, not a study: list it under a study's `tasks:`")
+    content = read_yaml(path)
     given = chosen | {"params": path, "report": not no_report}
     others = (
         world.other_study(content.get("kind", ""), path, chosen) for world in worlds.installed()

@@ -1,38 +1,40 @@
 """gbench score: one saved answer, scored and explained."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from gbench import worlds
+from gbench.cli.task_source import Data, Database, Day, open_tasks
+from gbench.errors import GbenchError
+from gbench.formats import plural, some
 
 
 def command(
-    task: Annotated[str, typer.Argument(help="A task's name, or its file.")],
-    answer_file: Annotated[
-        Path, typer.Argument(help="The answer's text; for a write task, the written table's rows.")
+    source: Annotated[
+        str, Argument(metavar="TASK", help="A task; with --task, a study or a file of questions.")
     ],
-    data: Annotated[Path | None, typer.Option(help="The folder of the golden's tables.")] = None,
-    reference_date: Annotated[
-        datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], help="The day that the rules count from."),
-    ] = None,
+    answer_file: Annotated[
+        Path, Argument(help="The answer's text; for a write task, the written table's rows.")
+    ],
+    task: Annotated[str | None, Option(help="The name of one of its tasks.")] = None,
+    data: Data = None,
+    database: Database = None,
+    reference_date: Day = None,
 ) -> None:
     """Score an answer saved from any MCP client, and print one JSON object."""
     import json
 
-    from gbench.score import derive_golden
+    from gbench.score import derive_goldens
     from gbench.score.scorers import score_file
-    from gbench.study.tasks import load_task
 
-    loaded = load_task(task)
-    day = reference_date.date() if reference_date else worlds.default().reference_date
-    golden = derive_golden(loaded, data, day)
-    score = score_file(loaded, golden, answer_file)
+    study = open_tasks(source, "tasks", [task] if task else None, data, database, reference_date)
+    tasks = {each.task.name: each.task for each in study.listed()}
+    if len(tasks) > 1:
+        count = plural(len(tasks), "task")
+        raise GbenchError(f"{task or source} has {count}; name one with --task: {some(tasks)}")
+    ((name, golden),) = derive_goldens(study, tasks).items()
+    score = score_file(tasks[name], golden, answer_file)
     print(
-        json.dumps(
-            {"task": loaded.name} | score.columns() | {"explanation": score.explanation.as_json()}
-        )
+        json.dumps({"task": name} | score.columns() | {"explanation": score.explanation.as_json()})
     )

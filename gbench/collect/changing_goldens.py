@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gbench.collect.resume import Earlier
 from gbench.errors import GbenchError
+from gbench.formats import some
 from gbench.records import Golden
 from gbench.results.manifest import Manifest
 from gbench.score import derive_golden
@@ -54,9 +55,8 @@ def hold_goldens(now: Manifest, earlier: Earlier, on_database: bool, out_dir: Pa
                 f"the task's runs from {out_dir}, or pass another --out-dir."
             )
     if changed:
-        more = f" and {len(changed) - 5:,} more" if changed[5:] else ""
         raise GbenchError(
-            f"the database now gives another golden for {', '.join(changed[:5])}{more} than when "
+            f"the database now gives another golden for {some(changed)} than when "
             f"the runs in {out_dir} were made, so new runs would not compare.\n"
             "Restore its contents, or pass another --out-dir."
         )

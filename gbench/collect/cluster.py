@@ -176,7 +176,7 @@ class _WorkerRunner(distributed.WorkerPlugin):  # type: ignore[misc]
     async def _serve(self, worker: Any) -> None:
         try:
             secrets.load_env(self._study.folder, self._study.project)
-            if goldens.data_hash(self._study.data) != self._data_hash:
+            if self._data_hash and goldens.data_hash(self._study.data) != self._data_hash:
                 raise GbenchError(f"the worker {worker.address} has other data")
             async with Runner(self._study, self._tasks, self._out_dir) as self.runner:
                 for model, effort in self._models:

@@ -13,7 +13,7 @@ from gbench.collect.resume import as_begun
 from gbench.collect.runner import Runner
 from gbench.collect.verified import CLAIMS
 from gbench.errors import MissingVariableError
-from gbench.formats import unconfirmed
+from gbench.formats import some, unconfirmed
 from gbench.messages import say
 from gbench.results.ledger import Budget
 from gbench.study.params import Study
@@ -52,7 +52,7 @@ def _print_plan(study: Study, plan: preflight.Plan, out_dir: Path) -> None:
     budget = Budget(study.budget_usd, out_dir)
     budget.recount({name: m.price for name, m in manifest.models.items()}, plan.earlier.spent)
     low, high = forecast.span(pending * times)
-    print(f"{study.name}: tasks {', '.join(manifest.tasks)} under {', '.join(manifest.conditions)}")
+    print(f"{study.name}: tasks {some(manifest.tasks)} under {', '.join(manifest.conditions)}")
     Console().print(table)
     print(
         f"{times * len(pending):,} of {times * len(manifest.planned):,} runs to do, for "

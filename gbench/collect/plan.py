@@ -22,7 +22,8 @@ def matched_sets(study: Study, conditions: Iterable[str] | None = None) -> list[
     [RunKey(task='orders', model='openai/gpt-6-luna', effort='default', condition='a', run=1), ...]
     """
     names = list(study.conditions if conditions is None else conditions)
-    under = {task: [n for n in names if task in study.tasks_of(n)] for task in study.task_names}
+    takes = {name: set(study.tasks_of(name)) for name in names}
+    under = {task: [n for n in names if task in takes[n]] for task in study.task_names}
     variants = [
         (model.id, effort, 1 if model.scripted else study.runs)
         for model in study.models

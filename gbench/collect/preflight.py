@@ -2,6 +2,7 @@
 
 import asyncio
 import platform
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -21,6 +22,7 @@ from gbench.messages import say
 from gbench.records import RunKey
 from gbench.results.manifest import ConditionRecord, Manifest, TaskRecord
 from gbench.study import goldens, secrets
+from gbench.study.params import Study
 from gbench.study.tasks import Task
 
 LIBRARIES = ("gbench", "litellm", "mcp", "duckdb")
@@ -52,7 +54,7 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
         name=study.name,
         baseline=study.baseline,
         reference_date=study.reference_date,
-        data_hash=goldens.data_hash(study.data),
+        data_hash=goldens.data_hash(study.data) if study.reads_data else "",
         budget_usd=study.budget_usd,
         limits=study.limits,
         versions={"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
@@ -66,6 +68,7 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
     forecast = Forecast(manifest)
     earlier = resume.read_earlier(out_dir, forecast)
     resume.refuse_changes(manifest, earlier, out_dir)
+    resume.mention_unlisted(study, earlier, out_dir)
     hold_goldens(manifest, earlier, bool(study.database), out_dir)
     pending = [[key for key in keys if key not in earlier.done] for keys in sets]
     return Plan(manifest, [keys for keys in pending if keys], forecast, earlier)
@@ -109,27 +112,40 @@ async def _check_endpoint(runner: Runner, name: str, record: ConditionRecord) ->
     await runner.open(name)
     endpoint, cut = runner.endpoints[name], set[str]()
     digests: dict[str, list[str]] = {}
+    kinds: dict[object, list[Task]] = defaultdict(list)
     for task in (runner.tasks[task_name] for task_name in runner.study.tasks_of(name)):
+        kinds[_kind(runner.study, name, task)].append(task)
         if task.writes and name in runner.verifiers:
             await runner.verifiers[name].check(task)
+    for alike in kinds.values():
         async with (
-            endpoint.set_up(task) as setup,
-            runner.session(name, setup, task) as session,
+            endpoint.set_up(alike[0]) as setup,
+            runner.session(name, setup, alike[0]) as session,
         ):
             toolbox = await Toolbox.open(session, runner.study.limits)
-            tools, cut = toolbox.tools, cut | toolbox.cut_descriptions
-            record.tools[task.name] = [tool.name for tool in tools]
-            record.wording[task.name] = wording.without_numbers(session.instructions, tools)
-            told = wording.text_of(session.instructions, tools)
-            record.instructions_chars = len(session.instructions)
-        if not record.tools[task.name]:
+            tools, instructions = toolbox.tools, session.instructions
+        if not tools:
             raise GbenchError("it offers no tools")
-        if told not in digests:  # a second connection shows what differs on each
-            digests[told] = wording.digests(told, await _told(runner, name, task))
-        record.digests[task.name], record.opening_chars[task.name] = digests[told], len(told)
+        cut |= toolbox.cut_descriptions
+        if (told := wording.text_of(instructions, tools)) not in digests:
+            # A second connection shows what differs on each.
+            digests[told] = wording.digests(told, await _told(runner, name, alike[0]))
+        names = [task.name for task in alike]
+        record.tools |= dict.fromkeys(names, [tool.name for tool in tools])  # noqa: RUF024
+        record.wording |= dict.fromkeys(names, wording.without_numbers(instructions, tools))
+        record.digests |= dict.fromkeys(names, digests[told])
+        record.opening_chars |= dict.fromkeys(names, len(told))
+        record.instructions_chars = len(instructions)
     if cut:
         say(f"{name}: limits.description_chars cuts {plural(len(cut), 'tool description')}")
     record.findings = getattr(endpoint, "findings", [])
+
+
+def _kind(study: Study, condition: str, task: Task) -> object:
+    """What tasks share if a condition offers them the same. A world knows task files by name."""
+    if study.conditions[condition].world_keys and (task.writes or not task.origin):
+        return task.name
+    return task.is_write, "{db}" in (study.database or "") and task.db
 
 
 async def _told(runner: Runner, name: str, task: Task) -> str:

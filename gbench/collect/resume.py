@@ -6,8 +6,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from gbench import paths
 from gbench.collect.forecast import Forecast
 from gbench.errors import GbenchError
+from gbench.formats import some
 from gbench.messages import say
 from gbench.records import RunKey
 from gbench.results import store
@@ -51,11 +53,13 @@ def as_begun(study: Study, out_dir: Path) -> tuple[Study, dict[str, Task]]:
     before = store.read_manifest(out_dir)
     limits = before.limits.model_copy(update=study.limits.model_dump(exclude_unset=True))
     kept = [f"limits.{k} = {v}" for k, v in limits if v != getattr(study.limits, k)]
+    prompts = []
     for name, task in tasks.items():
         old = before.tasks[name].task if name in before.tasks else task
         if task.system in (READ_SYSTEM, TABLE_SYSTEM, WRITE_SYSTEM) and task.system != old.system:
             task.system = old.system
-            kept.append(f"the system prompt of {name}")
+            prompts.append(name)
+    kept += [f"the system prompt of {some(prompts)}"] if prompts else []
     if kept:
         say(f"Kept from the folder's earlier runs: {', '.join(kept)}")
     models = [spec.model_copy() for spec in study.models]
@@ -69,6 +73,16 @@ def refuse_changes(now: Manifest, earlier: Earlier, out_dir: Path) -> None:
         raise GbenchError(
             f"{change} since the runs in {out_dir} were made, so new runs would not compare.\n"
             "Undo the change, or pass another --out-dir."
+        )
+
+
+def mention_unlisted(study: Study, earlier: Earlier, out_dir: Path) -> None:
+    """A question that is reworded gets a new name, so the folder then has both wordings."""
+    ran = {key.task for key in earlier.done}
+    if gone := sorted(ran - {each.task.name for each in study.listed(narrowed=False)}):
+        say(
+            f"The study no longer has {some(gone)}. Runs of it stay in the report until you "
+            f"delete their files from {paths.shown(out_dir / 'runs')}."
         )
 
 
@@ -94,7 +108,9 @@ def carry_over(now: Manifest, earlier: Earlier) -> Manifest:
         name: ", ".join(dict.fromkeys([*before.versions.get(name, new).split(", "), new]))
         for name, new in now.versions.items()
     }
-    merged = {"tasks": before.tasks | now.tasks, "models": before.models | now.models}
+    merged: dict[str, Any] = {"tasks": before.tasks | now.tasks}
+    merged["models"] = before.models | now.models
+    merged["data_hash"] = now.data_hash or before.data_hash
     return now.model_copy(update=merged | {"conditions": conditions, "versions": versions})
 
 
@@ -102,14 +118,14 @@ def _changes(before: Manifest, now: Manifest, done: set[RunKey]) -> Iterator[str
     """Only what a scored run depends on counts: a wrong URL that gave errors may be mended."""
     if not done:
         return
-    if before.data_hash != now.data_hash:
+    if now.has_other_data(before):
         yield "the data has changed"
     if before.reference_date != now.reference_date:
         yield f"reference_date has changed from {before.reference_date} to {now.reference_date}"
     yield from _differences("limits.{}", before.limits.model_dump(), now.limits.model_dump())
     for name in sorted({key.task for key in done} & now.tasks.keys()):
         old, new = before.tasks[name].task, now.tasks[name].task
-        for part in ("prompt", "system", "writes"):
+        for part in ("prompt", "system", "writes", "db"):
             if getattr(old, part) != getattr(new, part):
                 yield f"the {part} of task {name} has changed"
     for name in sorted({key.model for key in done} & now.models.keys()):

@@ -12,6 +12,7 @@ from gbench.notebook.reading import link, open_results
 from gbench.paths import typed as typed_path
 from gbench.results.analysis import open_analysis, save_analysis
 from gbench.results.csvfile import write_csv
+from gbench.results.goldens import goldens_table, save_goldens
 from gbench.study.tasks import load_task
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "definitions",
     "example_results",
     "formats",
+    "goldens_table",
     "link",
     "load_task",
     "open_analysis",
@@ -28,6 +30,7 @@ __all__ = [
     "open_study",
     "planned_runs",
     "save_analysis",
+    "save_goldens",
     "say",
     "typed_path",
     "write_csv",

@@ -25,7 +25,7 @@ def compare(new: str | Path, old: str | Path, tolerance: float = 0.0) -> Gate:
 def _differences(new: Manifest, old: Manifest) -> list[str]:
     """Other questions or data are refused. Other limits may be the very change under test."""
     differing = {
-        "data": new.data_hash != old.data_hash,
+        "data": new.has_other_data(old),
         "reference date": new.reference_date != old.reference_date,
     }
     for name in sorted(new.tasks.keys() & old.tasks.keys()):

@@ -59,7 +59,7 @@ def what_was_run(data: ReportData) -> Iterator[Block]:
         "Runs": f"{scored:,} scored and {len(data.every_run) - scored:,} errored; the latest "
         f"command planned {len(manifest.planned):,}",
         "Dataset hash": manifest.data_hash,
-        "Reference date": manifest.reference_date.isoformat(),
+        "Reference date": manifest.reference_date.isoformat() * manifest.counts_from_date,
         "Turn cap": _turn_caps(data),
         "A tool result is cut at": "; ".join([f"{limits.result_chars:,} characters", *cuts]),
         "A tool description is cut at": (
@@ -71,7 +71,7 @@ def what_was_run(data: ReportData) -> Iterator[Block]:
         "Collected with": ", ".join(f"{name} {v}" for name, v in manifest.versions.items()),
         "Scored and analysed with": f"gbench {version('gbench')}",
     }
-    yield Table(["Setting", "Value"], list(facts.items()))
+    yield Table(["Setting", "Value"], [fact for fact in facts.items() if fact[1]])
     yield Heading("Models", 2)
     yield _models(data, manifest)
     yield Heading("Conditions", 2)

@@ -1,5 +1,6 @@
 """Tables written so that a spreadsheet shows their text as text."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from gbench.files import write_atomically
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"[=+@\t\r]|-(?!\d+(\.\d+)?\Z)")
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -22,4 +23,4 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -43,7 +43,7 @@ class Manifest(BaseModel):
     name: str
     baseline: str | None
     reference_date: date
-    data_hash: str
+    data_hash: str  # empty if nothing reads a data folder
     budget_usd: float
     limits: Limits
     versions: dict[str, str]
@@ -56,3 +56,12 @@ class Manifest(BaseModel):
     spent_usd: float = 0.0  # over the whole study, broken and cut runs included
     unconfirmed_usd: float = 0.0  # the part of it that is the worst case of unanswered calls
     unfinished: str | None = None  # why some planned runs have no score, and how to go on
+
+    def has_other_data(self, other: "Manifest") -> bool:
+        return len({self.data_hash, other.data_hash} - {""}) > 1
+
+    @property
+    def counts_from_date(self) -> bool:
+        """Whether the reference date can matter: data or a golden's SQL may depend on it."""
+        sql = (own.task.golden.sql or "" for own in self.tasks.values())
+        return bool(self.data_hash) or any("$reference_date" in each for each in sql)

@@ -60,5 +60,5 @@ def _derive(tasks: Iterable[Task], *sources: Any) -> tuple[dict[str, Golden], di
             goldens[task.name] = scorer_for(task, golden).prepare(task, golden)
         except GbenchError as error:
             problem = str(error).removeprefix(f"task {task.name}: ")
-            faults[task.name] = f"task {task.name}: {problem}"
+            faults[task.name] = f"{task.origin or f'task {task.name}'}: {problem}"
     return goldens, faults

@@ -15,6 +15,7 @@ from gbench.errors import GbenchError
 from gbench.files import digest
 from gbench.formats import plural
 from gbench.records import Golden, Row
+from gbench.study.answers import answer_golden
 from gbench.study.data_folder import DataFolder, folder_of
 from gbench.study.database import Database
 from gbench.study.read_only import MAX_ROWS, Query, QueryError, Result, connect
@@ -81,7 +82,8 @@ def definition(task: Task) -> str:
 
 
 def _as_given(task: Task) -> Golden:
-    assert task.golden.csv
+    if not task.golden.csv:
+        return answer_golden(task.golden.answer, task.in_order)
     return _golden(task, _from_file(task, task.golden.csv))
 
 
@@ -117,7 +119,8 @@ def _golden(task: Task, result: Result) -> Golden:
         name = next(each for each in numbered if each.lower() not in columns)
         columns[name.lower()] = name
     names = list(columns.values())
-    return Golden(columns=names, rows=_as_text(names, result.rows), ordered=bool(task.ordered))
+    ordered = task.in_order if task.golden.csv else bool(task.ordered)
+    return Golden(columns=names, rows=_as_text(names, result.rows), ordered=ordered)
 
 
 def _as_text(columns: list[str], rows: list[tuple[Any, ...]]) -> list[Row]:

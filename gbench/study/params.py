@@ -19,9 +19,11 @@ from pydantic import (
 
 from gbench import paths, worlds
 from gbench.errors import GbenchError
+from gbench.messages import MOST_LISTED, did_you_mean
 from gbench.records import Limits, Price
 from gbench.study.database import Database, from_here, locate
-from gbench.study.tasks import Task, load_task
+from gbench.study.task_list import Listed, list_tasks
+from gbench.study.tasks import Task
 from gbench.study.yamlfile import read_yaml
 from gbench.validation import Strict, validate
 
@@ -173,6 +175,8 @@ class Study(Strict):
     sweep: dict[str, Annotated[list[int], Field(min_length=1)]] | None = None
 
     _path: Path = PrivateAttr(default_factory=lambda: Path.cwd() / "study.yaml")
+    _read: tuple[list[str], list[Listed]] = [], []  # `tasks`, and what they were read as
+    _only: set[str] | None = None
     _left_out: set[str] = set()  # the tasks whose goldens failed
 
     @field_validator("sweep")
@@ -187,9 +191,9 @@ class Study(Strict):
     def _names_agree(self) -> Self:
         if self.baseline is not None and self.baseline not in self.conditions:
             raise ValueError(f"baseline '{self.baseline}' is not one of the conditions")
-        for kind, names in ("model", [m.id for m in self.models]), ("task", self.task_names):
-            if twice := [name for name in names if names.count(name) > 1]:
-                raise ValueError(f"the {kind} {twice[0]} is listed twice")
+        ids = [model.id for model in self.models]
+        if twice := [name for name in ids if ids.count(name) > 1]:
+            raise ValueError(f"the model {twice[0]} is listed twice")
         return self
 
     @property
@@ -203,22 +207,43 @@ class Study(Strict):
 
     @property
     def task_names(self) -> list[str]:
-        return [Path(task).stem for task in self.tasks]
+        return [each.task.name for each in self.listed()]
 
     def database_of(self, task: Task) -> Database | None:
         return locate(self.database, self.folder, task.db) if self.database else None
 
+    @property
+    def reads_data(self) -> bool:
+        """Whether a condition or a golden reads the data folder, which by default is a world's."""
+        goldens = (each.task.golden for each in self.listed())
+        over_it = any(g.sql and (g.over != "files" or not self.database) for g in goldens)
+        return over_it or bool(self.data) or any(c.world_keys for c in self.conditions.values())
+
     def tasks_of(self, condition: str) -> list[str]:
         chosen = self.conditions[condition].tasks
-        names = (name for name in self.task_names if name not in self._left_out)
-        return [name for name in names if chosen is None or name in chosen]
+        names = (each.task.name for each in self.listed() if each.is_among(chosen))
+        return [name for name in names if name not in self._left_out]
 
-    def task_files(self) -> list[Path]:
-        named = [self.folder / task if Path(task).suffix else task for task in self.tasks]
-        return [paths.find(task, "tasks", ".yaml", self.project) for task in named]
+    def listed(self, narrowed: bool = True) -> list[Listed]:
+        """The tasks as they were last read, each with its file."""
+        if self._read[0] != self.tasks:
+            self._read = [*self.tasks], list_tasks(self.tasks, self._path)
+        only = self._only if narrowed else None
+        return [each for each in self._read[1] if each.is_among(only)]
 
     def load_tasks(self) -> dict[str, Task]:
-        return {task.name: task for task in map(load_task, self.task_files())}
+        """The tasks as their files are now."""
+        self._read = [], []
+        return {each.task.name: each.task for each in self.listed()}
+
+    def keep_tasks(self, names: Sequence[str]) -> None:
+        """Narrow it to these: names of tasks, or of their files."""
+        self._only = set(pick(names, self._task_choices(), "task"))
+
+    def _task_choices(self) -> list[str]:
+        files = dict.fromkeys(each.file for each in self.listed())
+        stems = [file.stem for file in files]
+        return [*dict.fromkeys([*stems, *self.task_names])]
 
 
 class _Chosen(Strict):
@@ -251,8 +276,6 @@ def load_study(
     tasks, models, conditions = chosen.tasks, chosen.models, chosen.conditions
     name = re.sub(r"[^\w .-]+", "-", path.stem).strip(" .-") or "study"
     study = validate(Study, {"name": name} | read_yaml(path), path.name)
-    for name, condition in study.conditions.items():
-        pick(condition.tasks or [], study.task_names, f"{path.name}: conditions.{name}: task")
 
     # A results folder keeps the limits that the study leaves unset.
     content: dict[str, Any] = study.model_dump() | {"limits": study.limits}
@@ -266,9 +289,6 @@ def load_study(
         content["budget_usd"] = budget_usd
     if runs is not None:
         content["runs"] = runs
-    if tasks:
-        listed = dict(zip(study.task_names, study.tasks, strict=True))
-        content["tasks"] = [listed[name] for name in pick(tasks, list(listed), "task")]
     if conditions:
         picked = pick(conditions, list(study.conditions), "condition")
         content["conditions"] = {name: content["conditions"][name] for name in picked}
@@ -282,13 +302,18 @@ def load_study(
     narrowed = validate(Study, content, "")
     narrowed.baseline = study.baseline  # its runs may be in the folder from an earlier command
     narrowed._path = path
+    for name, condition in study.conditions.items():
+        if condition.tasks:
+            pick(condition.tasks, narrowed._task_choices(), f"{path.name}: conditions.{name}: task")
+    if tasks:
+        narrowed.keep_tasks(tasks)
     return narrowed
 
 
 def pick(wanted: Sequence[str], known: list[str], what: str) -> list[str]:
     names = list(dict.fromkeys(as_list(wanted)))
-    if unknown := [name for name in names if name not in known]:
-        raise GbenchError(
-            f"{what} '{unknown[0]}' is not in the study, which has {', '.join(known)}"
-        )
+    if unknown := sorted(set(names) - set(known), key=names.index):
+        few = len(known) <= MOST_LISTED
+        hint = f", which has {', '.join(known)}" if few else f"; {did_you_mean(unknown[0], known)}"
+        raise GbenchError(f"{what} '{unknown[0]}' is not in the study{hint}")
     return names

@@ -15,8 +15,6 @@ from gbench.validation import Strict
 
 
 def _word(given: Any) -> Any:
-    if isinstance(given, bool):
-        raise ValueError("YAML reads yes, no, on, off, true and false as flags: put it in quotes")
     return str(given) if isinstance(given, int | float) else given
 
 

@@ -10,6 +10,9 @@ from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.messages import did_you_mean
 from gbench.sql_writes import ends_in_change
+from gbench.study.answers import answer_golden
+from gbench.study.order import asks_for_order
+from gbench.study.question_fields import task_keys
 from gbench.study.rubric import Rubric, Words
 from gbench.study.yamlfile import MAX_BYTES, read_yaml
 from gbench.validation import Strict, validate
@@ -59,12 +62,13 @@ class Writes(Strict):
 class GoldenSource(Strict):
     sql: Text | None = None
     csv: Path | None = None
+    answer: Any = None  # written in place, as `answers` reads it
     over: str = "files"  # the data folder's files as they are, or the tables of the world so named
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.sql is None) == (self.csv is None):
-            raise ValueError("give exactly one of sql and csv")
+        if [self.sql, self.csv, self.answer].count(None) != 2:
+            raise ValueError("give exactly one of sql, csv and answer")
         return self
 
 
@@ -73,13 +77,19 @@ class Task(Strict):
     prompt: Text
     system: str = ""
     golden: GoldenSource
-    ordered: bool | None = (
-        None  # the golden's own order is required; by default, if it is asked for
-    )
+    ordered: bool | None = None  # whether the golden's own order is required
     db: str | None = None  # fills `{db}` in the study's database
     writes: Writes | None = None
     rubric: Rubric = Field(default_factory=Rubric)
     irrelevant: Words = []
+    origin: str = Field(default="", exclude=True)  # a question's file and line
+
+    @property
+    def in_order(self) -> bool:
+        """Whether rows that are written down are in the order that an answer must have."""
+        if self.ordered is None and not (self.writes or self.rubric.order_by):
+            return asks_for_order(self.prompt)
+        return bool(self.ordered)
 
     @property
     def changes_database(self) -> bool:
@@ -111,9 +121,20 @@ def load_task(name_or_path: str | Path, project: Path | None = None) -> Task:
     'orders'
     """
     path = paths.find(name_or_path, "tasks", ".yaml", project)
-    content = read_yaml(path)
-    if content.setdefault("name", path.stem) != path.stem:
-        raise GbenchError(f"{path.name}: a task is named after its file, so leave `name` out")
+    return whole_file_task(read_yaml(path, as_typed=True), path)
+
+
+def whole_file_task(given: dict[str, Any], path: Path) -> Task:
+    try:
+        if given.get("name", path.stem) != path.stem:
+            raise GbenchError("a task is named after its file, so leave `name` out")
+        return make_task(task_keys(given, None) | {"name": path.stem}, path)
+    except GbenchError as error:
+        raise GbenchError(f"{path.name}: {error}") from None
+
+
+def make_task(content: dict[str, Any], path: Path) -> Task:
+    """The task with these keys, which stand in the file `path`."""
     if isinstance(source := content.get("golden"), str):
         is_table = source.strip().lower().endswith((".csv", ".tsv", ".xlsx"))
         if re.fullmatch(r"\S+", source.strip()) and not source.strip().lower().endswith(".sql"):
@@ -123,15 +144,15 @@ def load_task(name_or_path: str | Path, project: Path | None = None) -> Task:
         pieces = sql if isinstance(sql, list) else [sql]
         source["sql"] = "\n".join(_sql_text(path, str(piece).strip()) for piece in pieces)
     _borrow_columns(content, path)
-    task = validate(Task, content, path.name)
+    task = validate(Task, content, "")
     # Not checked by the model, since a results folder must open without its world.
     known = [*(world.name for world in worlds.installed()), "files"]
     if (over := task.golden.over) not in known:
-        raise GbenchError(
-            f"{path.name}: golden.over: '{over}' is unknown; {did_you_mean(over, known)}"
-        )
+        raise GbenchError(f"golden.over: '{over}' is unknown; {did_you_mean(over, known)}")
     if task.golden.csv:
         task.golden.csv = _beside(path, task.golden.csv)
+    elif not task.golden.sql:
+        answer_golden(task.golden.answer)  # so that its fault is listed with the file's others
     return task
 
 
@@ -141,8 +162,9 @@ def _borrow_columns(content: dict[str, Any], path: Path) -> None:
         if isinstance(rule, dict) and (like := rule.pop("like", None)):
             beside = path.with_name(f"{like}.yaml")
             other = beside if beside.is_file() else paths.find(str(like), "tasks", ".yaml")
-            if not isinstance(borrowed := _column_rules(read_yaml(other)).get(name), dict):
-                raise GbenchError(f"{path.name}: {other.name} has no rule for the column {name}")
+            borrowed = _column_rules(read_yaml(other, as_typed=True)).get(name)
+            if not isinstance(borrowed, dict):
+                raise GbenchError(f"{other.name} has no rule for the column {name}")
             columns[name] = borrowed | rule
 
 
@@ -155,7 +177,7 @@ def _column_rules(content: dict[str, Any]) -> dict[str, Any]:
 def _beside(task_file: Path, name: Path) -> Path:
     path = (task_file.parent / name.expanduser()).resolve()
     if not path.is_file():
-        raise GbenchError(f"{task_file.name}: golden: there is no file {path}")
+        raise GbenchError(f"golden: there is no file {path}")
     return path
 
 

@@ -27,7 +27,7 @@ _READ_BY_THE_RULES = ["Account", "DIM_ACCOUNT", "TELEMETRY_EVENTS", "u_bm_incide
 
 def check_live_data(study: Study) -> list[str]:
     """Refuse live tables on which a right answer would be scored as wrong. Returns notes."""
-    tasks = [task for task in map(load_task, study.task_files()) if task.golden.over == "lab"]
+    tasks = [task for task in study.load_tasks().values() if task.golden.over == "lab"]
     if not (tasks and (spec := verifier_of(study))):
         return []
     try:
@@ -81,12 +81,12 @@ def verify_views(study: Study) -> list[str]:
             sources = {name: asyncio.run(golden_rows(backend, kit)) for name, kit in kits.items()}
 
     lines = []
-    task_files = dict(zip(study.task_names, study.task_files(), strict=True))
+    tasks = study.load_tasks()
     for source, by_task in sources.items():
         if not by_task:
             raise GbenchError(f"{source}: the toolkit has no `goldens:` to compare")
         for name, rows in by_task.items():
-            task = load_task(task_files.get(name, name), study.project)
+            task = tasks.get(name) or load_task(name, study.project)
             golden = derive_golden(task, study.data, study.reference_date)
             _compare(f"{name}: {source} differ from the golden", rows, golden, task.rubric.order_by)
             lines.append(f"{name}: {source} give the golden's {len(golden.rows)} rows")

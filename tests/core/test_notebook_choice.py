@@ -60,7 +60,7 @@ def test_a_study_always_scores_and_has_goldens_only_for_tasks_over_the_lab(tmp_p
     collecting = ["01_goldens", "02_collect", "02_score"]
     assert stems(notebooks.for_study(load_study(), report=False)) == collecting
     own = load_study(write_study(tmp_path, "http://127.0.0.1"))
-    assert stems(notebooks.for_study(own, report=True)) == ["02_collect", *STANDARD]
+    assert stems(notebooks.for_study(own, report=True)) == ["01_questions", "02_collect", *STANDARD]
     own.notebooks = ["02_collect", "03_analysis", "04_figures"]  # as listed for 0.1.0
     assert stems(notebooks.for_study(own, report=True)) == ["02_collect", *STANDARD]
 

@@ -65,12 +65,13 @@ def test_flags_pick_from_the_study_or_add_a_model(tmp_path):
         ("reference/frugal", "Scripted"),
         ("openai/x", None),
     ]
-    assert (study.tasks, study.models[1].effort, study.data) == (["a1"], ["low"], tmp_path / "csvs")
+    assert study.task_names == ["a1"]
+    assert (study.models[1].effort, study.data) == (["low"], tmp_path / "csvs")
 
 
 def test_every_bundled_study_loads():
     files = [p for p in (paths.BUNDLED / "params").glob("*.yaml") if "kind:" not in p.read_text()]
-    assert all(load_study(path).task_files() for path in files)
+    assert all(load_study(path).load_tasks() for path in files)
     assert {"gateway", "toolkits", "ablation"} <= {path.stem for path in files}
 
 

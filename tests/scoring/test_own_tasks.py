@@ -94,7 +94,6 @@ def test_a_descending_cut_finds_its_ties(own):
         (SHOPS, "rubric: {limit: 1}", "limit needs order_by"),
         (SHOPS, "rubric: {columns: {shop: {labels: [North]}}}", "'South' is not one of its labels"),
         (SHOPS, "rubric: {columns: {shop: {tolerance: 1}}}", "does not hold numbers"),
-        (SHOPS, "rubric: {columns: {open_late: {labels: [yes, no]}}}", "put it in quotes"),
         (
             SHOPS,
             "rubric: {columns: {shop: {labels: {North: n1, South: N1}}}}",

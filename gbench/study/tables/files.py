@@ -5,8 +5,8 @@ import io
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -81,32 +81,50 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
 
 
-def _reader(text: str, separator: str, strict: bool) -> Any:
-    lines = io.StringIO(text, newline="")
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def top_of_text(text: str, separator: str) -> Grid:
     # Shorter than the csv module's limit on a field, so a wrong separator raises nothing.
-    return list(islice(_reader(text[:100_000], separator, strict=False), TOP_ROWS))
+    lines = io.StringIO(text[:100_000], newline="")
+    return list(islice(_reader(lines, separator, strict=False), TOP_ROWS))
 
 
 def text_grid(source: Source, text: str, separator: str) -> tuple[Grid, list[int]]:
     """The rows, and the line on which each starts. An unclosed quote would swallow rows."""
-    reader = _reader(text, separator, strict=True)
+    texts = io.StringIO(text, newline="").readlines()
     rows: Grid = []
     lines = [1]
-    try:
-        for row in islice(reader, MAX_ROWS + 1):
-            rows.append(row)
-            lines.append(reader.line_num + 1)
-    except csv.Error as error:
-        problem = "a cell is over 131,072 characters, or " if "limit" in str(error) else ""
-        raise GbenchError(
-            f"{source}, line {lines[-1]}: {problem}a quoted cell does not end with its quote"
-        ) from None
+    while (done := lines[-1] - 1) < len(texts) and len(rows) <= MAX_ROWS:
+        reader = _reader(map(texts.__getitem__, range(done, len(texts))), separator, strict=True)
+        try:
+            for row in islice(reader, MAX_ROWS + 1):
+                rows.append(row)
+                lines.append(done + reader.line_num + 1)
+        except csv.Error as error:
+            # A stray quote on a row's first line has swallowed nothing.
+            stray = "expected after" in str(error) and done + reader.line_num == lines[-1]
+            if stray and (loose := _loose_row(texts[lines[-1] - 1 : lines[-1] + 99], separator)):
+                rows.append(loose[0])
+                lines.append(lines[-1] + loose[1])
+                continue
+            problem = "a cell is over 131,072 characters, or " if "limit" in str(error) else ""
+            raise GbenchError(
+                f"{source}, line {lines[-1]}: {problem}a quoted cell does not end with its quote"
+            ) from None
     _check_rows(source, rows)
     return rows, lines[:-1]
+
+
+def _loose_row(texts: list[str], separator: str) -> tuple[list[str], int] | None:
+    """The first row as a spreadsheet reads it, and how many lines it has, if its quotes pair up."""
+    reader = _reader(texts, separator, strict=False)
+    with suppress(csv.Error):
+        row = next(reader)
+        if "".join(texts[: reader.line_num]).count('"') % 2 == 0:
+            return row, reader.line_num
+    return None
 
 
 def workbook_grid(source: Source, limit: int = MAX_ROWS + 1) -> Grid:

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from gbench.errors import GbenchError
+from gbench.formats import some
 from gbench.study.tables import files
 from gbench.study.tables.cells import CellError, fold
 from gbench.study.tables.files import Grid, Source
@@ -107,7 +108,7 @@ def _table(
     while not header[-1]:
         header.pop()
 
-    kept = []
+    kept, faults = [], []
     for index in range(at + 1, len(grid)):
         row = grid[index]
         # Joined exports repeat the header.
@@ -115,8 +116,13 @@ def _table(
             continue
         if len(row) != len(header):
             cut_off = ends_abruptly and index == len(grid) - 1
-            _check_width(source, lines[index], row, len(header), cut_off)
+            if fault := _width_fault(source, row, len(header), cut_off):
+                faults.append((lines[index], fault))
         kept.append(index)
+    if faults:
+        others = some((str(line) for line, _ in faults[1:]), 30)
+        also = f". Other lines of a wrong width: {others}" if others else ""
+        raise GbenchError(f"{source}, line {faults[0][0]} {faults[0][1]}{also}")
 
     cells = list(zip_longest(header, *(grid[index] for index in kept), fillvalue=""))
     columns = {
@@ -129,16 +135,14 @@ def _table(
     return Sheet(str(source), columns, [lines[index] for index in kept])
 
 
-def _check_width(source: Source, line: int, row: list[str], width: int, cut_off: bool) -> None:
+def _width_fault(source: Source, row: list[str], width: int, cut_off: bool) -> str | None:
     """A row may lack a few last cells, or have extra blank ones. Any other width is refused."""
-    place = f"{source}, line {line}"
     if "".join(row[width:]).strip():
         hint = "" if source.tab else ": put quotes around a cell that holds the separator"
-        raise GbenchError(f"{place} has more cells than the header's {width}{hint}")
+        return f"has more cells than the header's {width}{hint}"
     if not source.tab and len(row) < width and (cut_off or len(row) < width / 2):
-        raise GbenchError(
-            f"{place} has {len(row)} of the header's {width} cells: it is cut off, or is not data"
-        )
+        return f"has {len(row)} of the header's {width} cells: it is cut off, or is not data"
+    return None
 
 
 def _positions(source: Source, header: list[str], names: dict[str, str]) -> dict[str, int]:

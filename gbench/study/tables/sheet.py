@@ -15,7 +15,7 @@ from gbench.study.tables.numbers import NUMBER, Number, parse_numbers
 
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d|\d{3})")  # from 12 digits on
 _TIMED_SERIAL = re.compile(r"\d{5}[.,]0*[1-9]\d*")
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?|##+)")
+SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?|##+)")
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Sheet:
     def inferred(self, column: str) -> list[Any]:
         """Numbers, dates or timestamps if the whole column is such; else text. None for blank."""
         cells = self.columns[column]
-        if broken := next(filter(_SPREADSHEET_ERROR.fullmatch, cells), None):
+        if broken := next(filter(SPREADSHEET_ERROR.fullmatch, cells), None):
             raise self.error(column, cells.index(broken), "is a spreadsheet's error, not a value")
         if re.search(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$", column):
             self.ids(column)

@@ -1,0 +1,127 @@
+"""Goldens that are written in place."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gbench.errors import GbenchError
+from gbench.score import derive_golden
+from gbench.study.answers import answer_golden
+from gbench.study.tasks import Task, load_task
+
+
+def readings(golden):
+    return [[list(row.values()) for row in each.rows] for each in (golden, *golden.alternatives)]
+
+
+@pytest.fixture
+def golden_of(tmp_path):
+    def derive(text):
+        (tmp_path / "t.yaml").write_text(text)
+        task = load_task(tmp_path / "t.yaml")
+        assert Task.model_validate_json(task.model_dump_json()) == task
+        return derive_golden(task, None, None)
+
+    return derive
+
+
+@pytest.mark.parametrize("typed", ["no", "007", "1.10", "12:30", "2025-03-03", "1_000", "0", "On"])
+def test_yaml_keeps_what_was_typed(golden_of, typed):
+    assert readings(golden_of(f"question: What?\nanswer: {typed}")) == [[[typed]]]
+    assert readings(golden_of(f"prompt: What?\ngolden: {{answer: [{typed}]}}")) == [[[typed]]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("1,234", "$2,328.60", "12,34,567", "12,5", "1,234 units", "Ash Mills, Inc."),
+        *("March 3, 2025", "Monday, 3 March 2025", "Mon, Mar 3rd, 2025", "May 3, 2025, 10:30"),
+        *("[draft] Plan", "[2024] Plan", "Leeds (north, new)"),
+    ],
+)
+def test_these_are_one_value(text):
+    assert readings(answer_golden(text)) == [[[text]]]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("Leeds, Lyon, Ghent", [["Leeds"], ["Lyon"], ["Ghent"]]),
+        ("Leeds, Lyon and Ghent", [["Leeds"], ["Lyon"], ["Ghent"]]),
+        ("Chad, Trinidad and Tobago", [["Chad"], ["Trinidad and Tobago"]]),
+        ("Marsh, Ada; Tern, Bo", [["Marsh, Ada"], ["Tern, Bo"]]),
+        ("1. Leeds\n2. Lyon", [["Leeds"], ["Lyon"]]),
+        ("1,2,3", [["1"], ["2"], ["3"]]),
+        ("1,200, 3,400", [["1,200"], ["3,400"]]),
+        ("May 3, 2025, June 4, 2025", [["May 3, 2025"], ["June 4, 2025"]]),
+        ("Ada Marsh, 12", [["Ada Marsh", "12"]]),
+        ("Leeds: 1,200, Lyon: 9", [["Leeds", "1,200"], ["Lyon", "9"]]),
+    ],
+)
+def test_these_may_be_a_list_too(text, rows):
+    as_typed, *others = readings(answer_golden(text))
+    assert as_typed == [[text]]
+    assert rows in others
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("None", []),
+        ("[]", []),
+        ("[1.10, true]", [["1.10"], ["true"]]),
+        ("['Leeds', 'Lyon']", [["Leeds"], ["Lyon"]]),
+        ('[["Leeds", 12], ["Leeds", null]]', [["Leeds", "12"], ["Leeds", ""]]),
+        ('[{"a": 1, "b": 2}, {"b": 4, "a": 3}]', [["1", "2"], ["3", "4"]]),
+        ('{"name": "Ada", "total": 12}', [["Ada", "12"]]),
+        ('{"Leeds": 12, "Lyon": 9}', [["Leeds", "12"], ["Lyon", "9"]]),
+    ],
+)
+def test_json_in_a_cell(text, rows):
+    golden = answer_golden(text)
+    assert (readings(golden)[0], golden.unanswerable) == (rows, False)
+
+
+@pytest.mark.parametrize("text", ["Cannot be answered.", "unanswerable"])
+def test_a_question_may_have_no_answer(text):
+    assert answer_golden(text).unanswerable
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (" ", "blank"),
+        ([None], "only blank cells"),
+        ({}, "blank"),
+        ('["Leeds", "Lyon"', "not valid JSON"),
+        ("[('Leeds', 12)]", "write them in"),
+        ([["a", "b"], ["c"]], "row 2 of the answer has other columns"),
+        ('{"towns": ["a", "b"]}', "nested too deep"),
+        ("{towns: [a, b]}", "nested too deep"),
+    ],
+)
+def test_a_faulty_answer_is_refused(answer, message):
+    with pytest.raises(GbenchError, match=message):
+        answer_golden(answer)
+
+
+@pytest.mark.parametrize("source", ["answer: [b, a]", "golden: towns.csv"])
+@pytest.mark.parametrize(
+    ("lines", "ordered"),
+    [
+        ("question: Which towns?", False),
+        ("question: Which towns?\nordered: yes", True),
+        ("question: Name the top two towns.", True),
+        ("question: Name the top two towns.\nordered: false", False),
+    ],
+)
+def test_order_is_required_where_it_is_asked_for(golden_of, tmp_path, source, lines, ordered):
+    (tmp_path / "towns.csv").write_text("town\nb\na\n")
+    assert golden_of(f"{lines}\n{source}").ordered is ordered
+
+
+@given(st.lists(st.lists(st.text().map(str.strip).filter(bool), min_size=2, max_size=2)))
+def test_any_table_survives_a_cell(rows):
+    assert readings(answer_golden(json.dumps(rows))) == [rows]
