@@ -22,7 +22,7 @@ def url(tmp_path_factory):
     runs += [run(MODEL, WIDE, number) for number in (1, 2, 3)]
     runs += [
         run(MODEL, WIDE, 4, text=answer(CITIES | {"Lima": "Chile " + "x" * 9_000})),
-        run(MODEL, WIDE, 5, text="I would rather not."),
+        run(MODEL, WIDE, 5, text="It is hard to put into words."),
         run(MODEL, WIDE, 6, ending=Ending.ERROR, error="refused"),
     ]
     runs += [run("reference/frugal", name, 1) for name in ("baseline", WIDE)]
@@ -118,7 +118,9 @@ def test_a_filter_lists_what_it_says(page):
     page.click("#clear")
     page.select_option("[name=outcome]", "failed")
     outcomes = page.locator("#list [data-heading=Outcome]").all_inner_texts()
-    assert outcomes and not {"solved", "error"} & set(outcomes)
+    assert outcomes == ["wrong_answer", "unread"]
+    page.select_option("[name=outcome]", "unread")
+    expect(page.locator("#found")).to_have_text("1 of 63 runs")
 
 
 def overflowing(page, selector):

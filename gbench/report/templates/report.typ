@@ -18,7 +18,8 @@
 #show heading: set block(above: 1.6em, below: 0.8em)
 
 // A long name has no spaces, so it needs other places at which a line may break.
-#let breakable(words) = words.replace(regex("\S{17,}"), long => long
+// Past Cyrillic, a break could fall inside a syllable.
+#let breakable(words) = words.replace(regex("[!-\u{52f}]{17,}"), long => long
   .text
   .replace(regex("[^_/.-]{16}|[_/.-]"), part => part.text + sym.zws))
 #let note(words) = text(7.6pt, fill: muted, words)

@@ -13,6 +13,7 @@ const keys = everyRun.map((run) =>
   ["task", "model", "effort", "condition", "run"].map((name) => value(name, run)).join(" "),
 );
 const byName = new Intl.Collator("en", { numeric: true }).compare; // q2 before q10
+const inOrder = [...everyRun].sort((a, b) => byName(value("task", a), value("task", b)));
 const says = (column) => column.shown.some((text) => text !== "–" && text !== "default");
 const listed = columns.filter((column) => says(column) && !["scripted", "writes"].includes(column.name));
 let packs = []; // one for each run that can be opened
@@ -60,7 +61,7 @@ function show() {
 }
 
 function* find(wanted) {
-  found = everyRun;
+  found = inOrder;
   for (const name of new Set(wanted.keys())) {
     const { shown = [], heading } = named.get(name) ?? {};
     const meant = (text) => (name === "outcome" && outcomes.get(text)) || [text];
@@ -104,7 +105,9 @@ function list(shown) {
       const [cell, text] = [add(row, "td"), label(name, run)];
       cell.className = order ? "number" : /\S{17}/.test(text) ? "long" : "";
       cell.dataset.heading = heading;
-      add(cell, row.cells.length === 1 && run < packs.length ? "button" : "span", text);
+      const holder = add(cell, row.cells.length === 1 && run < packs.length ? "button" : "span");
+      const parts = cell.className === "long" ? text.split(/(?=[_/])/) : [text];
+      for (const part of parts) holder.append(part, document.createElement("wbr"));
       if (name === "task" && questions.has(text)) add(cell, "small", questions.get(text));
       cell.toggleAttribute("data-wide", cell.textContent.length > 26);
     }

@@ -91,6 +91,9 @@ class Marks:
         counts = {"Missing rows": len(self.missing), "Extra rows": self.extra}
         wrong_cells = Counter(name for names in self.wrong.values() for name in names)
         counts |= {f"Rows where {name} is not right": n for name, n in wrong_cells.items()}
-        notes = notes + [f"{what}: {n:,}." for what, n in counts.items() if n]
+        said = [f"{what}: {n:,}." for what, n in counts.items() if n]
+        if said and size * len(expected.golden.columns) <= 1 and len(self.rows) <= 1:
+            said = ["It does not plainly state the right value."] * size  # a value is no row
+        notes = notes + said
         notes += [] if self.in_order else ["The rows are not in the order asked for."]
         return Explanation(notes, list(expected.golden.columns), golden, answer, self.unread)
