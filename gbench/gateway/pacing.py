@@ -20,28 +20,28 @@ class Pacer:
 
     def __init__(self) -> None:
         self._queue = asyncio.Lock()
-        self._starting: set[object] = set()
+        self._starting: dict[object, int] = {}  # how many servers each run is starting
         self._running = 0
 
     @asynccontextmanager
-    async def turn(self, target: Any) -> AsyncIterator[Callable[[], None]]:
+    async def turn(self, target: Any) -> AsyncIterator[Callable[[], object]]:
         """Waits for room. The block is the whole run, and calls what it is given once connected."""
-        if not any(isinstance(each, Stdio) for each in members(target)):
+        if not (count := sum(isinstance(each, Stdio) for each in members(target))):
             yield lambda: None
             return
         async with self._queue:
             await self._await_room()
-        self._starting.add(own := object())
+        self._starting[own := object()] = count
         self._running += 1
         try:
-            yield lambda: self._starting.discard(own)
+            yield lambda: self._starting.pop(own)
         finally:
-            self._starting.discard(own)
+            self._starting.pop(own, None)
             self._running -= 1
 
     async def _await_room(self) -> None:
         psutil.cpu_percent()  # each reading covers the time since the one before
-        while len(self._starting) >= (os.cpu_count() or 1):
+        while sum(self._starting.values()) >= (os.cpu_count() or 1):
             await asyncio.sleep(LOOK_SECONDS)
             if psutil.cpu_percent() < BUSY_PERCENT:
                 break

@@ -53,7 +53,7 @@ def read_servers(condition: Condition, folder: Path) -> tuple[dict[str, ListedSe
         path = (folder / Path(secrets.expand(source)).expanduser()).absolute()
         config, folder = _read(path, source), _workspace(path, folder)
     entries = _entries(config, source)
-    secrets.remember_all(entries)  # a server that is left out has keys too
+    secrets.remember_all(entries, by_look=True)  # a server that is left out has keys too
     for name in condition.only_servers:
         if name not in entries:
             raise GbenchError(f"{source} has no server '{name}'; {did_you_mean(name, entries)}")

@@ -35,6 +35,7 @@ _LOOKUP_KEY = re.compile(
     r"(?!(?i:.*(api|access|admin|auth|crypt|licen|master|pass|private|secret|sign|token|=.*key)))"
     r"[\w-]*(?i:key)=([a-z]{1,15}|[a-z]?\d{1,4})([_/.]([a-z]{1,15}|[a-z]?\d{1,4}))+/?"
 )
+_NAMES_A_THING = re.compile(r"ids?$|sheet|folder|drive|doc", re.IGNORECASE)
 _USER_NAME = re.compile(r"(user(.?name)?|uid|login|database|db(.?name)?|schema)$", re.IGNORECASE)
 _KEY_PREFIX = re.compile(
     r"([rs]k|fc|pat|key|gh[opsu]|github_pat|glpat|xox[a-z]|secret|ntn|lin_api|sbp|hf|tvly|figd)[-_]"
@@ -160,19 +161,30 @@ def remember_login(user: str, password: str) -> tuple[str, str]:
     return user, remember(password)
 
 
-def remember_all(content: Any, name: str = "") -> None:
-    """Judge every text in nested settings that is written out, and needs no variable."""
+def remember_all(content: Any, name: str = "", *, by_look: bool = False) -> None:
+    """Judge every text in nested settings that is written out, and needs no variable.
+
+    `by_look` is for a file that was not written for gbench, where a key may have any name or none.
+    """
     if isinstance(content, dict):
         for key, value in content.items():
-            remember_all(value, key)
+            remember_all(value, key, by_look=by_look)
     elif isinstance(content, list):
         args = [str(arg) for arg in content]
         _remember_short_flags([arg for arg in args if "${" not in arg])
         for flag, arg in with_flags(args):
-            remember_all(arg, flag)
+            remember_all(arg, flag, by_look=by_look)
     elif isinstance(content, str) and "${" not in content:
         with suppress(GbenchError):  # a bad URL is for whoever uses it to refuse
             _remember_within(remember_named(name, content))
+        if by_look and _is_jumbled(content) and not _NAMES_A_THING.search(name):
+            remember(content)
+
+
+def _is_jumbled(value: str) -> bool:
+    """Random and in mixed case, with none of the words of a name such as FactSales2024Q1Archive."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)
+    return bool(RANDOM.fullmatch(value)) and not _is_id(value) and len(value) < 3 * len(words)
 
 
 def with_flags(args: list[str]) -> Iterator[tuple[str, str]]:

@@ -146,7 +146,9 @@ async def test_oauth_signs_in_once_for_all_runs(trial):
     assert not re.search("s3cret|grant-7", trial.stored_text + str(stub.requests))
 
 
-@pytest.mark.parametrize("keys", ["", "client_id", "client_id issuer client_secret redirect_uri"])
+@pytest.mark.parametrize(
+    "keys", ["", "client_id", "client_id issuer client_secret redirect_uri", None]
+)
 async def test_oauth_in_the_browser_asks_the_person_once(trial, tmp_path, keys):
     stub, approvals, secrets = Stub(), [], []
 
@@ -192,13 +194,17 @@ async def test_oauth_in_the_browser_asks_the_person_once(trial, tmp_path, keys):
             "client_secret": "s3cret-of-bench",
             "redirect_uri": f"http://127.0.0.1:{free_port()}/back",
         }
-        oauth = {key: known[key] for key in keys.split()} | {"scopes": ["mills:read"]}
-        summary = await trial(
-            stub, runs=3, conditions={"a": {"url": f"{stub.url}/mcp", "oauth": oauth}}
-        )
+        oauth, server = {}, {"url": f"{stub.url}/mcp"}
+        if keys is None:  # a listed server gets a sign-in if it asks, and no worker asks again
+            study = {"conditions": {"a": {"servers": {"mills": server}}}, "workers": 1}
+        else:
+            oauth = {key: known[key] for key in keys.split()} | {"scopes": ["mills:read"]}
+            study = {"conditions": {"a": server | {"oauth": oauth}}}
+        summary = await trial(stub, runs=3, **study)
     (asked,) = approvals
     assert (summary.scored, secrets) == (3, [oauth.get("client_secret")])
-    assert (asked["client_id"], asked["scope"]) == (oauth.get("client_id", "new"), "mills:read")
+    assert asked["client_id"] == oauth.get("client_id", "new")
+    assert asked.get("scope", "").split() == oauth.get("scopes", [])
     assert asked["redirect_uri"].endswith(oauth.get("redirect_uri", "/callback"))
     assert "s3cret" not in trial.stored_text
 

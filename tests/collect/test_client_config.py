@@ -11,7 +11,8 @@ from gbench.gateway import endpoints
 from gbench.gateway.protocols import Stdio
 from gbench.models.providers import PROVIDERS
 from gbench.study import masking, secrets
-from gbench.study.params import Condition
+from gbench.study.client_config import read_servers
+from gbench.study.params import Condition, OAuth
 
 KEY = "Wq7rT2mKx9Lb4Zc8Vn3Hd6Js1Pf5Gy0A"
 SHOP = {"command": "shop-server", "args": ["--db", "shop.db"]}
@@ -84,6 +85,20 @@ def test_an_input_names_the_variable_to_set():
         one(SHOP | {"env": {"A": "${input:api-key}"}})
 
 
+@pytest.mark.parametrize(
+    ("keys", "port"),
+    [
+        ({"oauth": {"clientId": "app", "callbackPort": 8080, "scopes": "read list"}}, 8080),
+        ({"auth": {"CLIENT_ID": "app", "scopes": ["read", "list"]}}, 8787),
+    ],
+)
+def test_a_registered_oauth_client(keys, port):
+    given = condition({"mcpServers": {"shop": {"url": "https://h.test/mcp"} | keys}})
+    back = f"http://localhost:{port}/callback"
+    found = read_servers(given, Path.cwd())[0]["shop"].oauth
+    assert found == OAuth(client_id="app", redirect_uri=back, scopes=["read", "list"])
+
+
 def test_values_that_are_not_text_and_a_whole_command_line(tmp_path):
     env = {"PORT": 5432, "SSL": True, "GONE": None}
     found = one({"command": "npx -y shop", "env": env, "cwd": "sub"}, ".mcp.json")
@@ -146,7 +161,8 @@ def test_a_bad_file_gets_one_line_that_quotes_no_key(content, message):
     "entry",
     [
         {"command": "a", "env": {"SHOP_TOKEN": "KEY"}},
-        {"command": "a", "env": {"NOTION": "ntn_KEY"}},
+        {"command": "a", "env": {"SHOP": "KEY"}},
+        {"command": "a", "args": ["-y", "shop", "KEY"]},
         {"command": "a", "env": {"HEADERS": '{"Authorization": "Bearer KEY"}'}},
         {"command": "a", "env": {"DSN": "ann:KEY@tcp(db.test:3306)/sales"}},
         {"command": "a", "args": ["--api-key", "KEY"], "env": {"A": "${UNSET}"}, "disabled": True},
@@ -162,12 +178,13 @@ def test_a_key_in_the_file_is_masked(monkeypatch, entry):
     os.environ["INPUT_LOGIN"] = KEY
     content = {"servers": {"a": entry, "b": SHOP}, "inputs": [{"id": "login", "password": True}]}
     read(json.dumps(content).replace("KEY", KEY))
-    assert KEY not in masking.withhold(f"ntn_{KEY}")
+    assert KEY not in masking.withhold(KEY)
 
 
 def test_harmless_values_are_left_in_results():
     env = {"USE_AUTH": True, "TABLE": "order_items_2026", "MAX_TOKENS": 100000, "AUTH": "none"}
     env |= {"GOOGLE_APPLICATION_CREDENTIALS": "/srv/shop/account.json", "SSH_KEY": "./keys/shop"}
+    env |= {"VIEW": "dbo.FactSales2024Q1Archive", "SPREADSHEET": KEY.swapcase()}
     one({"command": "a", "args": ["-y", "/srv/shop", "--key", "customer_id"], "env": env})
     said = f"true /srv/shop customer_id {' '.join(map(str, env.values()))}"
     assert masking.withhold(said) == said
