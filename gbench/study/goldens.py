@@ -95,13 +95,21 @@ def _from_sql(task: Task, sql: str, kind: str, query: Query) -> Golden:
         return golden
 
     try:
-        if task.writes or task.rubric.key or task.rubric.order_by:  # the rubric says what counts
+        if task.writes or not task.rubric.is_plain:  # the rubric says what counts
             return _golden(task, query(sql))
         first, *others = map(one, variants(sql, kind))
     except QueryError as error:
         raise GbenchError(f"the golden's SQL failed: {error}") from None
-    first.alternatives = others
+    first.alternatives = others + [whole for each in (first, *others) for whole in _uncut(each)]
     return first
+
+
+def _uncut(golden: Golden) -> Iterator[Golden]:
+    """To name all who tie for the last place is right too, if they are few enough to list."""
+    if 0 < len(golden.ties) <= 100 and (golden.ordered or len(golden.rows) == 1):
+        places = golden.places + golden.places[-1:] * len(golden.ties)
+        rows = golden.rows + golden.ties
+        yield Golden(columns=golden.columns, rows=rows, places=places, ordered=golden.ordered)
 
 
 def _golden(task: Task, result: Result) -> Golden:

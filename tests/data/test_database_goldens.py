@@ -13,7 +13,7 @@ import duckdb
 import pytest
 
 from gbench.errors import GbenchError
-from gbench.score import derive_goldens
+from gbench.score import derive_goldens, score_answer
 from gbench.study import data_folder, read_only
 from gbench.study.database import locate
 from gbench.study.goldens import readers, reads_clock
@@ -116,6 +116,14 @@ def test_ties_and_order(source):
         last = [r for r, p in zip(golden.rows, golden.places, strict=True) if p == wanted[0][-1]]
         names = sorted(row[golden.columns[0]] for row in last + golden.ties)
         assert (golden.places, " ".join(names), golden.ordered) == wanted, sql
+
+
+def test_one_or_all_of_those_who_tie_are_right(source):
+    golden = source(sql := "SELECT name FROM shops WHERE id > 1 ORDER BY units DESC LIMIT 1")
+    task = Task(name="q", prompt="Which shop sold most?", golden={"sql": sql})
+    answers = "Elm", "Oak", "Elm, Fir and Oak", "Yew", "Elm and Yew"
+    exact = [score_answer(task, golden, f"Answer: {names}").exact for names in answers]
+    assert exact == [True, True, True, False, False]
 
 
 def test_the_question_or_the_task_says_whether_order_counts(source):
