@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 from typing import Any, TextIO, cast
 
 from mcp import Client, StdioServerParameters
+from mcp.client.oauth import PreRegistrationRequiredError
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -89,6 +90,8 @@ def explain(error: BaseException) -> str:
     error = innermost(error)
     if isinstance(error, TimeoutError):
         return f"no answer in {CONNECT_SECONDS} s"
+    if isinstance(error, PreRegistrationRequiredError):
+        return "it asks for a sign-in: give its key in `headers`, or a registered OAuth client's id"
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return secrets.redact(f"{'.'.join(map(str, first['loc']))}: {first['msg']}")

@@ -18,7 +18,7 @@ from gbench.gateway.session import connect, flatten
 from gbench.records import Ending, Limits
 from gbench.results.breakdown import split_tokens
 from tests.stub import mill_server, stdio_server
-from tests.stub.server import ANSWER, READ_PAGE, calls, text, turn_of
+from tests.stub.server import ANSWER, READ_PAGE, Stub, calls, text, turn_of
 
 pytestmark = pytest.mark.anyio
 KEY = "Hn4vB8xQ2mLc7Zt1Rk9Wd3Fs6Jp0Gy5E"
@@ -71,6 +71,26 @@ async def test_one_server_in_a_file_costs_what_it_costs_by_itself(serve, trial):
     await trial(stub, conditions=DIRECT | {"b": {"url": f"{stub.url}/mcp"}})
     first, second = (request for request in stub.requests if not turn_of(request))
     assert first == second
+
+
+async def test_a_servers_name_does_not_get_a_write_past_the_guard(serve, trial):
+    wanted = ("search__query", {"query": "DELETE FROM mills"}), ("sql__tidy", {})
+    tools = [tool("query"), tool("tidy", annotations={"readOnlyHint": False})]
+    stub = serve(chat=calling(*wanted), pages=[tools])
+    config(**{name: {"url": f"{stub.url}/mcp"} for name in ("search", "sql")})
+    await trial(stub, conditions=DIRECT)
+    assert [call.refused for call in trial.runs[0].calls] == [True, True]
+
+
+async def test_a_server_that_lacks_its_key_says_so(trial):
+    @web.middleware
+    async def refuse(request, handler):
+        return web.Response(status=401 if request.path == "/mcp" else 404)
+
+    (stub := Stub()).app.middlewares.append(refuse)
+    with stub, pytest.raises(GbenchError, match=r"server shop in .*give its key in `headers`"):
+        config(shop={"url": f"{stub.url}/mcp"})
+        await trial(stub, conditions=DIRECT)
 
 
 async def test_find_and_run_reach_a_renamed_tool(serve, trial):

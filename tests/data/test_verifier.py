@@ -130,6 +130,13 @@ async def test_runs_take_turns_and_each_reads_back_its_own_rows(world, steps, ro
     assert not (world.out / "broken").exists()
 
 
+async def test_a_write_through_one_of_several_servers_is_read_back(world):
+    servers = {name: {"url": f"{world.stub.url}/mcp"} for name in ("shop", "hr")}
+    world.steps = [("hr__execute", {"sql": add("Acme")})]
+    await world.collect(conditions={"a": {"servers": servers}})
+    assert (world.row["rows_written"], world.names) == (1, [])
+
+
 @pytest.mark.parametrize(
     ("sql", "own"),
     [

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from gbench.gateway.layers.write_guard.names import words
+from gbench.gateway.layers.write_guard.names import own_words, words
 from gbench.sql_writes import Write, is_sql, writes_in
 
 RUNS = {"call", "run", "execute", "exec", "invoke", "use", "dispatch", "batch"}
@@ -84,7 +84,7 @@ def sql_in(
             continue
         if key in declared or last & SQL or "sql" in words(key) or (last & _QUERY and named & SQL):
             yield text, True
-        elif not (named & _LOOKUP or last & _PROSE):
+        elif not (_LOOKUP.intersection(own_words(tool)) or last & _PROSE):
             # A query may be prose, which is neither one word nor in capitals.
             first, *rest = text.split(maxsplit=1) or [""]
             yield text, bool(last & _QUERY) and (first.isupper() or not rest)

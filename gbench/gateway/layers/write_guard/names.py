@@ -45,6 +45,11 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name))
 
 
+def own_words(name: str) -> tuple[str, ...]:
+    """Without a server's name: `search__query` is no search, and `sql__tidy` takes no SQL."""
+    return words(name.rpartition("__")[2])
+
+
 @lru_cache(maxsize=4096)
 def effect(name: str) -> Effect | None:
     """By its first verb. A gateway's prefix, and each side of an "and", is read by itself.

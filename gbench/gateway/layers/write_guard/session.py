@@ -9,7 +9,7 @@ from mcp import types
 from pydantic import ValidationError
 
 from gbench.gateway.layers.write_guard import calls
-from gbench.gateway.layers.write_guard.names import effect, words
+from gbench.gateway.layers.write_guard.names import effect, own_words, words
 from gbench.gateway.protocols import Session
 
 _ACTION_KEYS = {"action", "operation", "op", "method", "command"}
@@ -95,7 +95,7 @@ class Guard:
 
 def _is_general(name: str, properties: dict[str, Any]) -> bool:
     """Whether the tool does whatever it is given, so that each call is judged by itself."""
-    named = words(name)
+    named = own_words(name)
     return bool(
         {"query", "sql", "soql"}.intersection(named)
         or {"execute", "exec", "statement", "queries"}.intersection(named[-1:])
