@@ -69,21 +69,17 @@ class Column:
     def rows_of(self, text: str, header: str = "") -> Rows | None:
         """The rows that a cell agrees with; None if it holds no one value of the column's kind."""
         if (text, header) not in self._seen:
-            found = self._read(text, header) if self.kind != "text" else None
-            if found is None and (same := self._exact.get(normalized(text))):
-                found = frozenset(same)
-            elif not found and (is_blank(text) or _NO_VALUE.fullmatch(text.lower())):
+            same = self._exact.get(normalized(text))
+            found = frozenset(same) if same and self.kind == "text" else self._read(text, header)
+            if not found and (is_blank(text) or _NO_VALUE.fullmatch(text.lower())):
                 found = frozenset(self._exact.get("", ()))
-            elif self.kind == "text":
-                found = self._read(text, header)
             self._seen[text, header] = found
         return self._seen[text, header]
 
     def _read(self, text: str, header: str) -> Rows | None:
-        for spelling in text, bare_name(text), _REMARK.sub("", bare_name(text)):
-            words = name_words(spelling)
-            turned = name_words(" ".join(reversed(spelling.split(",")))) if "," in text else words
-            if len(fitting := self.names.get(words) or self.names.get(turned, [])) == 1:
+        short = _REMARK.sub("", text)
+        for spelling in text, bare_name(text), short, " ".join(reversed(short.split(","))):
+            if len(fitting := self.names.get(name_words(spelling), [])) == 1:
                 return frozenset(self._exact[fitting[0]])
         return frozenset()
 
@@ -124,6 +120,7 @@ class Numbers(Column):
         self.is_small = all(abs(value) <= 1 for value, _ in self._sorted)
         self.is_percent = first.is_percent or self.stems >= _PERCENT
         self.is_rounded = first.is_percent  # as someone typed it
+        self._reach = Decimal(str(tolerance or (0.5 if self.is_rounded else 0.005)))
         self.is_count = self.is_whole and not self.is_percent and not first.is_money
         self.is_count &= bool(_COUNT & self.stems)
 
@@ -146,7 +143,7 @@ class Numbers(Column):
             shown = shown.normalize()  # in "about 2,300" the zeros are not meant
         found: set[int] = set()
         for factor in self._factors(number):
-            reach = max(half_step(shown) * factor, Decimal(str(self.tolerance or 0.5)))
+            reach = max(half_step(shown) * factor, self._reach)
             start = bisect_left(self._sorted, (shown * factor - reach, -1))
             end = bisect_right(self._sorted, (shown * factor + reach, len(self.values)))
             found.update(
@@ -177,10 +174,11 @@ class Dates(Column):
 
     def __init__(self, name: str, values: list[str], question: str) -> None:
         super().__init__(name, values, question)
-        self._by_month: dict[int | None, list[tuple[int, Moment]]] = defaultdict(list)
+        self._by_day: dict[tuple[int | None, ...], list[tuple[int, Moment]]] = defaultdict(list)
         moments = {row: moment for row, value in enumerate(values) if (moment := whole_date(value))}
         for row, moment in moments.items():
-            self._by_month[moment.month].append((row, moment))
+            for day in {moment.day, None}:
+                self._by_day[moment.month, day].append((row, moment))
         years = {moment.year for moment in moments.values()}
         year_is_plain = len(years) == 1 and (len(moments) > 1 or str(*years) in question)
         firsts = all(moment.day == 1 and not moment.hour for moment in moments.values())
@@ -194,7 +192,8 @@ class Dates(Column):
     def rows_of_date(self, shown: Moment) -> Rows:
         return frozenset(
             row
-            for row, right in self._by_month.get(shown.month, ())
+            for row, right in self._by_day.get(shown[1:3])
+            or self._by_day.get((shown.month, None), ())
             if all(a == b for a, b in zip(shown, right, strict=True) if None not in (a, b))
             and all(
                 a is not None or b is None or not needed

@@ -38,6 +38,13 @@ class Expected:
         named = [column for column in self.columns if column.kind in ("text", "date")]
         return max(named or self.columns[:1], key=lambda column: len(set(column.values) - {""}))
 
+    @cached_property
+    def naming(self) -> list[str]:
+        """The columns that together tell one row from another."""
+        names = [c.name for c in self.columns if c.kind in ("text", "date") or c is self.key]
+        distinct = {tuple(row[name] for name in names) for row in self.rows}
+        return names if len(distinct) == len(self.rows) else self.golden.columns
+
     @property
     def is_empty(self) -> bool:
         return not any(any(row.values()) for row in self.rows)

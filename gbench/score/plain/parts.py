@@ -22,6 +22,9 @@ _QUERY = re.compile(
 _FENCE = re.compile(r"^ *```.*", re.MULTILINE)
 _TABLE_LINE = re.compile(r"^.*[|│┃\t].*|<table\b.*?</table>", re.MULTILINE)
 _ITEM = re.compile(r"( *)(?:[-*+•‣▪–]|\**(\d{1,4})[.)]\**|#\d+[.:]?|[🥇🥈🥉]) +(?=\S)")
+_BARE_ITEM = re.compile(
+    r"(?:[^ :,]++ ?){1,3}(?::|[-–—] ) ?[^§,]{0,12}[¤¶]"
+)  # `Leeds: 12`, with no bullet
 
 
 @dataclass
@@ -73,17 +76,25 @@ def divide(text: str, expected: Expected) -> Parts:
         parts.is_cut |= len(line) > MAX_LINE_CHARS
         mark = _ITEM.match(line)
         read = read_line(line[mark.end() if mark else 0 : MAX_LINE_CHARS].strip("> #"), expected)
+        is_item = bool(mark or (_BARE_ITEM.match(read.masked) and len(expected.golden.rows) > 1))
+        is_item |= (
+            len(expected.columns) == 1
+            and not line.startswith(("#", "*"))
+            and not read.masked.strip("§")
+        )
         read.is_item = bool(mark) or line.startswith("#")
         sentences = split(read)
         parts.sentences += sentences
         indent = len(line) - len(line.lstrip())
         if listing and indent > listing.items[-1].indent:
             listing.items[-1].children.append(sentences)
-        elif mark:
+        elif is_item:
             if not listing:
                 parts.lists.append(listing := Listing(lead[-600:], last))
                 lead = ""
-            listing.items.append(Item(sentences, indent, int(mark[2]) if mark[2] else None))
+            listing.items.append(
+                Item(sentences, indent, int(mark[2]) if mark and mark[2] else None)
+            )
         else:
             listing, lead, last = None, f"{lead[-600:]}\n{line}", sentences
     return parts

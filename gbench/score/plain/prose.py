@@ -102,7 +102,8 @@ def choose(said: list[Said], column: Column, expected: Expected) -> Cell | None:
             is_close = len(alike) == 1 and rivals and weights[rivals[0]] > weights[each] - MARGIN
             in_doubt = is_close or each.role is Role.HEDGE or _has_company(each, expected)
             return Cell(each.mention.text, None if in_doubt else rows)
-    return Cell(ranked[0].mention.text, frozenset())
+    first = ranked[0].mention
+    return Cell(first.text, None if first.kind == "date" and not first.value else frozenset())
 
 
 def _may_be(said: Said, column: Column, expected: Expected) -> bool:

@@ -191,10 +191,7 @@ def _choose(read: list[tuple[Table, list[Shown]]], expected: Expected) -> list[S
 
 
 def _identity(row: Shown, expected: Expected) -> tuple[object, ...]:
-    naming = [c.name for c in expected.columns if c.kind in ("text", "date") or c is expected.key]
-    if len({tuple(right[name] for name in naming) for right in expected.rows}) < len(expected.rows):
-        naming = expected.golden.columns
-    return tuple(row[name].rows or row[name].text for name in naming if name in row)
+    return tuple(row[name].rows or row[name].text for name in expected.naming if name in row)
 
 
 def _hits(rows: list[Shown]) -> int:

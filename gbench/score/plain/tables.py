@@ -14,14 +14,14 @@ from gbench.score.plain.words import stems
 SAMPLE_ROWS = 30  # that are read to tell what a column holds
 MAX_TURNED_ROWS = 200  # of a table that is also tried on its side
 _TOTAL = re.compile(r"(?:grand |sub|overall )?(?:totals?|overall|all\b[\w ]*|average)(?: \(.*|\W*)")
-_RANK = re.compile(r"#|no\.?|rank|position|pos\.?|place")
+_RANK = re.compile(r"#|no\.?|rank|position|pos\.?")
 
 
 def layouts(table: Table, expected: Expected) -> Iterator[Table]:
     """The table, and the others that it may stand for."""
     yield table
     header, rows = table.header, table.rows
-    if len(rows) > MAX_TURNED_ROWS or len(header) < 2:
+    if not 1 < len(rows) <= MAX_TURNED_ROWS or len(header) < 2:
         return
     first, *others = (list(line) for line in zip(header, *rows, strict=False))
     yield replace(table, header=first, rows=others)  # on its side, as `Measure | Value` is
@@ -75,7 +75,7 @@ def _places(
             or agreeing[at]
         ]
         named = {at: _naming(header[at], column, expected) for at in fitting}
-        for at in _allowed(named, header, len(sample), expected.alike(column)):
+        for at in _allowed(named, len(sample), expected.alike(column)):
             offers.append((agreeing[at], named[at], -at, column))
         if column.kind == "text":
             joined = [at for at in range(width, len(header)) if agreeing[at]]
@@ -99,15 +99,15 @@ def _naming(header: str, column: Column, expected: Expected) -> float:
     words = stems(header)
     if words and words == column.stems:
         return 10
-    if expected.is_for_another(column, words):
+    counts_rows = column.kind == "number" and _RANK.fullmatch(header.lower())
+    if expected.is_for_another(column, words) or (counts_rows and not words & column.stems):
         return -2
-    counts_rows = _RANK.fullmatch(header.lower()) or ("id" in words and "id" not in column.stems)
-    if counts_rows and not words & column.stems:
+    if "id" in words and not column.stems & {"id", *words}:
         return -1
     return 2 * len(words & column.stems) + len(words & expected.asked) / expected.alike(column)
 
 
-def _allowed(named: dict[int, float], header: list[str], rows: int, alike: int) -> list[int]:
+def _allowed(named: dict[int, float], rows: int, alike: int) -> list[int]:
     """The places that the column may have. Its values then decide among them.
 
     In one row a value may agree by chance or be a runner-up's, so there it has only the
@@ -116,6 +116,8 @@ def _allowed(named: dict[int, float], header: list[str], rows: int, alike: int) 
     best = max(named.values(), default=0)
     if best == 10:
         return [at for at in named if named[at] == 10][:1]
+    if rows == 1 and best <= 0 and len(named) > alike + 2:
+        return []
     if rows > 1:
-        return [at for at in named if named[at] > -2 and not _RANK.fullmatch(header[at].lower())]
+        return [at for at in named if named[at] > -2]
     return [at for at in sorted(named, key=lambda at: -named[at])[:alike] if named[at] > -2]
