@@ -7,6 +7,9 @@ from typing import Any
 
 from gbench.errors import GbenchError
 from gbench.records import Golden
+from gbench.study.tables.cells import AmbiguousCellError, CellError
+from gbench.study.tables.dates import DATE
+from gbench.study.tables.files import plain
 from gbench.study.yamlfile import json_as_typed, yaml_as_typed
 
 _NONE = re.compile(r"none\.?", re.IGNORECASE)
@@ -22,59 +25,89 @@ _WHOLE = rf"""
 _ITEM = re.compile(rf"(?:{_WHOLE}|[^,])+", re.VERBOSE | re.IGNORECASE)
 _FIGURE = r"[-+−$€£¥]{0,2}\d[\d,.]*%?"
 _PAIR = re.compile(rf"(.+?)(?:(?::| =| [-–]) (.+)| \(({_FIGURE})\))")
+_SLASHED_DATE = re.compile(r"\d\d?[/-]\d\d?[/-]\d{4}")
+_MEASURES = "n count number total sum min max avg average mean name id value amount first last"
 
 
-def answer_golden(answer: Any, ordered: bool = False) -> Golden:
+def answer_golden(answer: Any, question: str = "", ordered: bool = False) -> Golden:
     """The golden that an answer stands for. Its other readings, if any, are the alternatives.
 
-    >>> golden = answer_golden("Leeds, Lyon")
+    >>> golden = answer_golden("Marsh, Ada")
     >>> golden.rows, golden.alternatives[0].rows
-    ([{'answer': 'Leeds, Lyon'}], [{'answer': 'Leeds'}, {'answer': 'Lyon'}])
+    ([{'answer': 'Marsh, Ada'}], [{'answer': 'Marsh'}, {'answer': 'Ada'}])
     """
-    if isinstance(answer, str) and _UNANSWERABLE.fullmatch(answer.strip()):
+    if isinstance(answer, str):
+        answer = _decoded(_cell(answer))
+    if isinstance(answer, list):
+        readings = [answer]
+    elif isinstance(answer, dict):
+        readings = _of_mapping(answer, question)
+    elif _UNANSWERABLE.fullmatch(text := _cell(answer)):
         return Golden(columns=["answer"], rows=[], unanswerable=True)
-    first, *others = goldens = [_table(rows) for rows in _readings(answer)]
+    else:
+        readings = _of_text(text, ordered)
+    first, *others = goldens = [_table(rows) for rows in readings]
     for golden in goldens:
         golden.ordered = ordered and len(golden.rows) > 1
+    if not re.search("(?i)dd", question):  # or it asks for that very spelling
+        _refuse_unclear_dates(first)
     first.alternatives = others
     return first
 
 
-def _readings(answer: Any) -> list[list[Any]]:
-    """Each list of rows that it may mean."""
-    if isinstance(answer, list):
-        return [answer]
-    if isinstance(answer, dict):
-        # Values of one kind may be a column, as in {Leeds: 12, Lyon: 9}.
-        pairs = [list(pair) for pair in answer.items()]
-        return [[answer]] if _mixed(list(answer.values())) else [pairs, [answer]]
-    if not (text := _cell(answer)):
+def _of_mapping(answer: dict[Any, Any], question: str) -> list[list[Any]]:
+    """One row, as in {name: Ada, total: 12}, or a row for each key, as in {Leeds: 12, Lyon: 9}."""
+    if _mixed(list(answer.values())):
+        return [[answer]]
+    # An answer need not repeat the names of a row's columns, so keys that may be data are rows.
+    known = {word[:5] for word in re.findall(r"[^\W_]+", f"{question} {_MEASURES}".lower())}
+    labels = sum("_" in key or key.lower()[:5] in known for key in map(_cell, answer))
+    pairs = [list(pair) for pair in answer.items()]
+    return [[answer], pairs] if 2 * labels >= len(answer) else [pairs]
+
+
+def _of_text(text: str, ordered: bool) -> list[list[Any]]:
+    if not text:
         raise GbenchError("the answer is blank; write `none` if that is the answer")
     if _NONE.fullmatch(text):
         return [[]]
-    if re.match(r"\[\s*\(", text):
-        raise GbenchError("the answer has rows in ( ); write them in [ ], as JSON does")
-    if text[0] in "[{":
-        if isinstance(parsed := _parsed(text), list | dict):
-            return _readings(parsed)
-        if re.match(r"""[\[{]\s*["'\[{\d]""", text) and not re.search(r"[\]}] +\w", text):
-            raise GbenchError("the answer starts as JSON, and is not valid JSON")
-    readings: list[list[Any]] = [[text]]
+    readings: list[list[Any]] = []
     for items in _lists(text):
-        readings.append(items)
         if all(matches := [_PAIR.fullmatch(item) for item in items]):
             readings.append([[pair[1], pair[2] or pair[3]] for pair in matches if pair])
         elif _mixed(items):
             readings.append([items])
-    return readings
+        readings.append(items)
+    if ordered and readings:  # as one name, its words could come in any order
+        return readings
+    is_name = not re.search(r"[\d;\n]|,.*(,| and )", text)
+    return [[text], *readings] if is_name else [*readings, [text]]
 
 
-def _parsed(text: str) -> Any:
+def _refuse_unclear_dates(golden: Golden) -> None:
+    for column in golden.columns:
+        cells = [row[column] for row in golden.rows if _SLASHED_DATE.fullmatch(row[column])]
+        try:
+            DATE.choose(DATE.readings(cells), lambda: None)
+        except AmbiguousCellError as error:
+            raise GbenchError(f"the answer {error.cell} {error}") from None
+        except CellError:
+            continue
+
+
+def _decoded(text: str) -> Any:
+    """A list or a mapping, if the text is one: in JSON, as Python prints it, or with no quotes."""
+    if not text.startswith(("[", "{")):
+        return text
+    if re.match(r"\[\s*\(", text):
+        raise GbenchError("the answer has rows in ( ); write them in [ ], as JSON does")
     with suppress(ValueError):
         return json_as_typed().decode(text)
-    with suppress(GbenchError):  # as Python prints it, or with no quotes
+    with suppress(GbenchError):
         return yaml_as_typed(text, "answer")
-    return None
+    if re.match(r""".\s*["'\[{\d]""", text) and not re.search(r"[\]}] +\w", text):
+        raise GbenchError("the answer starts as JSON, and is not valid JSON")
+    return text
 
 
 def _lists(text: str) -> list[list[str]]:
@@ -113,6 +146,6 @@ def _table(rows: list[Any]) -> Golden:
 def _cell(value: Any) -> str:
     if isinstance(value, list | dict):
         raise GbenchError("the answer is nested too deep: give a value, a list or a list of rows")
-    return (
-        "" if value is None else str(value).lower() if type(value) is bool else str(value).strip()
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else plain(str(value)).strip()

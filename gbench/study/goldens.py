@@ -83,7 +83,7 @@ def definition(task: Task) -> str:
 
 def _as_given(task: Task) -> Golden:
     if not task.golden.csv:
-        return answer_golden(task.golden.answer, task.in_order)
+        return answer_golden(task.golden.answer, task.prompt, task.in_order)
     return _golden(task, _from_file(task, task.golden.csv))
 
 

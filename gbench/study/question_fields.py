@@ -6,7 +6,7 @@ from typing import Any
 
 from gbench.errors import GbenchError
 from gbench.sql_writes import ends_in_change
-from gbench.study.tables import fold
+from gbench.study.tables.cells import BLANKS, fold
 
 ASKING, ANSWERING = ("question", "prompt"), ("answer", "sql", "query")
 NAMING = ("name", "id", "question_id")
@@ -66,8 +66,9 @@ def task_keys(given: dict[Any, Any], others: Collection[str] | None) -> dict[str
         content["db"] = db
     if "ordered" in fields:
         content["ordered"] = fields["ordered"]
-    if "tolerance" in fields and isinstance(rubric := content.get("rubric", {}), dict):
-        content["rubric"] = rubric | {"tolerance": _tolerance(str(fields["tolerance"]))}
+    tolerance, rubric = str(fields.get("tolerance", "")), content.get("rubric", {})
+    if tolerance.lower() not in BLANKS and isinstance(rubric, dict):
+        content["rubric"] = rubric | {"tolerance": _tolerance(tolerance)}
     return content
 
 

@@ -17,6 +17,7 @@ from gbench.study.yamlfile import Located, json_as_typed, yaml_as_typed
 
 MAX_MB, MAX_YAML_MB = 50, 5
 _BETWEEN = re.compile(r"[\s,]*")
+_NUMBER_SIGN = re.compile(r"""(?im)^[ -]*(question|prompt|answer): +[^\s"'|>\[{#].* #\d""")
 # A file's name, with a workbook's tab; the line, or None for a task file; the fields, or the fault.
 Entry = tuple[str, int | None, Any]
 
@@ -65,10 +66,20 @@ def _list_in(content: Any) -> tuple[str | None, list[Any]]:
 
 
 def _yaml(path: Path) -> Iterator[Entry]:
-    content = yaml_as_typed(path.read_bytes(), path.name)
+    content = yaml_as_typed(text := _text(path), path.name)
     for item in _list_in(content)[1]:
         line = item.line if isinstance(item, Located) else 1
+        # YAML cuts these two texts short, and says nothing.
+        if isinstance(item, Located) and item.in_braces and _has_bare_key(item):
+            item = GbenchError("between { }, put quotes around a text that holds a comma")
         yield path.name, None if item is content else line, item
+    for cut in _NUMBER_SIGN.finditer(text):
+        fault = GbenchError("put quotes around a text that holds #, or the rest is a comment")
+        yield path.name, text.count("\n", 0, cut.start()) + 1, fault
+
+
+def _has_bare_key(item: Located) -> bool:
+    return any(value is None and str(key).lower() not in FIELDS for key, value in item.items())
 
 
 def _text(path: Path) -> str:
@@ -96,7 +107,9 @@ def _json(path: Path) -> Iterator[Entry]:
 
 
 def _json_lines(path: Path) -> Iterator[Entry]:
-    for line, text in enumerate(re.split(r"\r\n?|\n", _text(path)), 1):
+    if re.match(r"\s*\[\s*\{", whole := _text(path)) and whole.rstrip().endswith("]"):
+        raise GbenchError(f"{path.name} holds one JSON list: end its name in .json")
+    for line, text in enumerate(re.split(r"\r\n?|\n", whole), 1):
         try:
             if text.strip():
                 yield path.name, line, json_as_typed().decode(text.strip())

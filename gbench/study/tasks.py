@@ -152,7 +152,7 @@ def make_task(content: dict[str, Any], path: Path) -> Task:
     if task.golden.csv:
         task.golden.csv = _beside(path, task.golden.csv)
     elif not task.golden.sql:
-        answer_golden(task.golden.answer)  # so that its fault is listed with the file's others
+        answer_golden(task.golden.answer, task.prompt)  # to list its fault with the file's others
     return task
 
 

@@ -16,6 +16,7 @@ class Located(dict[Any, Any]):
     """A mapping that knows its line."""
 
     line = 1
+    in_braces = False
 
 
 class _Loader(yaml.SafeLoader):
@@ -35,7 +36,7 @@ class _AsTyped(yaml.CSafeLoader):
     def located(self, node: yaml.MappingNode) -> Located:
         _refuse_repeats(node)
         mapping = Located(self.construct_mapping(node, deep=True))
-        mapping.line = node.start_mark.line + 1
+        mapping.line, mapping.in_braces = node.start_mark.line + 1, bool(node.flow_style)
         return mapping
 
 

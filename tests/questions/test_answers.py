@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gbench.errors import GbenchError
-from gbench.score import derive_golden
+from gbench.score import derive_golden, score_answer
 from gbench.study.answers import answer_golden
+from gbench.study.tables.files import plain
 from gbench.study.tasks import Task, load_task
 
 
@@ -61,9 +62,27 @@ def test_these_are_one_value(text):
     ],
 )
 def test_these_may_be_a_list_too(text, rows):
-    as_typed, *others = readings(answer_golden(text))
-    assert as_typed == [[text]]
-    assert rows in others
+    found = readings(answer_golden(text))
+    assert [[text]] in found
+    assert rows in found
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "right", "wrong"),
+    [
+        ("Which towns?", "Leeds, Lyon, Ghent", "Ghent, Leeds and Lyon", "Leeds, Lyon"),
+        ("Top three towns?", "Leeds, Lyon, Ghent", "Leeds, Lyon and Ghent", "Ghent, Lyon, Leeds"),
+        ("Who?", "Ada Marsh, Bo Tern", "Bo Tern and Ada Marsh", "Ada Tern, Bo Marsh"),
+        ("Shops by town?", {"Leeds": 12, "Lyon": 9}, "Lyon: 9, Leeds: 12", "Bonn: 12, Rome: 9"),
+        ("Orders, and spend?", {"orders": 12, "rev": 34.5}, "12 orders, $34.50", "12 orders, $43"),
+        ("When? Use MM/DD/YYYY.", "01/02/2024", "01/02/2024", "02/01/2024"),
+    ],
+)
+def test_no_reading_lets_a_wrong_answer_pass(question, answer, right, wrong):
+    task = Task(name="t", prompt=question, golden={"answer": answer})
+    golden = derive_golden(task, None, None)
+    exact = [score_answer(task, golden, f"Answer: {text}").exact for text in (right, wrong)]
+    assert exact == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +114,7 @@ def test_a_question_may_have_no_answer(text):
         (" ", "blank"),
         ([None], "only blank cells"),
         ({}, "blank"),
+        ("01/02/2024", "leaves day and month unclear"),
         ('["Leeds", "Lyon"', "not valid JSON"),
         ("[('Leeds', 12)]", "write them in"),
         ([["a", "b"], ["c"]], "row 2 of the answer has other columns"),
@@ -122,6 +142,6 @@ def test_order_is_required_where_it_is_asked_for(golden_of, tmp_path, source, li
     assert golden_of(f"{lines}\n{source}").ordered is ordered
 
 
-@given(st.lists(st.lists(st.text().map(str.strip).filter(bool), min_size=2, max_size=2)))
+@given(st.lists(st.lists(st.text().map(plain).map(str.strip).filter(bool), min_size=2, max_size=2)))
 def test_any_table_survives_a_cell(rows):
     assert readings(answer_golden(json.dumps(rows))) == [rows]

@@ -135,7 +135,8 @@ def test_all_bad_questions_are_listed_at_once(study):
     files = {
         "a.csv": "question,answer,tolerance\nA?,,\nB?,,\n,3,\nD?,4,5%\nE?,5,\nF?,,\nG?,#REF!,\n",
         "b.jsonl": '{"question": "A?", "answer": 1}\n{"question": \n7',
-        "c.yaml": "- {question: A, answer: 1}\n- {prompt: B, golden: SELECT 1, rubrik: {}}",
+        "c.yaml": "- {question: A, answer: 1}\n- {prompt: B, golden: SELECT 1, rubrik: {}}\n"
+        "- {question: C, answer: 1,234}\n- question: D\n  answer: Order #12",
         "d.xml": "<evaluation>\n<qa_pair><question>A & B</question></qa_pair></evaluation>",
         "e.csv": "question,answer\nA, or B?,1\nC?,2\nD, or E?,3\n",
         "f.csv": "title,value\nA,1\n",
@@ -151,6 +152,8 @@ def test_all_bad_questions_are_listed_at_once(study):
         "b.jsonl, line 2: this is not valid JSON",
         "b.jsonl, line 3: each entry",
         "c.yaml, line 2: unknown key 'rubrik'",
+        "c.yaml, line 3: between { }, put quotes",
+        "c.yaml, line 5: put quotes around a text that holds #",
         "d.xml, line 2: not well-formed",
         "e.csv, line 2 has more cells",
         "f.csv needs a column `question`",

@@ -73,10 +73,10 @@ def read_text(path: Path) -> str:
         text = "\0"
     if "\0" in text:
         raise GbenchError(f"{path.name} is not UTF-8 text: save it as CSV UTF-8, or as a workbook")
-    return _plain(text)
+    return plain(text)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Text that looks the same must compare the same: accents composed, and no no-break space."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
 
@@ -143,7 +143,7 @@ def _as_text(value: Any) -> str:
         return f"{value:.14E}"  # a spreadsheet keeps 15 digits: show that the rest are lost
     if isinstance(value, float):
         return StoredNumber(f"{value:.15g}")
-    return "" if value is None else _plain(str(value))
+    return "" if value is None else plain(str(value))
 
 
 @contextmanager
