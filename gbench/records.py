@@ -212,6 +212,7 @@ class Golden(BaseModel):
     places: list[int] = []  # each row's place, shared by rows that tie; by default 0, 1, 2 …
     ordered: bool = False  # an answer must give the rows in the order of their places
     unanswerable: bool = False  # the data cannot say, and the right answer says so
+    facts: dict[str, Row] = {}  # by row's key: values that are not asked for, but may be quoted
     alternatives: "list[Golden]" = []  # other answers that are just as right
 
     def content(self) -> tuple[object, ...]:

@@ -15,5 +15,10 @@ rubric:
   set_weight: 70
   checks:
     reason: {columns: Eligibility_Reason, weight: 30}
+  facts:  # a figure in a reason must be true
+    days_to_renewal: {of: Renewal within 90 days, unit: days}
+    renewal_date: {of: Renewal within 90 days}
+    contract_value: {of: ACV above review threshold, unit: money}
+    Urgent_Open_Tickets: {of: High urgent ticket volume}
   columns:
     Eligibility_Reason: {like: r1, within: [], skip_blank: false}

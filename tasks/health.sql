@@ -5,6 +5,7 @@ WITH facts AS (
         a.Name AS AccountName,
         a.SLA__c AS SLA_Level,
         a.AnnualContractValue__c AS contract_value,
+        a.ContractEndDate__c AS renewal_date,
         a.ContractEndDate__c - $reference_date AS days_to_renewal,
         w.ACCOUNT_SK,
         w.MONTHLY_JOBS_L90 AS jobs,
@@ -19,6 +20,7 @@ WITH facts AS (
 scored AS (
     SELECT
         AccountName, ACCOUNT_SK, SLA_Level, Urgent_Open_Tickets,
+        days_to_renewal, renewal_date, contract_value,
         100
         + CASE SLA_Level WHEN 'Platinum' THEN 10 WHEN 'Gold' THEN 5 WHEN 'Bronze' THEN -5 ELSE 0 END
         - CASE WHEN jobs < 41 THEN 25 WHEN jobs <= 150 THEN 10 ELSE 0 END
@@ -48,5 +50,8 @@ SELECT
     END AS Review_Eligible,
     CASE WHEN Health_Status = 'CRITICAL'
         THEN coalesce(first_trigger, 'No escalation trigger met')
-    END AS Eligibility_Reason
+    END AS Eligibility_Reason,
+    days_to_renewal,
+    renewal_date,
+    contract_value
 FROM scored;

@@ -21,6 +21,11 @@ rubric:
   fields: [AccountName, SLA_Level, Health_Score_100, Health_Status, Urgent_Open_Tickets]
   filters:
     poor_health: {Health_Status: [CRITICAL, AT_RISK]}
+  facts:  # a figure in a reason must be true
+    days_to_renewal: {of: Renewal within 90 days, unit: days}
+    renewal_date: {of: Renewal within 90 days}
+    contract_value: {of: ACV above review threshold, unit: money}
+    Urgent_Open_Tickets: {of: High urgent ticket volume}
   columns:
     AccountName:
       headers: [account, name, company, customer, client, organization]
@@ -32,6 +37,7 @@ rubric:
       headers: [health score, score, health, points, pts]
       not_headers: [penalty, adjustment, adj, deduction, base, sla score, usage score,
                     renewal score, ticket score]
+      units: ["%", of, out, critical, at risk]
       within: Health_Status
     Health_Status:
       headers: [status, health, band, risk, rating, category]
@@ -41,6 +47,7 @@ rubric:
     Urgent_Open_Tickets:
       headers: [urgent, urg, p1, critical high, ticket, incident, tix]
       not_headers: [penalty, adjustment, adj, deduction, total]
+      units: [open, unresolved, active, support, high, case, issue, total]
     Review_Eligible:
       headers: [eligible, eligibility, elig, review, qualifies, escalate, escalation]
       within: Eligibility_Reason

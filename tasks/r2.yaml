@@ -26,9 +26,11 @@ rubric:
     Health_Status: {like: r1}
     Sessions_Cur90:
       headers: [recent, current, cur, curr, this, last, latest, now, new, after, l90]
+      units: [session, total]
       not_headers: [job, ratio]
     Sessions_Prev90:
       headers: [prior, previous, prev, preceding, earlier, before, old, baseline, p90]
+      units: [session, total]
       not_headers: [job, ratio]
       becomes: Sessions_Cur90
       within: Usage_Trend

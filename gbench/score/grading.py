@@ -20,7 +20,8 @@ class Grading:
     default_set_weight = 50.0
 
     def __init__(self, task: Task, golden: Golden) -> None:
-        self.task, self.rubric, self.golden = task, task.rubric, golden
+        self.task, self.rubric = task, task.rubric
+        self.golden = golden = self._with_facts_apart(golden)
         rubric, rows = self.rubric, golden.rows + golden.ties
         self._check_columns()
         fields = [
@@ -67,7 +68,22 @@ class Grading:
                 f"the golden has {len(rows):,} rows, over the limit of {MAX_GOLDEN_ROWS:,}; "
                 "ask for fewer, or set rubric.order_by and rubric.limit"
             )
-        return Golden(columns=self.golden.columns, rows=rows, ties=ties)
+        kept = self.golden.facts.keys() & map(self.key_text, rows + ties)
+        facts = {key: self.golden.facts[key] for key in sorted(kept)}
+        return Golden(columns=self.golden.columns, rows=rows, ties=ties, facts=facts)
+
+    def _with_facts_apart(self, golden: Golden) -> Golden:
+        """A golden as its SQL gave it has the facts among its columns."""
+        apart = self.rubric.facts.keys() - self.rubric.named_columns().keys()
+        columns = [name for name in golden.columns if name not in apart]
+        if columns == golden.columns:
+            return golden
+        rows, facts = [], {}
+        for row in golden.rows:
+            rows.append({name: row[name] for name in columns})
+            key = " / ".join(row.get(name, "") for name in self.rubric.key or columns[:1])
+            facts[key] = {name: text for name, text in row.items() if name in apart}
+        return Golden(columns=columns, rows=rows, facts=facts)
 
     def _refuse(self, problem: str) -> GbenchError:
         return GbenchError(f"task {self.task.name}: {problem}")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from gbench.records import Row
 from gbench.score.answers.choice import AnswerRow
+from gbench.score.answers.facts import misstated
 from gbench.score.answers.fields import Field
 from gbench.score.answers.schema import Key
 from gbench.score.grading import Grading
@@ -28,7 +29,22 @@ class Marking:
         self.extra = [key for key in self.copies if key not in known]
         self.repeats = len(rows) - len(self.copies)
         self.unread: list[UnreadCell] = []
-        self.wrong = {key: self._wrong_cells(key) for key in self.matched + self.tolerated}
+        # The shares are the published ones, which go by a cell's label and not by its figures.
+        self._scored = {key: self._wrong_cells(key) for key in self.matched + self.tolerated}
+        self.wrong = {key: self._false_figures(key) | own for key, own in self._scored.items()}
+
+    def _false_figures(self, key: Key) -> Row:
+        grading, wrong = self.grading, {}
+        golden = grading.schema.rows[key]
+        truth = golden | grading.golden.facts.get(grading.key_text(golden), {})
+        for field in grading.schema.values:
+            if facts := {
+                n: f for n, f in grading.rubric.facts.items() if f.of in field.column.labels
+            }:
+                for cells in self.copies[key][:MAX_VERSIONS]:
+                    if name := misstated(cells.get(field.name, ""), field, facts, truth):
+                        wrong[field.name] = f"{golden[field.name]} ({name}: {truth[name]})".strip()
+        return wrong
 
     def _wrong_cells(self, key: Key) -> Row:
         golden, copies = self.grading.schema.rows[key], self.copies[key]
@@ -70,7 +86,7 @@ class Marking:
             ]
         if not keys:
             return None if conditional or check.where_shown or not schema.rows else 0.0
-        return sum(self.wrong[key].keys().isdisjoint(check.columns) for key in keys) / len(keys)
+        return sum(self._scored[key].keys().isdisjoint(check.columns) for key in keys) / len(keys)
 
     def correctness(self, f1: float, shares: dict[str, float | None], credit: float = 1) -> float:
         """The weighted mean of set F1 and the checks that apply, from 0 to 100."""

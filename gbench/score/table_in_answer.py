@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from gbench.records import Golden
+from gbench.score.answers.markdown import visible
 from gbench.score.answers.reader import Answer, read_answer
 from gbench.score.grading import Grading
 from gbench.score.marking import Marking, f1_score, rounded
@@ -45,11 +46,15 @@ def _score(grading: Grading, text: str) -> Score:
 
     has_table = bool(answer.rows) or (bool(answer.columns) and not size)
     faults = (
-        _faults(grading, answer, marking) if has_table else ["The answer has no table of rows."]
+        _faults(grading, answer, marking)
+        if has_table
+        else ["The answer has no table or list of rows."]
     )
     exact = correctness == 100 and not (faults or marking.repeats or any(marking.wrong.values()))
     passes = correctness >= SOLVED_AT if grading.task.has_pass_mark else exact
     outcome = "no_answer" if not has_table else "solved" if passes else "wrong_answer"
+    if not (answer.columns or grading.task.has_pass_mark) and visible(text).strip():
+        outcome = "unread"
     measures = {
         "set_recall": recall,
         "set_precision": precision,

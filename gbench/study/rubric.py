@@ -57,6 +57,7 @@ class Column(Strict):
     type: Literal["text", "number", "date"] | None = None  # by default, what the golden holds
     labels: Annotated[dict[Word, Label], BeforeValidator(_labels)] = {}
     tolerance: NonNegativeFloat | None = None  # by default, rounding to the digits shown
+    units: Words = []  # if given, the only words that may follow a number, besides the headers
     within: Words = []  # columns whose cells may hold this value too
     becomes: Word | None = None  # the later number of a pair that may share a cell: `839 → 354`
     optional: bool = False  # checked only where the answer shows it
@@ -74,6 +75,13 @@ class Column(Strict):
             if label.opposite is not None and label.opposite not in self.labels:
                 raise ValueError(f"the opposite of {name}, '{label.opposite}', is not a label")
         return self
+
+
+class Fact(Strict):
+    """A column of the golden that a figure beside a label must agree with: `Due in 12 days`."""
+
+    of: Word  # the label
+    unit: Literal["", "days", "money"] = ""
 
 
 class Check(Strict):
@@ -99,15 +107,19 @@ class Rubric(Strict):
     limit: PositiveInt | None = None
     columns: dict[Word, Column] = {}
     tolerance: NonNegativeFloat | None = None  # of every number whose column states none
+    facts: dict[Word, Fact] = {}  # those that `columns` does not name are not asked for
     set_weight: PositiveFloat | None = None  # 50 for a read, 70 for a write
     checks: dict[Name, Check] | None = None  # by default the other columns share the rest of 100
     fields: Words = []  # what field_presence_ok looks for; by default all that is not optional
     filters: dict[Name, dict[Word, Words]] = {}  # `<name>_filter_ok`: column -> values allowed
 
     @model_validator(mode="after")
-    def _a_cut_needs_an_order(self) -> Self:
+    def _parts_agree(self) -> Self:
         if self.order_by is None and (self.limit or self.descending):
             raise ValueError(f"{'limit' if self.limit else 'descending'} needs order_by")
+        labels = {label for column in self.columns.values() for label in column.labels}
+        if strays := [fact.of for fact in self.facts.values() if fact.of not in labels]:
+            raise ValueError(f"facts: '{strays[0]}' is not a label of any column")
         return self
 
     @property

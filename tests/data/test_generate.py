@@ -114,7 +114,8 @@ def test_the_cut_falls_inside_a_tie_at_other_seeds(seed, tmp_path):
 def test_the_goldens_move_with_the_reference_date(small, tmp_path):
     day = date(2031, 2, 28)
     write_dataset(generate(3, 40, day), tmp_path)
-    assert goldens(tmp_path, day=day) == goldens(small)
+    moved, usual = goldens(tmp_path, day=day), goldens(small)
+    assert [(g.rows, g.ties) for g in moved.values()] == [(g.rows, g.ties) for g in usual.values()]
 
 
 def test_the_command_writes_what_is_read_back_and_replaces_nothing(tmp_path):

@@ -26,6 +26,9 @@ Reading = str | Decimal | datetime
 # Ids with leading zeros, or too long to be quantities, are text.
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?")
+_UNIT = re.compile(
+    r"(?P<sign>[$€£¥])? ?\d(?:[\d.,/]| (?:out )?of \d| \d)*[ -]?(?P<word>%|[^\W\d_]+)?"
+)
 _FLAGS = {
     "no": Label(words=["false", "n", "0", "✗"]),
     "yes": Label(words=["true", "y", "1", "✓"]),
@@ -61,7 +64,7 @@ class Field:
             bare_name(text): text for text in spellings if sharing[bare_name(text)] == 1
         }
         self._restore = accent_restorer(sharing)
-        self._golden = {value: self._read(value) for value in set(values)}
+        self._golden = {value: self.meaning(value) for value in set(values)}
         self._seen: dict[str, Reading | None] = {}
         self._chars_left = MAX_WORDING_CHARS + 200 * len(values)
 
@@ -85,10 +88,11 @@ class Field:
             unread = (
                 is_blank(text) and normalized(text) not in self.spellings
             ) or self._chars_left < 0
-            self._seen[text] = None if unread else self._read(text)
+            self._seen[text] = None if unread else self.meaning(text)
         return self._seen[text]
 
-    def _read(self, text: str) -> Reading | None:
+    def meaning(self, text: str) -> Reading | None:
+        """As `read`, outside the limit on wordings."""
         if self.kind == "text":
             if (normal := normalized(text)) in self.spellings:
                 return normal
@@ -103,7 +107,28 @@ class Field:
         if _NUMBER.fullmatch(text):
             return Decimal(text)
         figure = stated_number(text)
-        return figure.value if figure else None
+        return figure.value if figure and self._fits_unit(text.lower()) else None
+
+    def _fits_unit(self, text: str) -> bool:
+        """Where the rubric lists units, what stands by the number is one of them, or a header."""
+        if not self.column.units or not (found := _UNIT.search(text)):
+            return True
+        unit = found["sign"] or found["word"] or ""
+        fitting = [*self.phrases, *map(header_words, self.column.units)]
+        words = header_words(unit)
+        return (
+            not unit or unit in self.column.units or any(words[:1] == f[:1] != () for f in fitting)
+        )
+
+    def both(self, old: str, new: str) -> str:
+        """One cell for two that give the same value. Where they disagree, it is unread."""
+        if old == new or self.is_blank(new) or (meant := self.read(new)) is None:
+            return old
+        if self.is_blank(old):
+            return new
+        if meant != self.read(old):
+            return f"{old} or {new}"
+        return f"{old}; {new}" if self.labels and re.search(r"\d", new) else old
 
     def agrees(self, text: str, golden: str) -> bool:
         if text == golden:

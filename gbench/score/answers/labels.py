@@ -111,6 +111,17 @@ class LabelReader:
             affirmed = self._by_change(text) | self._by_denial(text)
         return affirmed.pop() if len(affirmed) == 1 else None
 
+    def clauses(self, text: str) -> list[tuple[str, set[str]]]:
+        """The text's clauses, each with the labels that it speaks of, for or against."""
+        text = without_dates(_spell(re.sub(r"(?<=\w)/(?=[^\W\d])", " ", text)))
+        return [
+            (
+                clause,
+                {m.label for each in (self._words, self._hints) for m in each.mentions(clause)},
+            )
+            for clause in filter(None, map(str.strip, _CLAUSE_END.split(text)[::2]))
+        ]
+
     def _by_denial(self, text: str) -> set[str]:
         if not (_NEGATOR.search(text) or _BELOW.search(text)):
             return set()

@@ -9,6 +9,7 @@ from gbench.records import Row
 from gbench.score.answers.fields import Field
 from gbench.score.answers.figures import find_counts, find_figures
 from gbench.score.answers.markdown import Table
+from gbench.score.answers.periods import is_later
 from gbench.score.answers.schema import Key, Schema
 from gbench.score.answers.shared_cells import in_named_order, split_numbers
 from gbench.score.answers.words import header_words, is_blank, position
@@ -42,11 +43,21 @@ class Layout:
         if self.has_key:
             self._place_values()
         self._shared = self._shared_numbers()
+        self._twins = [
+            (schema.fields[name], other)
+            for name, at in self.places.items()
+            for other in self._free()
+            if self._words[other] == self._words[at] != ()
+        ]
 
     def cells(self, row: list[str]) -> Row:
         """One row's plain text, by golden column."""
         plain, width = self._plain, len(row)
         cells = {name: plain(row[at]) if at < width else "" for name, at in self.places.items()}
+        for field, at in self._twins:  # a second column under the same header must agree
+            text = plain(row[at]) if at < width else ""
+            if field not in self._schema.key or field.read(text) in field.spellings:
+                cells[field.name] = field.both(cells[field.name], text)
         for at, fields in self._shared.items():
             cells |= split_numbers(cells[fields[0].name], fields, self.header[at])
         return cells
@@ -133,7 +144,15 @@ class Layout:
         for field in self._schema.values:
             if later := field.column.becomes:
                 self._place_pair(field, later)
+                self._order_by_period(field.name, later)
         self._place_last()
+
+    def _order_by_period(self, earlier: str, later: str) -> None:
+        """Under headers such as `Apr 17 – Jul 16`, the dates say which number is which."""
+        if earlier in self.places and later in self.places:
+            first, second = self.places[earlier], self.places[later]
+            if is_later(self.header[first], self.header[second]):
+                self.places |= {earlier: second, later: first}
 
     def _place_last(self) -> None:
         """Pair the last free column with the last missing field, if that has no listed headers."""

@@ -6,10 +6,12 @@ from gbench.records import Row
 from gbench.score.answers.fields import MAX_CELL_CHARS, Field
 from gbench.score.answers.figures import find_counts
 from gbench.score.answers.markdown import Table
+from gbench.score.answers.periods import is_later
 from gbench.score.answers.schema import Schema
 from gbench.score.answers.words import header_words
 
 _ARROW = re.compile(r"→|->|➔|➡|⟶|⇒|=>| to ")
+_VERSUS = re.compile(r" (?:vs\.?|versus|/|→) ")
 _FROM = re.compile(r"\b(?:from|was)\b")
 _DIVIDER = re.compile(r" \(| [/—–·] |<br ?/?>")
 
@@ -37,10 +39,15 @@ def _halves(cell: str) -> tuple[str, str]:
 
 
 def in_named_order(fields: list[Field], text: str) -> list[Field] | None:
-    """The fields in the order in which the text names them, if it names them all."""
+    """The fields in the order in which the text names them, by words or by their periods."""
     words = header_words(text)
     places = {f.name: at for f in fields if (at := f.named_at(words)) is not None}
-    return sorted(fields, key=lambda f: places[f.name]) if len(places) == len(fields) else None
+    if len(places) == len(fields):
+        return sorted(fields, key=lambda f: places[f.name])
+    left, *right = _VERSUS.split(text[:200], 1)
+    if right and (is_later(left, *right) or is_later(right[0], left)):
+        return sorted(fields, key=lambda f: bool(f.column.becomes) == is_later(left, *right))
+    return None
 
 
 def split_numbers(cell: str, fields: list[Field], header: str) -> Row:
