@@ -59,7 +59,7 @@ def _show_and_write(study: "Study", out_dir: Path) -> None:
 
     goldens = derive_goldens(study, {each.task.name: each.task for each in study.listed()})
     table = Table("task", "rows", "golden", box=None)
-    table.columns[0].overflow = "fold"
+    table.columns[0].no_wrap = True
     for row in goldens_table(study, goldens).head(TASKS_SHOWN).itertuples():
         brief = Text(row.golden)
         brief.truncate(100, overflow="ellipsis")

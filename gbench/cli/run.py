@@ -55,7 +55,8 @@ def command(
     }
     chosen: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
     if holds_questions(path):
-        raise GbenchError(f"{path.name} is a task, not a study: list it under a study's `tasks:`")
+        kind = "a task" if path.suffix == ".yaml" else "a file of questions"
+        raise GbenchError(f"{path.name} is {kind}, not a study: list it under a study's `tasks:`")
     content = read_yaml(path)
     given = chosen | {"params": path, "report": not no_report}
     others = (

@@ -82,9 +82,10 @@ async def on_cluster(runner: Runner, plan: Plan, out_dir: Path) -> AsyncIterator
         dispatcher = _Dispatcher(client, plugin.name)
         await dispatcher.open(stack)
 
+        shared = {(task.name, name) for name in remote for task in runner.shared_writes(name)}
+
         async def perform(key: RunKey, recorder: OpenRun) -> None:
-            shared = runner.tasks[key.task] in runner.shared_writes(key.condition)
-            if shared or key.condition in local:
+            if (key.task, key.condition) in shared or key.condition in local:
                 await runner.perform(key, recorder)
             elif failure := await dispatcher.perform(key, recorder):
                 run = runner.new_run(key)

@@ -58,7 +58,8 @@ def _sheets(path: Path) -> Iterator[Entry]:
 
 def _list_in(content: Any) -> tuple[str | None, list[Any]]:
     """The questions in a file's content, and the key that they are under, if any."""
-    if isinstance(content, dict) and not {fold(str(key)) for key in content} & {*ASKING}:
+    is_one = {*ASKING, "conditions"}  # a task or a study
+    if isinstance(content, dict) and is_one.isdisjoint(fold(str(key)) for key in content):
         for key, value in content.items():
             if isinstance(value, list) and any(isinstance(v, dict) and asks(v) for v in value):
                 return key, value
