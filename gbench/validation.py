@@ -1,11 +1,18 @@
 """Checking what people type against a pydantic model, with one-line errors."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from gbench.errors import GbenchError
 from gbench.messages import did_you_mean
+
+
+def as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+Names = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class Strict(BaseModel):

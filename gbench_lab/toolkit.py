@@ -7,9 +7,8 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from gbench.errors import GbenchError
 from gbench.records import Row
-from gbench.study.params import Names
 from gbench.study.yamlfile import read_yaml
-from gbench.validation import Strict, validate
+from gbench.validation import Names, Strict, validate
 from gbench_lab.backend import Backend, Store
 from gbench_lab.schema import find_table
 from gbench_lab.servers.sql_tools import as_csv

@@ -20,7 +20,8 @@ from gbench.gateway.protocols import Endpoint, Http, RunSetup, Servers, Stdio, m
 from gbench.study import secrets
 from gbench.study.client_config import ListedServer, read_servers, source_of
 from gbench.study.masking import MASK
-from gbench.study.params import Condition, OAuth, Server
+from gbench.study.params import Condition
+from gbench.study.server import OAuth, Server
 from gbench.study.tasks import Task
 
 

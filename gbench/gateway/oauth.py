@@ -17,7 +17,7 @@ from gbench import network
 from gbench.errors import GbenchError
 from gbench.gateway.protocols import Http
 from gbench.study import secrets
-from gbench.study.params import OAuth
+from gbench.study.server import OAuth
 
 REDIRECT_URI = "http://127.0.0.1:0/callback"  # for a registered client; port 0 is any free one
 

@@ -13,8 +13,9 @@ from pydantic import ConfigDict, model_validator
 from gbench.errors import GbenchError
 from gbench.messages import did_you_mean
 from gbench.study import secrets
-from gbench.study.params import Condition, Names, Server
-from gbench.validation import validate
+from gbench.study.params import Condition
+from gbench.study.server import Server
+from gbench.validation import Names, validate
 
 MAX_BYTES = 250_000
 _CURSORS_PORT = 8787  # of the redirect that its users have registered

@@ -22,21 +22,17 @@ from gbench.errors import GbenchError
 from gbench.messages import MOST_LISTED, did_you_mean
 from gbench.records import Limits, Price
 from gbench.study.database import Database, from_here, locate
+from gbench.study.server import BasicAuth, Server
 from gbench.study.task_list import Listed, list_tasks
 from gbench.study.tasks import Task
 from gbench.study.yamlfile import read_yaml
-from gbench.validation import Strict, validate
+from gbench.validation import Names, Strict, as_list, validate
 
 PIPELINE = ["01_goldens", "02_collect", "02_score", "03_analysis", "04_figures"]
 # How --database reaches a notebook. As a parameter, its password would be in the executed copy.
 DATABASE_VARIABLE = "GBENCH_DATABASE"
 
 
-def as_list(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
-
-
-Names = Annotated[list[str], BeforeValidator(as_list)]
 Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Count = Annotated[int, Field(ge=1, le=1_000)]
 
@@ -60,27 +56,6 @@ class ModelSpec(Strict):
         return worlds.of_agent(self.id) is not None
 
 
-class BasicAuth(Strict):
-    user: str
-    password: str = Field(repr=False)
-
-
-class OAuth(Strict):
-    """A sign-in in the browser; with a secret and no redirect_uri, the client-credentials grant."""
-
-    issuer: str | None = None
-    client_id: str | None = None
-    client_secret: str | None = Field(default=None, repr=False)
-    redirect_uri: str | None = None
-    scopes: Names = []
-
-    @model_validator(mode="after")
-    def _secret_has_its_place(self) -> Self:
-        if self.client_secret and not (self.issuer and self.client_id):
-            raise ValueError("a client_secret needs its client_id, and the issuer to send it to")
-        return self
-
-
 class VerifierSpec(Strict):
     """gbench's own access to the written table: a SQLAlchemy URL, or CData's query API."""
 
@@ -90,18 +65,6 @@ class VerifierSpec(Strict):
     tables: dict[str, str] = {}  # the paths there of a world's tables and views
     watch: Names = []  # other tables, whose contents must not change
     exclusive: bool = False  # nobody else writes to the table while a study runs
-
-
-class Server(Strict):
-    """How to reach one MCP server: by a `url` or a `command`."""
-
-    url: str | None = None
-    command: str | None = None
-    headers: dict[str, str] = Field(default={}, repr=False)
-    basic: BasicAuth | None = None
-    oauth: OAuth | None = None
-    args: list[str] = []
-    env: dict[str, str] = Field(default={}, repr=False)
 
 
 class Condition(Server):

@@ -87,7 +87,7 @@ class Task(Strict):
     @property
     def in_order(self) -> bool:
         """Whether rows that are written down are in the order that an answer must have."""
-        if self.ordered is None and not (self.writes or self.rubric.order_by):
+        if self.ordered is None and self.rubric.is_plain and not self.writes:
             return asks_for_order(self.prompt)
         return bool(self.ordered)
 

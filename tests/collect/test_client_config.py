@@ -12,7 +12,8 @@ from gbench.gateway.protocols import Stdio
 from gbench.models.providers import PROVIDERS
 from gbench.study import masking, secrets
 from gbench.study.client_config import read_servers
-from gbench.study.params import Condition, OAuth
+from gbench.study.params import Condition
+from gbench.study.server import OAuth
 
 KEY = "Wq7rT2mKx9Lb4Zc8Vn3Hd6Js1Pf5Gy0A"
 SHOP = {"command": "shop-server", "args": ["--db", "shop.db"]}

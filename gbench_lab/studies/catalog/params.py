@@ -10,9 +10,9 @@ from gbench import paths
 from gbench.errors import GbenchError
 from gbench.gateway.layers.find_run.calls import SearchTools
 from gbench.records import Price, Usage
-from gbench.study.params import Condition, Count, Names, pick
+from gbench.study.params import Condition, Count, pick
 from gbench.study.yamlfile import read_yaml
-from gbench.validation import Strict, validate
+from gbench.validation import Names, Strict, validate
 
 FULL_SIZE = 192
 MAX_SIZE = 16 * FULL_SIZE
