@@ -192,8 +192,7 @@ class Dates(Column):
     def rows_of_date(self, shown: Moment) -> Rows:
         return frozenset(
             row
-            for row, right in self._by_day.get(shown[1:3])
-            or self._by_day.get((shown.month, None), ())
+            for row, right in self._by_day.get(shown[1:3]) or self._by_day[shown.month, None]
             if all(a == b for a, b in zip(shown, right, strict=True) if None not in (a, b))
             and all(
                 a is not None or b is None or not needed
