@@ -26,6 +26,7 @@ async def _collect_beside(study: Study, loaded: dict[str, Task], out_dir: Path) 
         update={
             "models": [ModelSpec(id=BEST_PATH_AGENT)],
             "conditions": {n: c for n, c in study.conditions.items() if "lab" in c.world_keys},
+            "judge": None,
             "workers": None,
             "scheduler": None,
         }

@@ -134,5 +134,9 @@ def conclude(out_dir: Path, result: str = REPORT) -> None:
 
         if text := verdict(out_dir):
             print(text)
+    from gbench.report.unread import unread_in
+
+    for line in unread_in(out_dir):
+        print(line)
     path = out_dir / result if (out_dir / result).exists() else out_dir
     print(f"Written: {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gbench.collect import preflight
+from gbench.collect.judge import Judge
 from gbench.collect.resume import as_begun
 from gbench.collect.runner import Runner
 from gbench.collect.verified import CLAIMS
@@ -29,8 +30,12 @@ async def dry_run(study: Study, out_dir: Path) -> None:
             else:
                 await preflight.check_endpoints(runner, plan, out_dir)
             _print_plan(study, plan, out_dir)
+            if judge := study.judge and Judge(study, out_dir):
+                print(judge.describe())
             try:
                 await preflight.check_keys(runner, plan)
+                if judge:
+                    await judge.check()
             except MissingVariableError as error:
                 say(f"Before it can run: {error}")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import sniffio
 
 from gbench.collect import preflight, resume
+from gbench.collect.judge import Judge
 from gbench.collect.plan import MatchedSet
 from gbench.collect.progress import Progress, Summary
 from gbench.collect.runner import Runner
@@ -27,9 +28,13 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
     await preflight.check_keys(runner, plan)
     await preflight.check_endpoints(runner, plan, out_dir)
     manifest = resume.carry_over(plan.manifest, plan.earlier)
+    if judge := runner.study.judge and Judge(runner.study, out_dir):
+        runner.push_async_callback(judge.models.aclose)
+        if plan.pending or judge.cases(manifest):
+            await judge.check()
     budget.recount({name: m.price for name, m in manifest.models.items()}, plan.earlier.spent)
     manifest.spent_usd, manifest.unconfirmed_usd = budget.spent, budget.unconfirmed
-    manifest.unfinished = IN_PROGRESS
+    manifest.judge_usd, manifest.unfinished = budget.judge_usd, IN_PROGRESS
     Starts(out_dir).begin()
     store.write_manifest(out_dir, manifest)
 
@@ -54,6 +59,8 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
             f"cannot write to {out_dir}: {progress.disk_fault.strerror}. "
             "Mend that, and run the same command again to go on."
         )
+    if judge:
+        await judge.rule(manifest, budget)
     planned, missing = len(manifest.planned), len(plan.keys) - len(progress.scored)
     manifest.spent_usd, manifest.unconfirmed_usd = budget.spent, budget.unconfirmed
     manifest.unfinished = None

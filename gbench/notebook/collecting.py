@@ -92,6 +92,7 @@ async def example_results(params: str) -> Path:
         if not (manifest.unfinished and all(model.scripted for model in manifest.models.values())):
             return folder
     study.models = [model for model in study.models if model.scripted]
+    study.judge = None
     if not study.models:
         raise GbenchError(f"{folder} has no runs yet; collect some, or set `source`")
     await _collect(study, folder)

@@ -11,8 +11,10 @@ from gbench import worlds
 from gbench.report.claims import SHOWN, change, solved, unsafe_writes, widest
 from gbench.report.data import ReportData
 from gbench.report.safety import off_target
+from gbench.report.unread import unread_answers
 from gbench.results.runs import asked_for, keys_of
 from gbench.results.starts import Starts
+from gbench.stats.cells import summarise
 from gbench.stats.headline import Verdict
 
 SCRIPTED = (
@@ -57,6 +59,8 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
             "were the long or the hard ones, the rates and medians flatter those conditions."
         )
     yield from _repeated(data)
+    by_condition = summarise(data.runs, ["condition"]).to_dict("records")
+    yield from unread_answers(by_condition, manifest.judge_usd if manifest else 0)
     if (unsafe := unsafe_writes(headline)) and unsafe_writes(
         headline, clean_too=True
     ) not in verdict:

@@ -33,7 +33,7 @@ def _scoring(data: ReportData) -> Iterator[str]:
         return
     yield (
         f"{a_run} Its answer is compared with a golden table, and a write with what the table "
-        "holds afterwards. No model takes part in scoring."
+        "holds afterwards. No model takes part, except where a run is marked as judged."
     )
     exact = (
         "the source does not mark these, so a success with full correctness stands in"

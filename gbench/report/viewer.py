@@ -17,6 +17,7 @@ from gbench.report.document import TEMPLATES, TRANSCRIPTS, Viewer
 from gbench.report.style import shorten
 from gbench.results.loaded import Results
 from gbench.results.manifest import Manifest
+from gbench.results.rulings import Rulings
 from gbench.results.run_view import RunView, preformatted, templates
 from gbench.results.store import read_run
 
@@ -104,7 +105,7 @@ def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest) -> list[str]:
     places: dict[str, str] = {}
     packs: list[str] = []
     texts: list[str] = []
-    size = 0
+    size, rulings = 0, Rulings(folder)
 
     def shared(text: str) -> Markup:
         if len(text) < SHARED_FROM_CHARS:
@@ -118,7 +119,7 @@ def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest) -> list[str]:
     for row in table.to_dict("records"):
         run = read_run(folder / "runs" / Path(row["run_file"]).name)
         model = manifest.models.get(run.model)
-        view = RunView(run, manifest.tasks[run.task], model.price if model else None, row)
+        view = RunView(run, manifest.tasks[run.task], model.price if model else None, row, rulings)
         html = view.render(shared)
         packed = zlib.compress(json.dumps({"html": html, "texts": texts}).encode(), level=5)
         packs.append(base64.b64encode(packed).decode())

@@ -10,6 +10,7 @@ from gbench.files import Log
 from gbench.records import Price, Usage
 
 LEDGER = "spend.jsonl"
+JUDGE = "the judge"  # stands for the model in its lines, which keep the price of their day
 
 
 class Entry(BaseModel):
@@ -46,8 +47,9 @@ class Budget:
     def recount(self, prices: Mapping[str, Price], at_least: float = 0.0) -> float:
         """Add up the ledger again, at today's prices where they are given."""
         unsettled: dict[str, float] = {}
-        settled = 0.0
+        settled = self.judge_usd = 0.0
         for entry in self._ledger.read():
+            self.judge_usd += entry.usd if entry.model == JUDGE else 0.0
             usd = entry.usd + unsettled.pop(entry.call, 0.0)
             if price := prices.get(entry.model):
                 usd = price.cost(entry.usage)

@@ -16,6 +16,7 @@ from gbench.results import scores, sources
 from gbench.results.breakdown import tool_of
 from gbench.results.csvfile import write_csv
 from gbench.results.manifest import Manifest
+from gbench.results.rulings import Rulings
 from gbench.results.run_view import RunView
 from gbench.results.runs_csv import read_runs_csv
 from gbench.results.scores import Revise
@@ -93,7 +94,9 @@ class Results:
         found = self._row(row, wanted)
         run = self._read(found)
         price = self._manifest.models[run.model].price
-        return RunView(run, self._manifest.tasks[run.task], price, found.to_dict())
+        return RunView(
+            run, self._manifest.tasks[run.task], price, found.to_dict(), Rulings(self.path)
+        )
 
     def baseline(self, given: str | None = None) -> tuple[str, str]:
         """The condition that the others are compared with, and why."""

@@ -55,6 +55,7 @@ class Manifest(BaseModel):
     notebooks: list[str] | None = None  # the study's, by bare name; gbench 0.1.0 recorded none
     spent_usd: float = 0.0  # over the whole study, broken and cut runs included
     unconfirmed_usd: float = 0.0  # the part of it that is the worst case of unanswered calls
+    judge_usd: float = 0.0  # the part of it that the judge spent
     unfinished: str | None = None  # why some planned runs have no score, and how to go on
 
     def has_other_data(self, other: "Manifest") -> bool:

@@ -17,6 +17,7 @@ from gbench import formats
 from gbench.records import Price, Run, Tool
 from gbench.results.attempts import EARLIER_ROWS
 from gbench.results.manifest import TaskRecord
+from gbench.results.rulings import Rulings
 from gbench.score import Score, score_run
 from gbench.score.result import Explanation
 from gbench.study.goldens import definition
@@ -48,13 +49,15 @@ class RunView:
     record: TaskRecord
     price: Price | None  # the study's latest; with none, the one that the run recorded
     row: Mapping[str, Any]  # of the table of runs, whose score may be an edited notebook's
+    rulings: Rulings | None = None
 
     @property
     def score(self) -> Score | None:
         """The table's score, explained by gbench's own comparison with the golden."""
         if pd.isna(self.row["outcome"]):
             return None
-        standard = score_run(self.record.task, self.record.golden, self.run)
+        scorer = self.rulings.score_run if self.rulings else score_run
+        standard = scorer(self.record.task, self.record.golden, self.run)
         given = {name: self.row[name] for name in ("correctness", "outcome", "exact")}
         if given.items() <= standard.columns().items():
             return standard

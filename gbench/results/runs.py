@@ -23,12 +23,13 @@ from gbench.results.breakdown import (
     tool_of,
 )
 from gbench.results.manifest import Manifest
+from gbench.results.rulings import Rulings
 from gbench.results.starts import Starts
 from gbench.results.store import read_manifest as read_manifest
 from gbench.results.store import read_run as read_run
 from gbench.results.store import read_runs
 from gbench.results.store import run_files as run_files
-from gbench.score import Score, score_run
+from gbench.score import Score
 from gbench.study.tasks import Task
 
 ScoreRun = Callable[[Task, Golden, Run], Score]
@@ -64,13 +65,14 @@ _ORDER = ["task", "model", "effort", "condition", "run"]
 def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
     """One row a run: the table of runs_raw.csv."""
     manifest, starts = read_manifest(folder), Starts(folder)
+    score = score or Rulings(folder).score_run
     rows, scores, endings = [], [], dict[RunKey, Ending]()
     latencies: dict[tuple[str, str], list[float]] = defaultdict(list)
     tool_uses: list[Counter[tuple[str, str]]] = []
     answerers: dict[RunKey, str] = {}
     for path, run in read_runs(folder):
         rows.append(_measurements(run, manifest) | {"run_file": path.name})
-        scores.append(_score(run, manifest, score or score_run) if run.ending.scored else {})
+        scores.append(_score(run, manifest, score) if run.ending.scored else {})
         endings[run.key] = run.ending
         if named := [turn.usage.served for turn in run.conversation.turns if turn.model]:
             models = {(served and served.model) or run.model for served in named}
@@ -96,6 +98,7 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
         if kinds[key.model] > 1 and answerers.get(key, key.model) != key.model:
             row["model"] += _AS + answerers[key]
     columns = list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))
+    columns = [*(name for name in columns if name != "judged"), "judged"]
     table = pd.DataFrame(rows, columns=columns)
     for name in table.select_dtypes(float):
         # A blank makes a column of counts a float one, which would be written as 1.0.
@@ -141,7 +144,11 @@ def _score(run: Run, manifest: Manifest, scorer: ScoreRun) -> dict[str, Any]:
     score = scorer(record.task, record.golden, run)
     cost = run.cost(manifest.models[run.model].price)
     per_correct = round(cost / (score.correctness / 100), 6) if score.correctness else None
-    return score.columns() | {"cost_usd": round(cost, 6), "cost_per_correct": per_correct}
+    return (
+        {"judged": False}
+        | score.columns()
+        | {"cost_usd": round(cost, 6), "cost_per_correct": per_correct}
+    )
 
 
 def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:

@@ -14,9 +14,10 @@ from gbench.files import digest, write_atomically
 from gbench.formats import plural
 from gbench.records import Golden, Run
 from gbench.results.manifest import Manifest
+from gbench.results.rulings import RULINGS, Rulings
 from gbench.results.runs import runs_table
 from gbench.results.store import run_files
-from gbench.score import Score, score_run
+from gbench.score import Score
 from gbench.study.tasks import Task
 
 Revise = Callable[[Score, Task, Golden, Run], Score]
@@ -26,10 +27,10 @@ SAVED = Path(".derived", "scores.json")
 
 def derive(folder: Path, revise: Revise | None) -> tuple[pd.DataFrame, str | None]:
     """The table of runs, and a sentence for the report if `revise` changed any score in it."""
-    changed = []
+    changed, rulings = [], Rulings(folder)
 
     def score(task: Task, golden: Golden, run: Run) -> Score:
-        standard = score_run(task, golden, run)
+        standard = rulings.score_run(task, golden, run)
         before = standard.columns()
         final = revise(standard, task, golden, run) if revise else standard
         if not isinstance(final, Score):
@@ -47,7 +48,8 @@ def derive(folder: Path, revise: Revise | None) -> tuple[pd.DataFrame, str | Non
 
 def fingerprint(folder: Path, manifest: Manifest) -> str:
     """Changes with anything that a score is derived from."""
-    files = [(path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in run_files(folder)]
+    paths = [*run_files(folder), *folder.glob(RULINGS)]
+    files = [(path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in paths]
     study = manifest.model_dump_json(include={"tasks", "models", "unfinished"})
     inputs = [version("gbench"), study, files]
     return digest(json.dumps(inputs).encode(), 64)

@@ -92,7 +92,7 @@ def read_manifest(folder: Path) -> Manifest:
         budget = Budget(0, folder)
         prices = {name: model.price for name, model in manifest.models.items()}
         manifest.spent_usd = budget.recount(prices, manifest.spent_usd - manifest.unconfirmed_usd)
-        manifest.unconfirmed_usd = budget.unconfirmed
+        manifest.unconfirmed_usd, manifest.judge_usd = budget.unconfirmed, budget.judge_usd
     return manifest
 
 

@@ -1,4 +1,4 @@
-"""Scores of answers and runs, each with its explanation. No model takes part.
+"""Scores of answers and runs, each with its explanation. No model is called.
 
 A task's answer is a success, with the outcome `solved`, if it is exact. The bundled tasks keep the
 published bar, which is this correctness out of 100:

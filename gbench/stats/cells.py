@@ -121,6 +121,13 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     successes = summary["successes"].replace(0, np.nan)
     summary["tokens_per_success"] = groups["total_tokens"].sum(min_count=1) / successes
     summary["usd_per_success"] = groups["cost_usd"].sum(min_count=1) / successes
+    judged = pd.Series(runs.get("judged"), runs.index).isin([True])
+    for name, flag in {
+        "unread_runs": runs["outcome"].isin(["unread"]),
+        "judged_right": judged & runs["solved"],
+        "judged_wrong": judged & ~runs["solved"],
+    }.items():
+        summary[name] = np.bincount(group, flag & ~runs["errored"]).astype(int)
     return summary.reset_index()
 
 

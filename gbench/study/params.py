@@ -130,6 +130,7 @@ class Study(Strict):
     limits: Limits = Field(default_factory=Limits)
     models: list[ModelSpec] = Field(min_length=1, max_length=200)
     conditions: dict[str, Condition] = Field(min_length=1, max_length=50)
+    judge: ModelSpec | None = None  # rules on the answers that the scorer cannot read
     verifier: VerifierSpec | None = None
     workers: Count | None = None
     scheduler: str | None = None
@@ -141,6 +142,18 @@ class Study(Strict):
     _read: tuple[list[str], list[Listed]] = [], []  # `tasks`, and what they were read as
     _only: set[str] | None = None
     _left_out: set[str] = set()  # the tasks whose goldens failed
+
+    @field_validator("judge", mode="before")
+    @classmethod
+    def _by_id(cls, given: Any) -> Any:
+        return {"id": given} if isinstance(given, str) else given
+
+    @field_validator("judge")
+    @classmethod
+    def _one_judge(cls, given: ModelSpec | None) -> ModelSpec | None:
+        if given and (given.scripted or len(given.effort) > 1):
+            raise ValueError("give a language model, at one effort")
+        return given
 
     @field_validator("sweep")
     @classmethod
