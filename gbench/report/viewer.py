@@ -35,6 +35,7 @@ FILTERS = {
     "exact": "Exact",
     "unsafe": "Unsafe",
     "scripted": "Scripted",
+    "judged": "Judged",
     "writes": "Write task",
 }
 _NUMBERS: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -88,6 +89,7 @@ def _listed(results: Results) -> pd.DataFrame:
         "exact": table["exact"][~errored],
         "unsafe": written.dropna().gt(0),
         "scripted": table["scripted"],
+        "judged": table["judged"].isin([True]),
         "writes": table["task"].isin(table["task"][written.notna()]),
     }
     for name, flag in flags.items():

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from gbench.records import Ending
 from gbench.report import Figure, compose, new_figure, save_figure
+from gbench.results.rulings import Case, Ruling, Rulings
+from gbench.results.store import read_manifest
 from tests.report import made_up, made_up_folder
 from tests.report.made_up_folder import CITIES, answer, run
 
@@ -19,7 +21,8 @@ WIDE = "behind_the_companys_gateway_with_tool_search"
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     runs = [run(MODEL, "baseline", number, ["row " * 900]) for number in range(1, 56)]
-    runs += [run(MODEL, WIDE, number) for number in (1, 2, 3)]
+    runs += [run(MODEL, WIDE, number) for number in (1, 2)]
+    runs.insert(0, run(MODEL, WIDE, 3, text="The usual four, each in its own land."))
     runs += [
         run(MODEL, WIDE, 4, text=answer(CITIES | {"Lima": "Chile " + "x" * 9_000})),
         run(MODEL, WIDE, 5, text="It is hard to put into words."),
@@ -27,6 +30,9 @@ def url(tmp_path_factory):
     ]
     runs += [run("reference/frugal", name, 1) for name in ("baseline", WIDE)]
     folder = made_up_folder.write(tmp_path_factory.mktemp("page"), runs)
+    record = read_manifest(folder).tasks["cities"]
+    case = Case.of(record.task, record.golden, runs[0]).key
+    Rulings(folder).add(Ruling(case=case, judge="j", settings="", right=True, reason="All there."))
     figure, _ = new_figure("A figure")
     added = {"Spend": [Figure(save_figure(figure, folder, "f"))]}
     return compose(made_up.data(folder), added).write(folder)[0].as_uri()
@@ -121,6 +127,13 @@ def test_a_filter_lists_what_it_says(page):
     assert outcomes == ["wrong_answer", "unread"]
     page.select_option("[name=outcome]", "unread")
     expect(page.locator("#found")).to_have_text("1 of 63 runs")
+
+
+def test_a_judges_ruling_is_marked_as_one(page):
+    count(page, "judged=yes").to_have_text("1 of 63 runs")
+    page.get_by_text("solved (judged)").click()
+    for said in "by the judge", "ruled it right: All there.", "The usual four", "Hanoi":
+        expect(page.locator("#opened[open]")).to_contain_text(said, use_inner_text=True)
 
 
 def overflowing(page, selector):

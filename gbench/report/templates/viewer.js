@@ -15,7 +15,8 @@ const keys = everyRun.map((run) =>
 const byName = new Intl.Collator("en", { numeric: true }).compare; // q2 before q10
 const inOrder = [...everyRun].sort((a, b) => byName(value("task", a), value("task", b)));
 const says = (column) => column.shown.some((text) => text !== "–" && text !== "default");
-const listed = columns.filter((column) => says(column) && !["scripted", "writes"].includes(column.name));
+const FLAGS = { model: "scripted", outcome: "judged" }; // each is said in the other's column
+const listed = columns.filter((each) => says(each) && ![...Object.values(FLAGS), "writes"].includes(each.name));
 let packs = []; // one for each run that can be opened
 let found = [];
 let drawn = null; // what the list was last drawn for
@@ -93,7 +94,7 @@ function* order(sort) {
 }
 
 function label(name, run) {
-  return value(name, run) + (name === "model" && value("scripted", run) === "yes" ? " (scripted)" : "");
+  return value(name, run) + (name in FLAGS && value(FLAGS[name], run) === "yes" ? ` (${FLAGS[name]})` : "");
 }
 
 function list(shown) {
@@ -183,7 +184,7 @@ for (const { name, heading, order } of listed) {
 }
 for (const { name, heading } of columns.filter((column) => !column.order)) {
   const select = add(add(byId("filters"), "label", heading), "select");
-  const labels = new Map(everyRun.map((run) => [value(name, run), label(name, run)]));
+  const labels = new Map(everyRun.map((run) => [value(name, run), (name === "model" ? label : value)(name, run)]));
   if (labels.size > 1 || name === "outcome") select.dataset.varies = true;
   select.name = name;
   select.add(new Option("all", ""));
