@@ -65,6 +65,7 @@ def large_answers():
         ),
         "one cell of digits": filled(lambda n: "1,", f"{header}| {name} | Gold | ", " |"),
         "unclosed tags": filled(lambda n: "<table><tr><td><tr "),
+        "list items": filled(lambda n: f"{n % 999}. Firm {n}: Gold, score {n}, {n} tickets\n"),
         "code fences": filled(lambda n: "```\na,b\nc,d\n"),
     }
 
@@ -82,10 +83,11 @@ def saved_run(number):
         sql = f"INSERT INTO REVIEW_QUEUE (ACCOUNT_NAME, REASON) VALUES {values} -- {number}"
         calls.append(Call(id="w", name="execute_insert", arguments=json.dumps({"query": sql})))
         return run_of(name, calls=calls, end_state=EndState(rows=rows, changes={}))
-    for n, row in enumerate(rows):
+    for row in rows:
         row["Health_Status"] = f"**{row['Health_Status']}**"
         if row.get("Eligibility_Reason", "").startswith("Renewal"):
-            row["Eligibility_Reason"] = f"Renews in {n} days"
+            days = bundled(name)[1].facts[row["AccountName"]]["days_to_renewal"]
+            row["Eligibility_Reason"] = f"Renews in {days} days"
     return run_of(name, f"Here is the list.\n\n{table(rows)}", calls)
 
 

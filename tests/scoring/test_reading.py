@@ -76,6 +76,7 @@ LAYOUTS = {
     "HTML": html(GRID),
     "prose with pipes": f"Score = SLA | usage | renewal\n{PLAIN}\nSource: CRM | ITSM",
     "rank": table([{"#": str(n)} | row for n, row in enumerate(ROWS, 1)]),
+    "numbered headers": table(ROWS, headers={c: f"{n}. {c}" for n, c in enumerate(ROWS[0], 1)}),
     "escaped pipes": table([{"Region": r"EU \| US"} | row for row in ROWS]),
     "total and remark": f"{PLAIN}\n| **Total** | | | | 310 | | |\n| … | | | | | | |",
     "summary first": f"| Status | Accounts |\n|-|-|\n| CRITICAL | 26 |\n\n{PLAIN}",

@@ -10,7 +10,8 @@ from gbench.score.answers.markdown import MAX_COLUMNS, MAX_TABLES, PlainText, vi
 from gbench.score.answers.odd_rows import section_labels
 from gbench.score.answers.schema import Schema
 
-MAX_CHARS = 50_000  # of an answer that is read for lists, and 400 more for each golden row
+# Of an answer that is read for lists. Each golden row adds 400 characters and 12 lines.
+MAX_CHARS, MAX_LINES = 50_000, 1_000
 MAX_LINE_CHARS = 600
 
 MARKER = re.compile(
@@ -70,8 +71,10 @@ def count_items(text: str) -> int:
 def find_lists(text: str, schema: Schema, plain: PlainText) -> tuple[list[Listing], int]:
     """The lists of rows in order, and how many lines lie past the limit."""
     text, most = visible(text), MAX_CHARS + 400 * len(schema.rows)
+    lines = text[:most].split("\n")[: MAX_LINES + 12 * len(schema.rows)]
+    unread = text[len("\n".join(lines)) :].strip()
     listings, lead = [Listing("")], ""
-    for entry in _entries(text[:most], schema, plain):
+    for entry in _entries(lines, schema, plain):
         if not (entry.item.name and (entry.is_listed or entry.is_full)):
             lead += f"\n{entry.line}"
             continue
@@ -84,13 +87,13 @@ def find_lists(text: str, schema: Schema, plain: PlainText) -> tuple[list[Listin
         lead = ""
     found = [each for each in listings if each.is_of_rows]
     left_over = sum(len(each.entries) for each in found[MAX_TABLES:])
-    return found[:MAX_TABLES], left_over + len(text[most:].splitlines()) if found else 0
+    return found[:MAX_TABLES], left_over + len(unread.splitlines()) if found else 0
 
 
-def _entries(text: str, schema: Schema, plain: PlainText) -> list[_Entry]:
+def _entries(lines: list[str], schema: Schema, plain: PlainText) -> list[_Entry]:
     entries: list[_Entry] = []
     sections: dict[float, Row] = {}  # the labels of each open heading, by its depth
-    for line in text.split("\n"):
+    for line in lines:
         marker = MARKER.match(line)
         assert marker
         written = _BOLD_NAME.sub(r"\1 | ", line[marker.end() :][:MAX_LINE_CHARS])

@@ -30,8 +30,7 @@ class Answer:
 def read_answer(text: str, schema: Schema, limit: int | None) -> Answer:
     """The rows of its tables or, where they are more, those of its lists."""
     tables, past_limit = find_tables(text)
-    # The items of a list may have pipes between their values.
-    tables = [table for table in tables if not (table.header and count_items(table.header[0]))]
+    tables = [table for table in tables if not _is_list(table)]
     plain = PlainText(schema.spellings)
     answer = _joined(_of_tables(tables, schema, plain), schema, limit, len(tables), "tables")
     if not answer.rows or count_items(text) > len(answer.rows):
@@ -48,6 +47,11 @@ def read_answer(text: str, schema: Schema, limit: int | None) -> Answer:
             f"{past_limit:,} lines lie past the limit of what is read. They count as extra rows."
         )
     return answer
+
+
+def _is_list(table: Table) -> bool:
+    """The items of a list may have pipes between their values."""
+    return all(row and count_items(row[0]) for row in [table.header, *table.rows[:1]])
 
 
 def _of_list(number: int, listing: Listing, schema: Schema, plain: PlainText) -> Candidate:
