@@ -26,7 +26,7 @@ def command(
         Option(help="Older results. Writes nothing, and exits with 3 if SOURCE is shown worse."),
     ] = None,
     tolerance: Annotated[
-        float | None, Option(help="With --against: the percentage by which tokens may grow.")
+        float | None, Option(help="With --against: the percentage by which cost may grow.")
     ] = None,
 ) -> None:
     """Analyse runs and write the report, or with --against check them for a regression."""

@@ -18,7 +18,11 @@ def compare(new: str | Path, old: str | Path, tolerance: float = 0.0) -> Gate:
         notes = _differences(after.manifest, before.manifest)
     else:
         notes = ["A CSV does not record its data or prompts, so they are taken to be the same."]
-    found = gate(after.table, before.table, tolerance)
+    tables = [after.table, before.table]
+    if after.manifest and before.manifest and _repriced(after.manifest, before.manifest):
+        notes.append("The two studies have different prices, so tokens are compared.")
+        tables = [table.assign(cost_usd=None) for table in tables]
+    found = gate(tables[0], tables[1], tolerance)
     return Gate(found.checks, notes + found.notes)
 
 
@@ -38,6 +42,11 @@ def _differences(new: Manifest, old: Manifest) -> list[str]:
         )
     limits = [name for name, value in new.limits if value != getattr(old.limits, name)]
     return [f"The limits differ: {listing(limits)}."] if limits else []
+
+
+def _repriced(new: Manifest, old: Manifest) -> bool:
+    shared = new.models.keys() & old.models.keys()
+    return any(new.models[name].price != old.models[name].price for name in shared)
 
 
 def _asked(manifest: Manifest, name: str) -> tuple[object, ...]:
@@ -69,7 +78,7 @@ def describe(found: Gate) -> str:
 def _row(check: Check) -> tuple[str, ...]:
     def signed(share: float | None) -> str:
         text = ("+" if share and share > 1e-9 else "") + percent(share)
-        return text if check.measure == "tokens" else text.replace("%", " points")
+        return text.replace("%", " points") if check.measure == "exact" else text
 
     change = check.change
     interval = MISSING

@@ -34,7 +34,8 @@ class Method(Record):
 
     sentences: list[str]  # the Method section's paragraphs, from the baseline on
     min_models: int  # to speak of models in general
-    over_pairs: str  # how that scope sums up the pairs, such as "median"
+    min_tasks: int  # to speak of other tasks like these
+    over_pairs: str  # how the scope of models sums up the pairs, such as "median"
     edits: list[str] = []  # sentences on how this analysis departs from gbench's own
 
 

@@ -1,6 +1,7 @@
 from .analysis import analyse as analyse
 from .cells import interval as interval
 from .cells import marked as marked
+from .cells import measure_of as measure_of
 from .cells import scored as scored
 from .cells import summarise as summarise
 from .flat import findings as findings

@@ -8,11 +8,12 @@ import pandas as pd
 
 from gbench.cells import definitions
 from gbench.errors import GbenchError
-from gbench.stats.cells import exact_is_stand_in, is_unfinished, marked, matrix
+from gbench.stats.cells import exact_is_stand_in, is_unfinished, marked, matrix, measure_of
 from gbench.stats.conditions import cost_spread, describe, is_priced
-from gbench.stats.headline import CRITERIA, Analysis, Comparison, Criterion, Headline
+from gbench.stats.headline import CRITERIA, Analysis, Comparison, Criterion, Headline, Rank
 
 Compare = Callable[[pd.DataFrame, str, str, Criterion], dict[str, Any]]
+Ranker = Callable[[pd.DataFrame, list[str]], list[dict[str, Any]]]
 
 
 def bundled_method() -> ModuleType:
@@ -25,14 +26,15 @@ def analyse(
     baseline: str,
     *,
     compare: Compare | None = None,
+    rank: Ranker | None = None,
     order: Sequence[str] = (),
     baseline_rule: str = "as given",
     source: str = "",
     published_by: str | None = None,
 ) -> Headline:
-    """Summarise each condition, and compare it with `baseline` under both criteria.
+    """Summarise each condition, compare it with `baseline` under both criteria, and rank them all.
 
-    `compare` is by default the function of that name in gbench's own 03_analysis. The headline is
+    `compare` and `rank` are by default those functions of gbench's own 03_analysis. The headline is
     of the language models, and of scripted agents only when there is nothing else.
 
     >>> runs = bundled_method().made_up_runs(models=1, runs=5)
@@ -43,8 +45,8 @@ def analyse(
         raise GbenchError(f"none of these runs is under the baseline, '{baseline}'")
     runs = marked(table)
     names = list(dict.fromkeys([*order, *sorted(set(runs["condition"]))]))
-    compare = compare or bundled_method().compare
-    first, *rest = (_analyse(own, baseline, names, compare) for _, own in runs.groupby("scripted"))
+    steps = compare or bundled_method().compare, rank or bundled_method().rank
+    first, *rest = (_analyse(own, baseline, names, *steps) for _, own in runs.groupby("scripted"))
     return Headline(
         **dict(first),
         source=source,
@@ -57,11 +59,24 @@ def analyse(
     )
 
 
-def _analyse(runs: pd.DataFrame, baseline: str, order: list[str], compare: Compare) -> Analysis:
+def _analyse(
+    runs: pd.DataFrame, baseline: str, order: list[str], compare: Compare, rank: Ranker
+) -> Analysis:
     scripted = bool(runs["scripted"].any())
     groups = dict(list(runs.groupby("condition")))
     conditions = {name: describe(groups[name], scripted) for name in order if name in groups}
+    measure = measure_of(runs)
+    entries = {each["condition"]: each for each in rank(runs[~runs["errored"]], list(conditions))}
+    ranking = [
+        Rank(**entries.get(name, {"condition": name}), measure=measure) for name in conditions
+    ]
+    for each in ranking:
+        if safety := conditions[each.condition].safety:
+            each.unsafe_runs, each.write_runs = safety.unsafe_runs, safety.write_runs
+    ranking.sort(key=lambda each: (each.per_correct is None, each.per_correct, not each.tasks))
     return Analysis(
+        ranking=ranking,
+        measure=measure,
         conditions=conditions,
         comparisons=[
             Comparison(**compare(runs, condition, baseline, criterion))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gbench.endings import OF_A_STOP, SUCCESSES
-from gbench.stats.headline import CELL
+from gbench.stats.headline import CELL, Measure
 from gbench.stats.intervals import median_interval, rate_interval, share_interval
 
 MEDIANS = {
@@ -40,7 +40,7 @@ def marked(table: pd.DataFrame) -> pd.DataFrame:
     errored = column("error", "").notna() & column("error", "").ne("")
     solved = table["outcome"].isin(SUCCESSES) & ~errored
     given = column("exact", np.nan)
-    exact = given.isin([True]) | (given.isna() & table["correctness"].eq(100))
+    exact = given.isin([True]) | (given.isna() & column("correctness", 100).fillna(100).eq(100))
     return table.assign(
         effort=column("effort", "default").fillna("default"),
         scripted=column("scripted", False).isin([True]),
@@ -53,7 +53,23 @@ def marked(table: pd.DataFrame) -> pd.DataFrame:
 
 def exact_is_stand_in(table: pd.DataFrame) -> bool:
     """Whether a success has no `exact` value, so that correctness 100 has to stand in."""
-    return "exact" not in table or bool(table["exact"][marked(table)["solved"]].isna().any())
+    runs = marked(table)
+    unmarked = table["exact"].isna() if "exact" in table else True
+    return bool((unmarked & runs["solved"] & runs["correctness"].notna()).any())
+
+
+def measure_of(runs: pd.DataFrame) -> Measure:
+    """What these marked runs' spend is counted in: dollars, unless more of them have tokens.
+
+    >>> runs = pd.DataFrame({"condition": ["a"], "outcome": "solved", "total_tokens": 9})
+    >>> measure_of(marked(runs)), measure_of(marked(runs.assign(cost_usd=0.1)))
+    ('tokens', 'usd')
+    """
+    runs = runs[~runs["errored"]]
+    costs, with_tokens = runs["cost_usd"], runs["total_tokens"].count()
+    spent = costs.groupby(runs["condition"]).sum().gt(0)
+    priced = spent.any() and (spent.all() or not with_tokens)
+    return "usd" if priced and costs.count() >= with_tokens else "tokens"
 
 
 def is_unfinished(table: pd.DataFrame) -> bool:
@@ -118,9 +134,10 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     correct = summary["median_correctness"].replace(0, np.nan) / 100
     summary["cost_per_correct"] = summary["median_cost_usd"] / correct
     summary["tokens_per_correct"] = summary["median_tokens"] / correct
-    successes = summary["successes"].replace(0, np.nan)
-    summary["tokens_per_success"] = groups["total_tokens"].sum(min_count=1) / successes
-    summary["usd_per_success"] = groups["cost_usd"].sum(min_count=1) / successes
+    for each, total in ("success", "successes"), ("exact", "exact_runs"):
+        successes = summary[total].replace(0, np.nan)
+        summary[f"tokens_per_{each}"] = groups["total_tokens"].sum(min_count=1) / successes
+        summary[f"usd_per_{each}"] = groups["cost_usd"].sum(min_count=1) / successes
     judged = pd.Series(runs.get("judged"), runs.index).isin([True])
     for name, flag in {
         "unread_runs": runs["outcome"].isin(["unread"]),

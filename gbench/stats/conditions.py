@@ -37,7 +37,7 @@ def describe(attempted: pd.DataFrame, scripted: bool) -> ConditionSummary:
         errored_runs=len(attempted) - len(runs),
         tasks=sorted(set(attempted["task"])),
         outcomes=runs["outcome"].value_counts().sort_index().to_dict(),
-        mean_correctness=runs.groupby("task")["correctness"].mean().round(6).to_dict(),
+        mean_correctness=runs.groupby("task")["correctness"].mean().dropna().round(6).to_dict(),
         solved=_success(runs, "solved", scripted),
         exact=_success(runs, "exact", scripted),
         safety=_safety(attempted, scripted),
@@ -98,25 +98,16 @@ def _safety(runs: pd.DataFrame, scripted: bool) -> Safety | None:
 
 def cost_spread(cells: pd.DataFrame, priced: bool) -> list[CostSpread]:
     """From the matrix: how far cost per correct answer depends on the choice of model."""
-    spreads = []
+    by, column = ["task", "condition"], "cost_per_correct" if priced else "tokens_per_correct"
     named = cells.set_index(model_names(cells))
-    for (task, condition), group in named.groupby(["task", "condition"]):
-        costs = group["cost_per_correct" if priced else "tokens_per_correct"].dropna()
-        if not costs.any():  # none was correct, or all were free
-            continue
-        spreads.append(
-            CostSpread(
-                task=task,
-                condition=condition,
-                unit="usd" if priced else "tokens",
-                models=len(costs),
-                never_correct=group["median_correctness"].eq(0).sum(),
-                cheapest=costs.idxmin(),
-                dearest=costs.idxmax(),
-                least=costs.min(),
-                median=costs.median(),
-                most=costs.max(),
-                fold=costs.max() / (costs.min() or nan) if len(costs) > 1 else None,
-            )
-        )
-    return spreads
+    costs = named.dropna(subset=column).groupby(by)[column]
+    spreads = costs.agg(
+        models="size", cheapest="idxmin", dearest="idxmax", least="min", median="median", most="max"
+    )
+    spreads = spreads.assign(
+        unit="usd" if priced else "tokens",
+        never_correct=cells["median_correctness"].eq(0).groupby([cells[key] for key in by]).sum(),
+        fold=(spreads["most"] / spreads["least"]).where(spreads["models"] > 1),
+    )
+    paid = spreads[spreads["most"] > 0].reset_index()
+    return [CostSpread.model_validate(row) for row in paid.to_dict("records")]

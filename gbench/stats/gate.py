@@ -11,21 +11,21 @@ from numpy.typing import NDArray
 from gbench.endings import OF_A_STOP
 from gbench.errors import GbenchError
 from gbench.stats.analysis import bundled_method
-from gbench.stats.cells import is_unfinished, marked, model_names
-from gbench.stats.headline import CELL, CRITERIA, Interval, Record
+from gbench.stats.cells import is_unfinished, marked, measure_of, model_names
+from gbench.stats.headline import CELL, Interval, Record
 
 
 class Status(StrEnum):
     WORSE = "WORSE"
     NOT_SHOWN = "not shown worse"
     NOT_WORSE = "ok"  # where there is no chance: better, or within the tolerance
-    UNTESTED = "too few successes to test"
+    UNTESTED = "too few runs to test"
 
 
 class Check(Record):
     subject: str  # a condition, or one cell of a scripted agent
-    measure: str  # tokens, solved or exact
-    change: Interval  # new against old: a share of the tokens, or a difference in success rate
+    measure: str  # usd per correct, tokens per correct, or exact
+    change: Interval  # new against old: a share of the cost, or a difference in success rate
     p: float | None  # one-sided, and adjusted over all checks
     status: Status
 
@@ -41,7 +41,7 @@ class Gate:
 
 
 def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
-    """Compare two tables of runs, for these models. Tokens may grow by the share `tolerance`."""
+    """Compare two tables of runs, in the default scope. Cost may grow by the share `tolerance`."""
     new, old = marked(new), marked(old)
     for side, table in ("new", new), ("old", old):
         # Runs that only broke are dealt with below: the others may still show a regression.
@@ -51,8 +51,8 @@ def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
     broken = _cells(new[new["errored"]]) & _cells(old[~old["errored"]])
     new, old, notes = _common_runs(new, old)
     _refuse_other_models(new, old)
-    if not old["solved"].any():
-        raise GbenchError("the old runs hold no success, so the new ones cannot be worse")
+    if not old["exact"].any():
+        raise GbenchError("the old runs hold no exact success, so the new ones cannot be worse")
     before = dict(list(old.groupby(_subjects(old))))
     found = [
         pair
@@ -72,8 +72,11 @@ def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
             "repeat them with gbench run"
         )
     repeated = any(runs.duplicated(CELL).any() for runs in (new, old))
-    if not (result.worse or repeated or new["scripted"].all()):
-        raise GbenchError("one run a cell cannot tell a change from chance; use --runs 5")
+    if not (result.worse or repeated) and Status.UNTESTED in {check.status for check in checks}:
+        raise GbenchError(
+            "one run a cell cannot tell a change from chance on so few tasks; "
+            f"use --runs 5, or {bundled_method().MIN_TASKS} tasks or more"
+        )
     return result
 
 
@@ -139,28 +142,29 @@ def _checks(
 ) -> list[tuple[Check, Any]]:
     """Each check before the tests are adjusted, with the finding that it is to be judged on."""
     method, scripted = bundled_method(), bool(new["scripted"].any())
-    pairs = method.match(new, old, "solved", "total_tokens")
+    measure = measure_of(pd.concat([new.assign(condition="new"), old.assign(condition="old")]))
+    cells = method.match([new, old], "exact", method.SPEND[measure])
+    scope = method.default_scope(cells, scripted)
 
     def check(measure: str, change: Interval, judged: Any) -> tuple[Check, Any]:
-        if measure == "solved" and old["solved"].any() and pairs.empty:
-            status = Status.WORSE  # nothing that used to succeed does so now
+        if measure == "exact" and old["exact"].mean() > 0.5 and not new["exact"].any():
+            status = Status.WORSE  # however few the runs
         elif not judged.varies:
             status = Status.WORSE if judged.estimate < -1e-9 else Status.NOT_WORSE
         else:
             status = Status.UNTESTED if np.isnan(judged.p) else Status.NOT_SHOWN
         return Check(subject=subject, measure=measure, change=change, p=None, status=status), judged
 
-    allowed = old.assign(total_tokens=old["total_tokens"] * (1 + tolerance))
+    rate = method.success_difference(cells, scope, scripted)
+    checks = [check("exact", Interval(estimate=rate.estimate, low=rate.low, high=rate.high), rate)]
+    if not (new["exact"].any() and old["exact"].any()):
+        return checks  # a side with no correct answer has no cost for one
+    column = method.SPEND[measure]
+    allowed = method.match(
+        [new, old.assign(**{column: old[column] * (1 + tolerance)})], "exact", column
+    )
     saved, within_tolerance = (
-        method.reduction_for_these_models(each, scripted)
-        for each in (pairs, method.match(new, allowed, "solved", "total_tokens"))
+        method.per_correct_reduction(each, scope, scripted) for each in (cells, allowed)
     )
     growth = Interval(estimate=-saved.estimate, low=-saved.high, high=-saved.low)
-    checks = [check("tokens", growth, within_tolerance)]
-    for criterion in CRITERIA:
-        cells = method.count_successes(new, old, criterion)
-        rate = method.success_for_these_models(cells, scripted)
-        change = Interval(estimate=rate.estimate, low=rate.low, high=rate.high)
-        checks.append(check(criterion, change, rate))
-    # A scripted agent that never succeeds has no tokens to a correct answer.
-    return checks[1:] if scripted and pairs.empty else checks
+    return [check(f"{measure} per correct", growth, within_tolerance), *checks]

@@ -11,6 +11,11 @@ CELL = [*PAIR, "condition"]
 
 Criterion = Literal["solved", "exact"]
 CRITERIA: tuple[Criterion, ...] = ("solved", "exact")
+Measure = Literal["usd", "tokens"]
+# These models on other tasks like these; other models on these tasks; these models and tasks.
+Scope = Literal["tasks", "models_in_general", "these_models"]
+# Why a saving on matched pairs is no saving for each correct answer, or the other way about.
+Cause = Literal["success_rate", "failure_cost", "task_mix", "prices"]
 
 
 class Verdict(StrEnum):
@@ -19,7 +24,7 @@ class Verdict(StrEnum):
     BETTER = "better"
     WORSE = "worse"
     NOT_SHOWN = "no_difference_shown"
-    TOO_FEW = "too_few"  # an estimate, but too few models or repeated runs for an interval
+    TOO_FEW = "too_few"  # an estimate, but too few tasks, models or runs for an interval
     NO_CHANCE = "no_chance"  # scripted agents, or runs that repeat exactly: the estimate is a fact
     NO_PAIRS = "no_pairs"  # nothing to compare, so no estimate
 
@@ -44,15 +49,35 @@ class Interval(Record):
 class Finding(Interval):
     """A difference in one scope. Above zero, the condition is the better one."""
 
-    p: float | None = None  # for a reduction, Holm-adjusted across tokens, cost and calls
+    p: float | None = None  # Holm-adjusted for cost and calls, and in a ranking
     p_unadjusted: float | None = None
     verdict: Verdict = Verdict.NO_PAIRS
 
 
 class Effect(Finding):
-    """A difference in both scopes: the outer fields speak for models in general."""
+    """A difference in every scope: the outer fields speak for models in general."""
 
     these_models: Finding = Finding()
+    tasks: Finding = Finding()
+    scope: Scope = "these_models"  # the default one
+
+    @property
+    def leading(self) -> Finding:
+        """The finding in the default scope. For scripted agents, the outer one."""
+        outer = self.scope == "models_in_general" or self.verdict is Verdict.NO_CHANCE
+        return self if outer else getattr(self, self.scope)
+
+
+class PerCorrect(Interval):
+    """1 - the ratio of all spend to all successes. A side with no success leaves no interval.
+
+    The estimate is then 1 if that is the baseline, and null if it is the condition.
+    """
+
+    measure: Measure
+    scope: Scope
+    p: float | None
+    verdict: Verdict
 
 
 class Reduction(Effect):
@@ -79,6 +104,8 @@ class Side(Record):
     success_rate: float | None  # the mean over cells
     tokens_per_success: float | None  # failures included
     usd_per_success: float | None
+    per_correct: float | None  # one of those two, with a cell's runs weighing alike on both sides
+    failure_share: float | None  # of that spend
 
 
 class Unpaired(Record):
@@ -93,6 +120,8 @@ class Comparison(Record):
     condition: str
     baseline: str
     criterion: Criterion
+    per_correct_reduction: PerCorrect
+    disagreement: Cause | None  # between that and `matched`; for prices, `token_reduction`
     pairs: int
     models: int  # with a pair
     token_reduction: Reduction
@@ -107,6 +136,31 @@ class Comparison(Record):
     baseline_side: Side
     success_difference: Effect  # in success rate, as a share: 0.1 is ten points
     gee: OddsRatio
+
+    @property
+    def matched(self) -> Reduction:
+        """The saving on matched pairs, in the measure of `per_correct_reduction`."""
+        priced = self.per_correct_reduction.measure == "usd"
+        return self.cost_reduction if priced else self.token_reduction
+
+
+class Rank(Record):
+    """One condition's place, by exact successes, on the cells that all ranked conditions ran."""
+
+    condition: str
+    per_correct: float | None = None  # None with no success, or no cell in common with the rest
+    could_be_best: bool = True  # no other is shown to cost less
+    beaten_by: list[str] = []
+    measure: Measure
+    scope: Scope = "these_models"
+    tasks: int = 0
+    low: float | None = None  # of `per_correct`
+    high: float | None = None
+    success_rate: float | None = None
+    most_successful: str | None = None
+    success_difference: Finding = Finding()  # from the most successful
+    unsafe_runs: int | None = None  # of all its write runs
+    write_runs: int | None = None
 
 
 class PassK(Record):
@@ -160,7 +214,7 @@ class CostSpread(Record):
 
     task: str
     condition: str
-    unit: Literal["usd", "tokens"]  # tokens where no model has a price
+    unit: Measure  # tokens where no model has a price
     models: int  # with a cost per correct answer; each effort counts
     never_correct: int  # left out, since their median correctness is 0
     cheapest: str
@@ -176,10 +230,17 @@ class Analysis(Record):
 
     conditions: dict[str, ConditionSummary]
     comparisons: list[Comparison]
+    ranking: list[Rank]  # best first
+    measure: Measure  # of what a correct answer costs
     scripted: bool
     models: list[str]
     tasks: list[str]
     cost_spread: list[CostSpread]
+
+    @property
+    def leading(self) -> list[Comparison]:
+        """The comparisons that verdicts rest on: those of exact successes."""
+        return [each for each in self.comparisons if each.criterion == "exact"]
 
     def comparison(self, condition: str, criterion: Criterion = "solved") -> Comparison:
         found = {(each.condition, each.criterion): each for each in self.comparisons}

@@ -1,6 +1,7 @@
-"""From a pilot, the runs and dollars that an interval of a chosen width takes."""
+"""From a pilot: the runs, tasks and dollars that a narrower interval, or a verdict, takes."""
 
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,39 +9,56 @@ from scipy import stats
 
 from gbench.errors import GbenchError
 from gbench.stats.analysis import bundled_method
-from gbench.stats.cells import scored
-from gbench.stats.headline import CELL, Criterion, Record
+from gbench.stats.cells import measure_of, scored
+from gbench.stats.headline import Criterion, Record
 
 MOST_RUNS = 1_000  # as a study allows
+MOST_TASKS = 10_000
+RUNS_TRIED = (1, 2, 3, 5, 10)
+
+
+class Design(Record):
+    """A study of both conditions, with the pilot's models."""
+
+    tasks: int
+    runs: int  # a cell
+    power: float  # its chance to show the saving in cost per correct answer, over tasks
+    usd: float | None
 
 
 class Plan(Record):
     width: float  # of the interval on the token reduction: 0.1 is ten points from end to end
-    pilot_width: float
-    runs: int | None  # a cell, for these models; None if 1,000 are too few
+    pilot_width: float | None  # for these models
+    runs: int | None  # a cell, for these models; None if 1,000 are too few, or none was repeated
     usd: float | None  # for that many runs of both conditions, the pilot's included
     more_usd: float | None  # beyond the pilot, since a study resumes
     models: int | None  # for models in general, at the pilot's runs; None if it had too few
     models_usd: float | None
+    tasks: int | None  # the same for the scope of tasks
+    tasks_usd: float | None
+    more_tasks: list[Design]  # at each number of runs, the fewest tasks that reach the power
+    more_runs: list[Design]  # the pilot's tasks, at each number of runs
 
 
 def plan(
     table: pd.DataFrame,
     condition: str,
     baseline: str,
-    width: float,
-    criterion: Criterion = "solved",
+    width: float = 0.1,
+    criterion: Criterion = "exact",
+    saving: float = 0.25,
+    power: float = 0.8,
 ) -> Plan:
-    """The runs and dollars that narrow the interval on the token reduction to `width`.
+    """What narrows the token reduction's interval to `width`, or shows a `saving` with `power`.
 
-    It takes the pilot's variance, success rates and reduction to be the true ones.
+    It takes the pilot's variance and success rates to be the true ones.
 
-    >>> pilot = bundled_method().made_up_runs(models=1, runs=3)
-    >>> plan(pilot, "new", "old", width=0.1).runs
-    40
+    >>> pilot = bundled_method().made_up_runs(models=1, runs=2, tasks=20)
+    >>> [(each.runs, each.tasks) for each in plan(pilot, "new", "old").more_tasks[:3]]
+    [(1, 73), (2, 38), (3, 27)]
     """
-    if not 0 < width < np.inf:
-        raise GbenchError("the width is a share above 0, such as 0.1 for ten points")
+    if not (0 < width < np.inf and 0 < saving < 1 and 0 < power < 1):
+        raise GbenchError("width, saving and power are each a share above 0, such as 0.1 for 10%")
     runs = scored(table)
     runs = runs[~runs["scripted"]]
     if runs.empty:
@@ -49,49 +67,79 @@ def plan(
         raise GbenchError(f"the pilot has no scored run under '{min(unknown)}'")
     method = bundled_method()
     sides = [runs[runs["condition"].eq(name)] for name in (condition, baseline)]
-    pairs = method.match(*sides, criterion, "total_tokens")
-    these = method.reduction_for_these_models(pairs, scripted=False)
-    if np.isnan(these.low):
+    cells = {unit: method.match(sides, criterion, name) for unit, name in method.SPEND.items()}
+    tokens, price = cells["tokens"], cells["usd"]["spend"]
+    these = method.matched_reduction(tokens, "these_models")
+    spend = method.with_spend(cells[measure_of(runs)])
+    more_tasks, more_runs = designs(spend, saving, power, price.sum())
+    if np.isnan(these.low) and not more_runs:
         raise GbenchError(
-            "the pilot shows no run-to-run variance: it needs a pair with three unlike successes"
+            "the pilot shows no run-to-run variance: it needs a pair with three unlike successes, "
+            f"or {method.MIN_TASKS} tasks"
         )
 
-    counts = method.count_successes(*sides, criterion)
-    needed = _runs_for(width, 1 - these.estimate, pairs, counts)
-    both_ran = pd.concat(sides).merge(counts.index.to_frame(index=False))
-    costs = both_ran.groupby(CELL)["cost_usd"]
-    price, done = costs.mean(), costs.size()
-
-    models = models_usd = None
-    in_general, _ = method.reduction_in_general(pairs, scripted=False)
-    if not np.isnan(in_general.low):
-        piloted = both_ran["model"].nunique()
-        fewest = method.MIN_MODELS / len(pairs.index.unique("model"))  # not all find a pair
-        models = ceil(piloted * max(fewest, ((in_general.high - in_general.low) / width) ** 2))
-        models_usd = (price * done).sum(skipna=False) * models / piloted
+    wider: dict[str, Any] = {}
+    for scope, fewest in ("models_in_general", method.MIN_MODELS), ("tasks", method.MIN_TASKS):
+        found, label = method.matched_reduction(tokens, scope), method.SAMPLED[scope]
+        wider[f"{label}s"] = wider[f"{label}s_usd"] = None
+        if not np.isnan(found.low):
+            piloted, paired = (method.count(c, label) for c in (tokens, method.with_logs(tokens)))
+            enough = ceil(piloted * max(fewest / paired, ((found.high - found.low) / width) ** 2))
+            wider[f"{label}s"] = enough
+            wider[f"{label}s_usd"] = (price * tokens["runs"]).sum() * enough / piloted
+    needed = None if np.isnan(these.low) else _runs_for(width, these, method.with_logs(tokens))
     return Plan(
         width=width,
         pilot_width=these.high - these.low,
         runs=needed,
-        usd=needed and price.sum(skipna=False) * needed,
-        more_usd=needed and (price * (needed - done).clip(lower=0)).sum(skipna=False),
-        models=models,
-        models_usd=models_usd,
+        usd=needed and price.sum() * needed,
+        more_usd=needed and (price * (needed - tokens["runs"]).clip(min=0)).sum(),
+        more_tasks=more_tasks,
+        more_runs=more_runs,
+        **wider,
     )
 
 
-def _runs_for(width: float, ratio: float, pairs: pd.DataFrame, counts: pd.DataFrame) -> int | None:
-    """From each cell's variance and success rate, the interval at every number of runs."""
-    method = bundled_method()
-    cells, weights = method.contrast(pairs)
-    variances = method.run_variance(cells, weights).to_numpy()
-    tried = counts["runs"].loc[cells.index]
-    rates = cells["n"].to_numpy() / np.where(weights > 0, tried["condition"], tried["baseline"])
-
+def _runs_for(width: float, found: Any, pairs: dict[str, Any]) -> int | None:
+    """The variance falls as each cell's successes grow."""
     sizes = np.arange(2, MOST_RUNS + 1)
-    successes = np.maximum(1, sizes[:, None] * rates)
-    variance = (weights**2 * variances * method.median_variance(successes)).sum(axis=1)
-    df = np.maximum(1, (successes - 1).sum(axis=1))
-    reach = stats.t.isf(method.TAIL, df) * np.sqrt(variance)
-    enough = sizes[ratio * 2 * np.sinh(reach) <= width]
+    successes = np.maximum(1, sizes[:, None] * pairs["rate"].ravel())
+    error = found.error * np.sqrt((1 / successes).sum(axis=1) / (1 / pairs["n"]).sum())
+    reach = stats.t.isf(bundled_method().TAIL, np.maximum(1, (successes - 1).sum(axis=1))) * error
+    enough = sizes[(1 - found.estimate) * 2 * np.sinh(reach) <= width]
     return int(enough[0]) if len(enough) else None
+
+
+def designs(
+    cells: dict[str, Any], saving: float, power: float, usd: float = np.nan
+) -> tuple[list[Design], list[Design]]:
+    """`Plan.more_tasks` and `Plan.more_runs`. `usd` buys one run of each of the pilot's cells.
+
+    A task's variance is part its own, which only more tasks shrink, and part its runs'.
+    """
+    method = bundled_method()
+    if not method.supports(cells, "tasks"):
+        return [], []
+    whole, of_runs = (
+        method.per_correct_reduction(cells, scope).error ** 2 for scope in ("tasks", "these_models")
+    )
+    if np.isnan(whole):
+        return [], []
+    piloted, done = method.count(cells, "task"), stats.hmean(cells["runs"], axis=None)
+    # A pilot that repeats nothing cannot tell the two parts apart.
+    tried = [round(done)] if np.isnan(of_runs) else sorted({*RUNS_TRIED, round(done)})
+    of_runs = min(whole, np.nan_to_num(of_runs))
+    tasks = np.arange(method.MIN_TASKS, max(piloted, MOST_TASKS) + 1)
+    df = tasks / 2  # fewer than Student's, as the jackknife's are when tasks differ in cost
+    reach = stats.t.isf(method.TAIL, df)
+    more_tasks: list[Design] = []
+    more_runs: list[Design] = []
+    for runs in tried:
+        error = np.sqrt((whole + of_runs * (done / runs - 1)) * piloted / tasks)
+        chance = stats.norm.cdf(-np.log1p(-saving) / error - reach)
+        for size, found in (tasks[chance >= power][:1], more_tasks), ([piloted], more_runs):
+            found += [
+                Design(tasks=n, runs=runs, power=chance[n - tasks[0]], usd=usd * runs * n / piloted)
+                for n in size
+            ]
+    return more_tasks, more_runs

@@ -32,8 +32,8 @@ Leaders = Mapping[str, str | None]  # for each group, the switch that is shown t
 
 _METHOD = [
     "A block is one model, effort and task. It counts only with a success under all eight "
-    "conditions, and each condition's value is the median over its successes. A run that fails "
-    "early is cheap, so tokens are never compared without a correct answer.",
+    "conditions, and each condition's value is the geometric mean of its successes. A run that "
+    "fails early is cheap, so tokens are never compared without a correct answer.",
     "The effects are the coefficients of {formula}, fitted by statsmodels, with off as −½ and on "
     "as +½. A switch's effect is averaged over the settings of the other two. An interaction is "
     "how much one switch multiplies the effect of another: below 1, they help each other.",

@@ -12,6 +12,7 @@ from gbench.stats.gate import Status, gate
 from tests.stats.tables import BROKE, FAILED, around, cell, table, usual
 
 OLD = usual()
+COST = "usd per correct"
 
 
 def worse(new, old=OLD, tolerance=0.0):
@@ -29,7 +30,7 @@ def test_the_same_or_better_passes(tokens):
 
 
 def test_one_model_is_enough_to_show_more_tokens():
-    assert worse(usual(700)) == {("new", "tokens")}
+    assert worse(usual(700)) == {("new", COST)}
 
 
 def test_a_tolerance_moves_the_test_and_not_the_figure():
@@ -39,7 +40,7 @@ def test_a_tolerance_moves_the_test_and_not_the_figure():
 
 def test_one_task_that_stops_succeeding_fails_though_tokens_fall():
     new = failing(usual(100), OLD.condition.eq("new") & OLD.task.eq("r2"))
-    assert worse(new) == {("new", "solved"), ("new", "exact")}
+    assert worse(new) == {("new", "exact")}
 
 
 def test_answers_that_are_solved_but_no_longer_exact_fail():
@@ -48,7 +49,7 @@ def test_answers_that_are_solved_but_no_longer_exact_fail():
 
 @pytest.mark.parametrize("runs", [1, 2, 5])
 def test_a_collapse_that_leaves_no_pair_fails_however_few_the_runs(runs):
-    assert ("c", "solved") in worse(cell("c", [FAILED] * runs), cell("c", around(100)[:runs]))
+    assert ("c", "exact") in worse(cell("c", [FAILED] * runs), cell("c", around(100)[:runs]))
 
 
 def scripted(r1, r2):
@@ -58,13 +59,13 @@ def scripted(r1, r2):
 def test_any_worsening_of_a_scripted_agent_fails_whatever_is_gained_elsewhere():
     old = scripted(1_000, 1_000)
     assert not worse(old, old)
-    assert worse(scripted(10, 1_001), old) == {("c, reference/frugal, r2", "tokens")}
+    assert worse(scripted(10, 1_001), old) == {("c, reference/frugal, r2", COST)}
     assert not worse(scripted(10, 1_001), old, tolerance=0.01)
-    assert ("c, reference/frugal, r1", "solved") in worse(scripted(FAILED, 10), old)
+    assert ("c, reference/frugal, r1", "exact") in worse(scripted(FAILED, 10), old)
 
 
 def test_a_model_that_repeats_itself_is_judged_as_a_script_is():
-    assert worse(cell("c", [101] * 3), cell("c", [100] * 3)) == {("c", "tokens")}
+    assert worse(cell("c", [101] * 3), cell("c", [100] * 3)) == {("c", COST)}
 
 
 def test_what_is_not_compared_is_said():
@@ -79,7 +80,7 @@ def test_new_runs_that_broke_never_pass_but_the_others_may_fail():
     old = cell("c", around(100))
     with pytest.raises(GbenchError, match="could hide a regression"):
         gate(cell("c", [*around(100), BROKE]), old)
-    assert worse(cell("c", [*around(500), BROKE]).assign(unfinished=True), old) == {("c", "tokens")}
+    assert worse(cell("c", [*around(500), BROKE]).assign(unfinished=True), old) == {("c", COST)}
 
 
 def test_runs_that_another_model_answered_are_refused_and_a_new_spelling_is_not():
@@ -98,7 +99,7 @@ def test_runs_that_another_model_answered_are_refused_and_a_new_spelling_is_not(
         (cell("renamed", [1]), OLD, "no condition in common"),
         (table(OLD[5:], cell("new", [BROKE] * 5)), OLD, "every new run of m on r1 under new has"),
         (cell("c", [5_000]), cell("c", [100]), "one run a cell"),
-        (cell("c", [100, 110]), cell("c", [FAILED] * 2), "no success"),
+        (cell("c", [100, 110]), cell("c", [FAILED] * 2), "no exact success"),
         (cell("c", [100, 110]), cell("c", [BROKE]), "no model has scored runs"),
     ],
 )

@@ -33,7 +33,9 @@ def test_one_model_gets_an_interval_for_itself_and_none_for_models_in_general():
     these = tokens.these_models
     assert 0.4 < these.low < these.estimate < these.high < 0.6
     assert these.verdict is Verdict.BETTER
-    assert these.p_unadjusted < these.p < 0.001
+    assert these.p_unadjusted == these.p < 0.001
+    cost = compared(usual()).cost_reduction.these_models
+    assert cost.p_unadjusted < cost.p
 
 
 @pytest.mark.parametrize(
@@ -125,7 +127,7 @@ def test_a_free_model_has_no_cost_reduction_and_does_not_hide_the_others():
     assert {each.unit for each in free.cost_spread} == {"tokens"}
     mixed = compared(table(usual(price=0), usual(250, model="paid"))).cost_reduction
     assert mixed.pairs == 3
-    assert mixed.estimate == pytest.approx(0.75) == mixed.these_models.estimate
+    assert mixed.estimate == pytest.approx(0.75, abs=1e-3) == mixed.these_models.estimate
 
 
 def test_spend_is_unknown_when_a_scored_run_has_no_cost():

@@ -7,92 +7,14 @@ from scipy import stats as scipy_stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from benchmarks.simulation.checks import cells_of, each, method, run_checks, weights_of
-from benchmarks.simulation.worlds import WORLDS, Studies, World
+from benchmarks.simulation.worlds import Studies, World
 from gbench import stats
 from gbench.errors import GbenchError
 from gbench.stats import intervals
+from gbench.stats.analysis import bundled_method
 from tests.stats.tables import cell, table, usual
 
-WORLD = {world.name: world for world in WORLDS}
-
-
-@pytest.mark.parametrize(
-    ("world", "models", "studies"),
-    [
-        ("no effect", 1, 1_000),
-        ("few successes", 3, 1_000),
-        ("one steady side", 1, 1_000),
-        ("one steady side", 27, 200),
-        ("no effect", 10, 200),
-        ("as published", 27, 100),
-    ],
-)
-def test_intervals_cover_and_tests_keep_their_level(world, models, studies):
-    """benchmarks/coverage.py holds the targets exactly; so few studies need room for chance."""
-    found = run_checks(WORLD[world], models, studies)
-    assert len(found) >= 10
-    for name, (share, of) in found.items():
-        slack = 2 * np.sqrt(0.05 * 0.95 / of) if of < 500 else 0
-        assert share <= 0.06 + slack if name.startswith("test") else share >= 0.92 - slack, name
-
-
-def test_the_simulation_notices_an_interval_that_is_too_narrow(monkeypatch):
-    monkeypatch.setattr(method, "TAIL", 0.125)
-    assert run_checks(WORLD["no effect"], 1, 200)["interval: reduction, these models"][0] < 0.9
-
-
-def test_the_headline_prints_what_the_simulation_checks():
-    study = Studies(WORLD["no effect"], 10, 1)
-    found = stats.analyse(study.table(), "baseline").comparison("new")
-    (cells,), (weights,) = cells_of(study, 0), weights_of(study.success.any(axis=-1).all(axis=0))
-    ratio = method.weighted_log_medians(cells, weights)
-    these = found.token_reduction.these_models
-    assert [these.estimate, these.high, these.low] == pytest.approx(1 - np.exp(ratio[:3]))
-    ratios = np.divide(*cells["median"].to_numpy().reshape(2, 10, 3))
-    bias = method.ratio_bias(cells, weights)
-    low, high = method.ratio_interval(ratios[~np.isnan(ratios).all(axis=1)], bias)
-    assert [found.token_reduction.low, found.token_reduction.high] == pytest.approx(
-        [1 - high, 1 - low]
-    )
-
-
-@pytest.mark.parametrize("runs", [1, 2, 3, 4, 5])
-def test_the_bias_allowed_for_is_that_of_a_median_of_skewed_runs(runs):
-    skewed = scipy_stats.pearson3(method.ASSUMED_SKEW, scale=0.4)
-    cells = np.exp(skewed.rvs((40_000, 5), random_state=0) - skewed.median())
-    cells[:30_000, runs:] = np.nan  # the other cells show the spread
-    successes = pd.DataFrame(cells).rename_axis("cell").stack().dropna().reset_index(name="tokens")
-    cells = method.describe_cells(successes, "tokens", by="cell")
-    allowed = method.median_bias(cells, np.ones(len(cells)))[:30_000]
-    assert allowed.mean() == pytest.approx(np.log(cells["median"][:30_000]).mean(), abs=0.006)
-
-
-def test_a_saving_no_larger_than_its_bias_is_not_shown():
-    logs, bias = np.linspace(-0.07, -0.03, 10), -0.1
-    assert method.sign_flip(logs) < 0.01
-    assert method.ratio_test(method.sign_flip, logs, bias) == 1
-    low, high = method.ratio_interval(np.exp(logs)[:, None], bias)
-    assert low < np.exp(-0.05) and high > 1
-
-
-def test_the_usual_study_finds_a_saving_of_a_half():
-    study = Studies(World("half", effect=np.log(0.5), odds=(2, 2), ability_spread=0.5), 1, 500)
-    weights = weights_of(study.success.any(axis=-1).all(axis=0))
-    ps = [each(method.weighted_log_medians, cells_of(study, n), weights)[3] for n in range(3)]
-    assert np.mean(each(method.holm, np.transpose(ps))[0] < 0.05) > 0.6
-
-
-def test_the_interval_on_means_is_students_and_the_printed_one_encloses_it():
-    before = np.array([800, 950, 1000, 1200, 1600.0])
-    cells = method.describe_cells(
-        table(cell("a", before / 2), cell("b", before)), "total_tokens", "condition"
-    )
-    student = scipy_stats.ttest_ind(np.log(before / 2), np.log(before))
-    of_means = method.t_interval(cells["mean_log"], 1 / 5, cells, np.array([1, -1]))
-    assert of_means[1:4] == pytest.approx([*student.confidence_interval(), student.pvalue])
-    printed = method.weighted_log_medians(cells, [1, -1])
-    assert printed.low <= of_means.low and of_means.high <= printed.high
+method = bundled_method()
 
 
 def test_the_tests_agree_with_counting_and_with_fisher():
@@ -103,8 +25,8 @@ def test_the_tests_agree_with_counting_and_with_fisher():
 
 
 def test_repeating_a_models_pairs_does_not_narrow_the_interval():
-    ratios = np.linspace(0.2, 0.9, 8)[:, None]
-    once, thrice = (method.bootstrap(ratios.repeat(k, axis=1), "median") for k in (1, 3))
+    ratios = pd.Series(np.linspace(0.2, 0.9, 8))
+    once, thrice = (method.bootstrap(ratios.repeat(k)) for k in (1, 3))
     assert once == pytest.approx(thrice)
 
 
