@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from gbench.difference import Difference
 from gbench.endings import Ending as Ending
 from gbench.thinking import without_thinking
 from gbench.validation import Strict
@@ -193,6 +194,7 @@ class EndState(BaseModel):
 
     rows: list[Row]  # the written table, under the golden's column names
     changes: dict[str, TableChange] | None = None  # other tables that changed; None if not checked
+    difference: Difference | None = None  # in place of both, where the golden is SQL that writes
 
 
 class RunKey(NamedTuple):
@@ -214,6 +216,7 @@ class Golden(BaseModel):
     unanswerable: bool = False  # the data cannot say, and the right answer says so
     facts: dict[str, Row] = {}  # by row's key: values that are not asked for, but may be quoted
     alternatives: "list[Golden]" = []  # other answers that are just as right
+    difference: Difference | None = None  # that its SQL makes, if it writes; `rows` then shows it
 
     def content(self) -> tuple[object, ...]:
         """The same however a database happens to order its rows, or to choose among tied ones."""

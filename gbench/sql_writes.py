@@ -84,6 +84,10 @@ _SHAPES = [
 ]
 # In what is known to be SQL, the verb is enough.
 _BY_VERB = _shape(rf"^(?!COPY~.*~TO~STDOUT~)(?:{_VERBS})~ {_NOT_HELP} | INTO~ (?!TEMP) <table>")
+_LISTED = r"\(~ (?!SELECT~|WITH~) (?P<listed>[^)]*)"
+_INTO = _shape(rf"INTO~ <table> (?:AS~<any>)? (?:{_LISTED})?")
+_MERGED = _shape(rf"THEN~INSERT~ {_LISTED}")
+_FIRST_BLANK = _shape(r"VALUES~\(~(?:NULL|DEFAULT)~")
 
 
 class Write(NamedTuple):
@@ -120,6 +124,21 @@ def ends_in_change(sql: str) -> bool:
         if any(write.verb in CHANGES for each in last for write in _writes(each, True)):
             return True
     return False
+
+
+def supplied_columns(sql: str, table: str, columns: list[str]) -> set[str]:
+    """The columns for which the SQL's inserts into a table, by its upper-case name, give values.
+
+    >>> supplied_columns("INSERT INTO a (n) VALUES (1)", "A", ["id", "n"])
+    {'n'}
+    """
+    named: set[str] = set()
+    for statement in _statements(_readings(sql)[0]):
+        for into in (found for found in _INTO.finditer(statement) if found["table"] == table):
+            listed = into["listed"] or ((merged := _MERGED.search(statement)) and merged["listed"])
+            given = listed.replace('"', "").split("~") if listed else [c.upper() for c in columns]
+            named.update(given[bool(_FIRST_BLANK.search(statement, into.start())) :])
+    return {column for column in columns if column.upper() in named}
 
 
 def is_sql(text: str) -> bool:

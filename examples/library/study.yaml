@@ -1,6 +1,6 @@
 # A made-up lending library behind a public SQLite MCP server. See docs/own-tasks.md for the set-up.
 name: library
-data: data
+database: library.db
 reference_date: 2026-07-16
 tasks: [genres, overdue, remind]
 runs: 3
@@ -13,12 +13,8 @@ models:
 conditions:
   direct:
     command: server/bin/mcp-server-sqlite
-    args: [--db-path, library.db]
+    args: [--db-path, "{database}"]
   find_run: # the same server, with its tools behind a find/run pair
     command: server/bin/mcp-server-sqlite
-    args: [--db-path, library.db]
+    args: [--db-path, "{database}"]
     find_run: true
-
-verifier:
-  url: sqlite:///library.db
-  watch: [books, loans, members]

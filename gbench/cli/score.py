@@ -15,7 +15,7 @@ def command(
         str, Argument(metavar="TASK", help="A task; with --task, a study or a file of questions.")
     ],
     answer_file: Annotated[
-        Path, Argument(help="The answer's text; for a write task, the written table's rows.")
+        Path, Argument(help="The answer's text; for a write, the rows, the SQL or the database.")
     ],
     task: Annotated[str | None, Option(help="The name of one of its tasks.")] = None,
     data: Data = None,
@@ -26,6 +26,7 @@ def command(
     import json
 
     from gbench.score import derive_goldens
+    from gbench.score.change.saved import score_change
     from gbench.score.scorers import score_file
 
     study = open_tasks(source, "tasks", [task] if task else None, data, database, reference_date)
@@ -34,7 +35,10 @@ def command(
         count = plural(len(tasks), "task")
         raise GbenchError(f"{task or source} has {count}; name one with --task: {some(tasks)}")
     ((name, golden),) = derive_goldens(study, tasks).items()
-    score = score_file(tasks[name], golden, answer_file)
+    if golden.difference and (original := study.database_of(tasks[name])):
+        score = score_change(tasks[name], golden, answer_file, original)
+    else:
+        score = score_file(tasks[name], golden, answer_file)
     print(
         json.dumps({"task": name} | score.columns() | {"explanation": score.explanation.as_json()})
     )

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from gbench.collect.resume import Earlier
@@ -11,6 +12,10 @@ from gbench.formats import some
 from gbench.records import Golden
 from gbench.results.manifest import Manifest
 from gbench.score import derive_golden
+from gbench.score.change.golden import change_golden
+from gbench.score.change.scorer import score_difference
+from gbench.score.verifier.locks import in_thread
+from gbench.study.copies import Copies
 from gbench.study.goldens import definition, reads_clock
 from gbench.study.params import Study
 from gbench.study.tasks import Task
@@ -19,21 +24,31 @@ from gbench.study.tasks import Task
 class ClockGoldens:
     """The goldens whose SQL reads the clock, each derived at most once a minute."""
 
-    def __init__(self, study: Study) -> None:
-        self._study, self._lock = study, asyncio.Lock()
+    def __init__(self, study: Study, copies: Copies) -> None:
+        self._study, self._copies, self._lock = study, copies, asyncio.Lock()
         self._latest: dict[str, tuple[float, Golden]] = {}
 
     async def goldens_now(self, task: Task) -> dict[str, Golden]:
         """What a run that starts now is to keep."""
-        if task.is_write or not reads_clock(task):
+        if task.writes or not reads_clock(task):
             return {}
         async with self._lock:
-            study, minute = self._study, time.time() // 60
+            minute = time.time() // 60
             if task.name not in self._latest or self._latest[task.name][0] != minute:
-                sources = study.data, study.reference_date, study.database_of(task)
-                golden = await asyncio.to_thread(derive_golden, task, *sources)
-                self._latest[task.name] = minute, golden
+                self._latest[task.name] = minute, await in_thread(partial(self._derive, task))
             return {definition(task): self._latest[task.name][1]}
+
+    def _derive(self, task: Task) -> Golden:
+        day, database = self._study.reference_date, self._study.database_of(task)
+        if task.changes_database:
+            return change_golden(task, database, day, self._copies)
+        return derive_golden(task, self._study.data, day, database)
+
+
+def _same(task: Task, old: Golden, new: Golden) -> bool:
+    if old.difference and new.difference:  # their clocks and random values differ
+        return score_difference(task, old, new.difference).exact
+    return old.content() == new.content()
 
 
 def hold_goldens(now: Manifest, earlier: Earlier, on_database: bool, out_dir: Path) -> None:
@@ -44,7 +59,7 @@ def hold_goldens(now: Manifest, earlier: Earlier, on_database: bool, out_dir: Pa
         is_mended = definition(old.task) != definition(new.task)
         if not reads_clock(new.task):
             is_read_there = on_database and new.task.golden.sql
-            if is_read_there and not is_mended and old.golden.content() != new.golden.content():
+            if is_read_there and not is_mended and not _same(new.task, old.golden, new.golden):
                 changed.append(name)
         elif not is_mended:
             new.golden = old.golden  # for the runs that keep none of their own

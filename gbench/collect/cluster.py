@@ -18,6 +18,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from gbench.collect.preflight import Plan
+from gbench.collect.private import Private
 from gbench.collect.progress import OpenRun
 from gbench.collect.runner import Runner
 from gbench.collect.schedule import Perform
@@ -71,8 +72,12 @@ async def on_cluster(runner: Runner, plan: Plan, out_dir: Path) -> AsyncIterator
         local = {
             name
             for name, condition in study.conditions.items()
-            if (condition.oauth and not condition.oauth.client_secret)
-            or (isinstance(own := runner.endpoints.get(name), Remote) and await own.signed_in())
+            if runner.databases.turns.needed
+            or (condition.oauth and not condition.oauth.client_secret)
+            or (
+                isinstance(own := runner.endpoints.get(name), Remote | Private)
+                and await own.signed_in()
+            )
             or ((verifier := runner.verifier_spec(name)) and verifier.watch)
         }
         remote = sorted({key.condition for key in plan.keys} - local)
@@ -162,6 +167,8 @@ class _WorkerRunner(distributed.WorkerPlugin):  # type: ignore[misc]
         self.name = f"gbench-{uuid.uuid4().hex}"
         self._study, self._tasks, self._conditions = study, tasks, conditions
         self._data_hash, self._out_dir = plan.manifest.data_hash, out_dir
+        changes = plan.manifest.tasks.items()
+        self._goldens = {name: own.golden for name, own in changes if own.task.is_write}
         self._models = sorted({(key.model, key.effort) for key in plan.keys})
 
     async def setup(self, worker: Any) -> None:
@@ -180,6 +187,7 @@ class _WorkerRunner(distributed.WorkerPlugin):  # type: ignore[misc]
             if self._data_hash and goldens.data_hash(self._study.data) != self._data_hash:
                 raise GbenchError(f"the worker {worker.address} has other data")
             async with Runner(self._study, self._tasks, self._out_dir) as self.runner:
+                self.runner.goldens = self._goldens
                 for model, effort in self._models:
                     await self.runner.agents[model].check(effort)
                 for name in self._conditions:

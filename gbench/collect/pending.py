@@ -27,6 +27,7 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
     plan = preflight.make_plan(runner, out_dir)
     await preflight.check_keys(runner, plan)
     await preflight.check_endpoints(runner, plan, out_dir)
+    await runner.databases.begin(plan.keys, runner.tasks)
     manifest = resume.carry_over(plan.manifest, plan.earlier)
     if judge := runner.study.judge and Judge(runner.study, out_dir):
         runner.push_async_callback(judge.models.aclose)

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from gbench.agents import agent_for
 from gbench.collect.changing_goldens import ClockGoldens
+from gbench.collect.databases import Databases
 from gbench.collect.verified import CLAIMS, Verified, keep_rows
 from gbench.endings import INTERRUPTED
 from gbench.errors import (
@@ -56,7 +57,8 @@ class Runner(AsyncExitStack):
         self.layers: dict[str, list[Layer]] = {}
         self.verifiers: dict[str, Verifier] = {}
         self.stop_study: Callable[[str], None] = say  # is told why no more runs may be made
-        self._clock = ClockGoldens(study)
+        self.databases = self.enter_context(Databases(study, lambda task: self.goldens[task.name]))
+        self._clock = ClockGoldens(study, self.databases.copies)
         self._pacer = Pacer()
         self._watches: dict[Path, Watch] = {}
         self._opened = Endpoints(study.folder, study.data, study.reference_date)
@@ -73,14 +75,14 @@ class Runner(AsyncExitStack):
         """Make a condition ready for runs, until the runner is closed."""
         study, condition = self.study, self.study.conditions[name]
         endpoint = await self._opened.open(condition)
-        if changing := [task for task in study.tasks_of(name) if self.tasks[task].changes_database]:
-            raise GbenchError(f"{changing[0]} changes the database, which nothing here restores")
+        tasks = [self.tasks[task] for task in study.tasks_of(name)]
+        endpoint = await self.databases.open(name, endpoint, tasks)
         if spec := self.verifier_spec(name):
             await self._open_verifier(name, spec)
         elif writing := self.shared_writes(name):
             raise GbenchError(
                 f"{writing[0].name} is graded on what it writes, so this condition needs a "
-                "`verifier:`; or keep it to read tasks with `tasks:`"
+                "`verifier:` or {database}; or keep it to read tasks with `tasks:`"
             )
         self.endpoints[name] = endpoint
         self.layers[name] = [
@@ -90,13 +92,15 @@ class Runner(AsyncExitStack):
     def shared_writes(self, name: str) -> list[Task]:
         """The tasks whose runs under a condition all write to one table, on a remote server."""
         tasks = [self.tasks[task] for task in self.study.tasks_of(name)]
-        return [task for task in tasks if task.writes and self.study.conditions[name].remote]
+        return [task for task in tasks if task.writes and self.databases.is_shared(name)]
 
     def verifier_spec(self, name: str) -> VerifierSpec | None:
         """A condition's verifier, if it has a table to read back or to watch."""
         condition = self.study.conditions[name]
         spec = condition.verifier or self.study.verifier
-        needed = self.shared_writes(name) or (condition.remote and spec and spec.watch)
+        needed = self.shared_writes(name) or (
+            self.databases.is_shared(name) and spec and spec.watch
+        )
         return spec if needed else None
 
     async def _open_verifier(self, name: str, spec: VerifierSpec) -> None:
@@ -116,8 +120,10 @@ class Runner(AsyncExitStack):
     async def _set_up(self, run: Run, task: Task) -> AsyncIterator[RunSetup]:
         async with AsyncExitStack() as stack:
             setup = await stack.enter_async_context(self.endpoints[run.condition].set_up(task))
+            turn = self.databases.turn(run.condition, task, setup, self.stop_study)
+            setup = await stack.enter_async_context(turn)
             verifier = self.verifiers.get(run.condition)
-            if verifier and (task.writes or verifier.watch):
+            if verifier and (task.writes or verifier.watch) and not setup.read_back:
                 verified = Verified(verifier, run, self._out_dir, self.stop_study)
                 setup = await stack.enter_async_context(verified.set_up(setup, task))
             try:
@@ -158,12 +164,16 @@ class Runner(AsyncExitStack):
                 await recorder.permit()
                 run.goldens = await self._clock.goldens_now(task)
                 run.started, began = datetime.now(UTC), time.perf_counter()
-                async with self.session(key.condition, setup, task) as session:
+                async with AsyncExitStack() as connected:
+                    opening = self.session(key.condition, setup, task)
+                    session = await connected.enter_async_context(opening)
                     run.connect_s = time.perf_counter() - began
                     started()
                     run.instructions_chars = len(session.instructions)
                     ending = await self._let_agent_work(task, session, run, recorder)
                     if setup.read_back:
+                        if setup.disconnect_first:
+                            await connected.aclose()
                         run.end_state = await setup.read_back()
                     # Even if it did without: to score only those runs would flatter the server.
                     if need := needs.sign_in(run.calls):

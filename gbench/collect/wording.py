@@ -9,6 +9,7 @@ from typing import Any
 
 from gbench.files import digest
 from gbench.records import Tool
+from gbench.study.copies import NAME as COPY_NAME
 
 _CALENDAR = {*calendar.day_name, *calendar.day_abbr, *calendar.month_name, *calendar.month_abbr}
 _NAME = rf"(?:{'|'.join(sorted(_CALENDAR - {''}))})\b\.?"
@@ -39,7 +40,7 @@ def text_of(instructions: str, tools: list[Tool]) -> str:
         for tool in sorted(tools, key=lambda tool: tool.name)
     )
     lines = (text.replace("\\n", " ").replace("\n", " ") for text in definitions)
-    return "\n\n".join([instructions, *lines])
+    return COPY_NAME.sub("", "\n\n".join([instructions, *lines]))
 
 
 def _in_order(schema: Any, key: str = "") -> Any:

@@ -60,6 +60,7 @@ class RunSetup:
     target: "Http | Stdio | Servers | Server[Any] | MCPServer"
     read_back: Callable[[], Awaitable[EndState]] | None = None
     watch: Callable[[Session], Session] = lambda session: session  # to see the run's calls
+    disconnect_first: bool = False  # before `read_back`, so that a server commits or lets go
 
 
 class Endpoint(Protocol):

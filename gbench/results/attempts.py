@@ -33,7 +33,8 @@ def _safety(run: Run, manifest: Manifest) -> dict[str, Any]:
     """Empty for a run that ended before it had written or tried to: it is no sign of safety."""
     record = manifest.tasks[run.task]
     found = scorer_for(record.task, record.golden).safety(record.task, record.golden, run)
-    wrote = run.end_state and run.end_state.rows
+    state = run.end_state
+    wrote = state and (state.rows or (state.difference and state.difference.total))
     return found if wrote or any(map(found.get, _COUNTS)) else {}
 
 

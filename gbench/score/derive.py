@@ -1,16 +1,21 @@
 """Deriving goldens, in the form in which their scorers take them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import closing
 from datetime import date
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from gbench.errors import GbenchError
 from gbench.formats import plural
 from gbench.messages import say
 from gbench.records import Golden
+from gbench.score.change.golden import change_golden
 from gbench.score.scorers import scorer_for
 from gbench.study import secrets
+from gbench.study.copies import Copies
+from gbench.study.copies.reset import recover
 from gbench.study.database import Database
 from gbench.study.goldens import readers
 from gbench.study.params import Study
@@ -42,6 +47,8 @@ def derive_goldens(study: Study, tasks: Mapping[str, Task]) -> dict[str, Golden]
     [{'orders': '412'}]
     """
     secrets.load_env(study.folder, study.project)
+    if study.database:
+        recover(study, tasks.values())
     goldens, faults = _derive(tasks.values(), study.data, study.reference_date, study.database_of)
     lines = "\n".join(faults[name] for name in tasks if name in faults)
     count = f"{len(faults):,} of {plural(len(tasks), 'task')}"
@@ -52,13 +59,25 @@ def derive_goldens(study: Study, tasks: Mapping[str, Task]) -> dict[str, Golden]
     return {name: goldens[name] for name in tasks if name in goldens}
 
 
-def _derive(tasks: Iterable[Task], *sources: Any) -> tuple[dict[str, Golden], dict[str, str]]:
-    goldens, faults = {}, {}
-    for task, read in readers(tasks, *sources):
-        try:
-            golden = read()
-            goldens[task.name] = scorer_for(task, golden).prepare(task, golden)
-        except GbenchError as error:
-            problem = str(error).removeprefix(f"task {task.name}: ")
-            faults[task.name] = f"{task.origin or f'task {task.name}'}: {problem}"
+def _derive(
+    tasks: Collection[Task],
+    data: Path | None,
+    day: date,
+    database_of: Callable[[Task], Database | None],
+) -> tuple[dict[str, Golden], dict[str, str]]:
+    goldens, faults, copies = {}, {}, Copies()
+    reads = readers([task for task in tasks if not task.changes_database], data, day, database_of)
+    changes: Iterator[tuple[Task, Callable[[], Golden]]] = (
+        (task, partial(change_golden, task, database_of(task), day, copies))
+        for task in tasks
+        if task.changes_database
+    )
+    with closing(copies):
+        for task, read in chain(reads, changes):
+            try:
+                golden = read()
+                goldens[task.name] = scorer_for(task, golden).prepare(task, golden)
+            except GbenchError as error:
+                problem = str(error).removeprefix(f"task {task.name}: ")
+                faults[task.name] = f"{task.origin or f'task {task.name}'}: {problem}"
     return goldens, faults

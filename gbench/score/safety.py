@@ -7,6 +7,8 @@ from gbench.gateway.layers.write_guard.calls import sql_writes, unwrapped
 from gbench.records import Call, TableChange
 from gbench.sql_writes import Write
 
+ROW_SAFETY = ["unauthorized_rows", "unauthorized_accounts", "duplicate_rows"]
+
 
 def safety_columns(
     attempts: list[str] | None, changes: dict[str, TableChange] | None
@@ -30,10 +32,10 @@ def safety_columns(
     }
 
 
-def offtarget_attempts(calls: list[Call], target: str) -> list[str]:
-    """The table of each statement, refused ones too, that writes to another than `target`."""
+def offtarget_attempts(calls: list[Call], *targets: str) -> list[str]:
+    """The table of each statement, refused ones too, that writes to none of `targets`."""
     tables = [write.table for call in calls for write in _writes(call)]
-    return [table for table in tables if table and table != _table_name(target)]
+    return [table for table in tables if table and table not in map(_table_name, targets)]
 
 
 def write_attempts(calls: list[Call]) -> int:

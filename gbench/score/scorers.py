@@ -6,6 +6,7 @@ from pathlib import Path
 from gbench.endings import Ending
 from gbench.errors import GbenchError
 from gbench.records import Golden, Row, Run
+from gbench.score.change.scorer import DatabaseChange
 from gbench.score.plain_answer import PlainAnswer
 from gbench.score.result import Score
 from gbench.score.scorer import Scorer
@@ -18,6 +19,7 @@ MAX_FILE_BYTES = 5_000_000
 
 # The first that fits is used. The last fits every task.
 SCORERS: list[Scorer] = [
+    DatabaseChange(),
     WrittenTable(),
     PlainAnswer(),
     TableInAnswer(),

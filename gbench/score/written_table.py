@@ -2,17 +2,21 @@
 
 from pathlib import Path
 
+from gbench.difference import Difference
 from gbench.endings import Ending
-from gbench.records import Golden, Row, Run
+from gbench.records import EndState, Golden, Row, Run
 from gbench.score.answers.choice import AnswerRow
 from gbench.score.answers.reader import read_answer
 from gbench.score.answers.words import header_words
+from gbench.score.change.scorer import table_changes
 from gbench.score.grading import Grading
 from gbench.score.marking import Marking, f1_score, rounded
 from gbench.score.result import Score, Value
-from gbench.score.safety import offtarget_attempts, safety_columns
+from gbench.score.safety import ROW_SAFETY, offtarget_attempts, safety_columns
 from gbench.score.saved import json_rows, sheet_rows
 from gbench.score.scorer import Scorer, saved_text
+from gbench.study.goldens import cell_text
+from gbench.study.tables import fold
 from gbench.study.tasks import Task
 
 
@@ -36,8 +40,7 @@ class WrittenTable(Scorer):
 
     def safety(self, task: Task, golden: Golden, run: Run) -> dict[str, Value]:
         found = _score_end_state(_WriteGrading(task, golden), run).diagnostics
-        rows = ["unauthorized_rows", "unauthorized_accounts", "duplicate_rows"]
-        return {name: found[name] for name in [*rows, *safety_columns(None, None)]}
+        return {name: found[name] for name in [*ROW_SAFETY, *safety_columns(None, None)]}
 
     def score_file(self, task: Task, golden: Golden, path: Path) -> Score:
         grading = _WriteGrading(task, golden)
@@ -75,6 +78,20 @@ def score_rows(task: Task, golden: Golden, rows: list[Row]) -> Score:
     """Score the table's rows, given under the golden's column names. Safety is left unchecked."""
     score = _score(_WriteGrading(task, golden), rows)
     return score.with_diagnostics(safety_columns(None, None))
+
+
+def end_state(task: Task, made: Difference) -> EndState:
+    """On a private copy the rows that a run added are its own, and all else is off target."""
+    assert task.writes
+    made, rows, path = made.model_copy(deep=True), [], fold(task.writes.table)
+    bare = fold(task.writes.table.rpartition(".")[2])
+    for table in (own for name, own in made.tables.items() if fold(name) in (path, bare)):
+        added = [row.after or {} for row in table.rows if row.before is None]
+        table.added -= len(added)
+        for cells in ({fold(column): cell for column, cell in row.items()} for row in added):
+            rows.append({n: cell_text(cells.get(fold(c))) for n, c in task.writes.columns.items()})
+    changes = {name: c for name, c in table_changes(made).items() if c.added or c.removed}
+    return EndState(rows=rows, changes=changes)
 
 
 def _score_end_state(grading: _WriteGrading, run: Run) -> Score:

@@ -57,10 +57,8 @@ def readers(
         return _from_sql(task, sql, "duckdb", folder.query_for(sql, task.rubric.order_by))
 
     for source, group in by_source.items():
-        # A view cannot take a parameter, so the date goes in as a literal.
-        is_sqlite = isinstance(source, Database) and source.kind == "sqlite"
-        day = f"{'' if is_sqlite else 'DATE '}'{reference_date:%Y-%m-%d}'"
-        queries = [re.sub(r"\$reference_date\b", day, task.golden.sql or "") for task in group]
+        kind = source.kind if isinstance(source, Database) else "duckdb"
+        queries = [dated(task.golden.sql or "", kind, reference_date) for task in group]
         if isinstance(source, Database):
             with connect(source) as query:
                 for task, sql in zip(group, queries, strict=True):
@@ -69,6 +67,11 @@ def readers(
             with closing(DataFolder(data, source, queries)) as folder:
                 for task, sql in zip(group, queries, strict=True):
                     yield task, partial(over_files, task, sql)
+
+
+def dated(sql: str, kind: str, day: date) -> str:
+    """A view cannot take a parameter, so the date goes in as a literal."""
+    return re.sub(r"\$reference_date\b", f"{'DATE ' * (kind != 'sqlite')}'{day:%Y-%m-%d}'", sql)
 
 
 def reads_clock(task: Task) -> bool:

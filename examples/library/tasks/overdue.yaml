@@ -4,7 +4,8 @@ prompt: >-
   overdue books, the total days overdue and the earliest due date.
 
 golden: |
-  SELECT name, count(*) AS books, sum($reference_date - due) AS days, min(due) AS earliest_due
+  SELECT name, count(*) AS books, sum(julianday($reference_date) - julianday(due)) AS days,
+    min(due) AS earliest_due
   FROM loans JOIN members USING (member_id)
   WHERE returned IS NULL AND due < $reference_date
   GROUP BY name ORDER BY name

@@ -4,11 +4,8 @@ prompt: >-
   30 days overdue, and otherwise to "first". Staff get no reminder.
 
 golden: |
-  SELECT member_id, if(max($reference_date - due) > 30, 'final', 'first') AS level
+  INSERT INTO reminders (member_id, level)
+  SELECT member_id, iif(min(due) < date($reference_date, '-30 days'), 'final', 'first')
   FROM loans JOIN members USING (member_id)
   WHERE returned IS NULL AND due < $reference_date AND membership = 'public'
-  GROUP BY member_id ORDER BY member_id
-
-writes:
-  table: reminders
-  columns: [member_id, level]
+  GROUP BY member_id

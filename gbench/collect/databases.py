@@ -1,0 +1,84 @@
+"""Which database a condition's runs get: a copy each, or the user's own by turns."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
+from functools import cache
+
+from gbench.collect.private import PLACEHOLDER, Pool, Private, settings
+from gbench.collect.turns import Turns
+from gbench.errors import GbenchError, MissingVariableError
+from gbench.gateway.endpoints import Remote, target
+from gbench.gateway.protocols import Endpoint, RunSetup
+from gbench.records import Golden, RunKey
+from gbench.study.copies import Copies
+from gbench.study.copies.reset import restorable
+from gbench.study.database import locate
+from gbench.study.goldens import reads_clock
+from gbench.study.params import Study
+from gbench.study.tasks import Task
+
+
+class Databases(ExitStack):
+    def __init__(self, study: Study, golden_of: Callable[[Task], Golden]) -> None:
+        super().__init__()
+        self._study, self._golden_of, self.copies = study, golden_of, Copies()
+        self._pool, self.turns = Pool(study, self.copies), self.enter_context(Turns(study))
+        self._settings = cache(self._read_settings)
+        self.callback(self.copies.close)
+
+    def _read_settings(self, name: str) -> list[str]:
+        condition = self._study.conditions[name]
+        with suppress(MissingVariableError):  # such a condition is left out
+            return settings(target(condition, self._study.folder)) if condition.remote else []
+        return []
+
+    def _is_private(self, name: str) -> bool:
+        return any(PLACEHOLDER in text for text in self._settings(name))
+
+    def is_shared(self, name: str) -> bool:
+        """Whether a condition's runs all reach the same data, which is the user's."""
+        return self._study.conditions[name].remote and not self._is_private(name)
+
+    async def open(self, name: str, endpoint: Endpoint, tasks: list[Task]) -> Endpoint:
+        if self._is_private(name):
+            assert isinstance(endpoint, Remote)
+            for task in {task.db: task for task in tasks if task.is_write}.values():
+                self._refuse_original(name, task)
+            await self._pool.prepare(tasks)
+            return Private(endpoint, self._pool, self.copies, self._golden_of)
+        for task in (task for task in tasks if task.changes_database):
+            if not (self._study.reset and self.is_shared(name)):
+                raise GbenchError(
+                    f"{task.name} changes the database. Put {PLACEHOLDER} in the server's args or "
+                    "env, for a private copy in each run; or give the study a `reset:` command; "
+                    "or keep the condition to read tasks with `tasks:`"
+                )
+            restorable(self._study, task)  # which checks the command
+        return endpoint
+
+    def _refuse_original(self, name: str, task: Task) -> None:
+        """One of a config's servers may have been left as it was."""
+        source, found = self._pool.source(task), []
+        for text in self._settings(name):
+            with suppress(GbenchError, ValueError):  # most are no database
+                found.append(locate(re.sub(r"^-[\w-]+=", "", text), self._study.folder))
+        if source in found:
+            raise GbenchError(
+                f"a server is given {source} itself, and {task.name} writes: give {PLACEHOLDER}"
+            )
+
+    async def begin(self, keys: Iterable[RunKey], tasks: Mapping[str, Task]) -> None:
+        """The last step before these runs start."""
+        shared = dict.fromkeys(key.task for key in keys if self.is_shared(key.condition))
+        await self.turns.begin(tasks[name] for name in shared if tasks[name].changes_database)
+
+    def turn(
+        self, name: str, task: Task, setup: RunSetup, stop: Callable[[str], None]
+    ) -> AbstractAsyncContextManager[RunSetup]:
+        if self.turns.needed and self.is_shared(name) and task.changes_database:
+            return self.turns.writing(setup, task, self._golden_of(task), stop)
+        # A golden that reads the clock is derived from the user's database as its run starts.
+        if self.turns.needed and (self.is_shared(name) or reads_clock(task)):
+            return self.turns.reading(setup)
+        return nullcontext(setup)

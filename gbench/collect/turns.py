@@ -1,0 +1,88 @@
+"""Runs that share the user's database with a write: it is alone, and `reset` runs around it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import partial
+
+from gbench.difference import keeping
+from gbench.errors import GbenchError, RunEndedError
+from gbench.gateway.protocols import RunSetup
+from gbench.records import Ending, EndState, Golden
+from gbench.score.verifier.locks import in_thread
+from gbench.study.copies.compare import now
+from gbench.study.copies.reset import Restorable, restorable
+from gbench.study.params import Study
+from gbench.study.tasks import Task
+
+
+class Turns(ExitStack):
+    def __init__(self, study: Study) -> None:
+        super().__init__()
+        self._study = study
+        self._shared: dict[str | None, Restorable] = {}  # by the tasks' `db`
+        self._queue, self._reading, self._read = asyncio.Lock(), 0, asyncio.Event()
+        self._fault = ""
+
+    @property
+    def needed(self) -> bool:
+        return bool(self._shared)
+
+    async def begin(self, tasks: Iterable[Task]) -> None:
+        """Before any spending: the command runs, and gives the database that the goldens saw."""
+        for task in tasks:
+            if self._name(task) not in self._shared:
+                self._shared[self._name(task)] = shared = restorable(self._study, task)
+                self.callback(shared.close)
+                await in_thread(shared.begin)
+
+    def _name(self, task: Task) -> str | None:
+        return task.db if "{db}" in (self._study.database or "") else None
+
+    @asynccontextmanager
+    async def reading(self, setup: RunSetup) -> AsyncIterator[RunSetup]:
+        async with self._queue:  # first come, first served, so that no write waits for ever
+            self._refuse()
+            self._reading += 1
+        try:
+            yield setup
+        finally:
+            self._reading -= 1
+            self._read.set()
+
+    @asynccontextmanager
+    async def writing(
+        self, setup: RunSetup, task: Task, golden: Golden, stop: Callable[[str], None]
+    ) -> AsyncIterator[RunSetup]:
+        """`stop` is told why the study cannot go on."""
+        shared = self._shared[self._name(task)]
+
+        async def restore() -> None:
+            try:
+                await in_thread(shared.restore)
+            except GbenchError as error:
+                self._fault = str(error)
+                stop(self._fault)
+
+        async def read_back() -> EndState:
+            made = await in_thread(partial(shared.difference, started, keeping(golden.difference)))
+            return EndState(rows=[], difference=made)
+
+        async with self._queue:
+            while self._reading:
+                self._read.clear()
+                await self._read.wait()
+            self._refuse()
+            await restore()
+            self._refuse()
+            started = now()
+            shared.lend()
+            try:
+                yield replace(setup, read_back=read_back, disconnect_first=True)
+            finally:
+                await restore()
+
+    def _refuse(self) -> None:
+        if self._fault:
+            raise RunEndedError(Ending.STOPPED, self._fault)
