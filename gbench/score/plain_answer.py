@@ -50,6 +50,8 @@ def _right_answers(task: Task, golden: Golden) -> Iterator[Expected]:
 def _problem(task: Task, golden: Golden) -> str | None:
     if len(golden.rows) > MAX_GOLDEN_ROWS:
         return f"the golden has {len(golden.rows):,} rows, over the limit of {MAX_GOLDEN_ROWS:,}"
+    if not (task.rubric.columns or task.rubric.tolerance):
+        return None  # reading the columns would take as long as the SQL did
     kinds = {column.name: column.kind for column in Expected(task, golden).columns}
     for name, rule in task.rubric.columns.items():
         if name not in kinds:

@@ -6,6 +6,7 @@ The query is run again with its sort keys beside its columns, and a wider LIMIT.
 import re
 from collections import Counter
 from contextlib import suppress
+from decimal import Decimal
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -71,11 +72,13 @@ def rank(task: Task, sql: str, kind: str, result: Result, query: Query) -> Ranki
 
 def _plain(values: Values) -> tuple[str, ...]:
     """Comparable, and without the noise by which two equal sums of floats differ."""
-    numbers = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
-    return tuple(
-        f"{v:.12g}" if isinstance(v, float) else str(getattr(v, "normalize", lambda v=v: v)())
-        for v in numbers
-    )
+
+    def plain(value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:.0f}" if value.is_integer() else f"{value:.12g}"
+        return str(value.normalize() if isinstance(value, Decimal) else value)
+
+    return tuple(map(plain, values))
 
 
 class _Clauses:
