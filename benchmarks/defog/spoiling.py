@@ -29,7 +29,7 @@ def other(value):
     if isinstance(value, bool):
         return not value
     if (amount := number(value)) is not None:
-        return round(amount * 1.1 + 1) if amount.is_integer() else amount * 1.1
+        return round(amount * 1.13 + 1) if amount.is_integer() else amount * 1.13
     if re.match(r"\d{4}-\d\d-\d\dT", str(value)):
         return f"{datetime.fromisoformat(value) + timedelta(days=40):%FT%T}.000Z"
     return "Quillon Harbour"
@@ -64,24 +64,39 @@ def coarse(value):
     return " ".join(str(value).lower().split()) if amount is None else round(amount, 2)
 
 
+def is_ranked(query, connection):
+    """Whether it sorts, and not all of its rows tie. They are run with ties broken both ways."""
+    query, limit = re.fullmatch(r"(?is)(.*?)(\sLIMIT \d+|)", query).groups()
+    last = query.rpartition("ORDER BY")[2]
+    if last == query or last.count(")") > last.count("("):
+        return False
+    columns = range(1, len(connection.execute(query.encode()).description) + 1)
+    rising, falling = (
+        connection.execute((query + "".join(f", {n} {way}" for n in columns)).encode()).fetchall()
+        for way in ("ASC", "DESC")
+    )
+    size = int(limit.split()[1]) if limit else len(rising)
+    # The first rows of the two agree as sets only where a group of tied rows ends.
+    return any(
+        Counter(map(str, rising[:n])) == Counter(map(str, falling[:n]))
+        and rising[n - 1] != rising[n]
+        for n in range(1, min(size, len(rising)))
+    )
+
+
 def is_wrong(kind, rows, question, connection):
     """Only if no accepted query could give these rows, however it broke its ties."""
     given = [tuple(map(coarse, row.values())) for row in rows]
     if kind == "ranking_reversed":
-        columns = [c for c in zip(*given, strict=True) if len(set(map(type, c))) == 1]
-        falls = any(c[0] != c[-1] and list(c) in (sorted(c), sorted(c)[::-1]) for c in columns)
-        sorts = all(
-            re.search(r"ORDER BY[^)]*$", re.sub(r"\([^()]*\)", "", q))
-            for q in queries(question["query"])
-        )
-        return bool(falls and sorts and ASKS_ORDER.search(question["question"]))
+        ranked = (is_ranked(query, connection) for query in queries(question["query"]))
+        return bool(ASKS_ORDER.search(question["question"])) and all(ranked)
     for query in queries(question["query"]):
         own, unlimited = (
             [tuple(map(coarse, row)) for row in connection.execute(sql.encode())]
             for sql in (query, re.sub(r"(?i)\sLIMIT \d+$", "", query))
         )
         if not (own and given):
-            if own == given:
+            if own == given or own == [(0,)]:  # "none" is a count of 0
                 return False
             continue
         for chosen in permutations(range(len(given[0])), len(own[0])):
