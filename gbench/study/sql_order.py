@@ -87,7 +87,8 @@ class _Clauses:
     def __init__(self, sql: str, kind: str) -> None:
         tokens = (split(tokenize(sql, kind), ";") or [[]])[-1]
         self._sql, self._tokens = sql, tokens
-        order, cut = self._find("ORDER BY"), self._find(*_CUTS)
+        cuts = ["LIMIT"] if kind == "sqlite" else _CUTS  # there a column may be named offset
+        order, cut = self._find("ORDER BY"), self._find(*cuts)
         self.keys = split(tokens[order + 1 : cut], ",")
         self.sorts = any(token.word == "ORDER BY" for token in tokens)
         self.cut = tokens[cut:]

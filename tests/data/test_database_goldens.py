@@ -157,6 +157,7 @@ def test_what_only_sqlite_allows(request):
     assert source("SELECT name FROM pragma_table_info('shops')").rows
     for sql in (
         "SELECT name FROM shops ORDER BY units DESC LIMIT 1, 1",
+        "SELECT name, offset FROM (SELECT name, units % 40 offset FROM shops) ORDER BY 2 LIMIT 1",
         "SELECT name, units AS n FROM shops ORDER BY abs(n - 39) LIMIT 1",
         "SELECT DISTINCT name FROM shops, json_each('[0, 1]') ORDER BY abs(units-40)+value LIMIT 1",
         "SELECT name FROM shops ORDER BY abs(units - 40) + id * 0.1 - id / 10.0 + 1 LIMIT 1",
