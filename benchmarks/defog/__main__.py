@@ -95,9 +95,11 @@ def run(files, dumps, folder):
         owner, connections = connect("postgres"), {}
         for name in {question["db_name"] for question in questions}:
             owner.execute(f"CREATE DATABASE {name}")
-            connections[name] = connect(name)
-            connections[name].execute((dumps / f"{name}.sql").read_bytes())
-            connections[name].execute("RESET ALL")
+            with psycopg.connect(url.format(name)) as loading:
+                loading.execute((dumps / f"{name}.sql").read_bytes())
+            # Spoiled answers are checked on a twin, so that gbench has the original to itself.
+            owner.execute(f"CREATE DATABASE {name}_twin TEMPLATE {name}")
+            connections[name] = connect(f"{name}_twin")
         stand_in = StandIn(questions, connections)
         stub = stack.enter_context(Stub(chat=stand_in.chat, keep_requests=False))
         server = folder / "node_modules/.bin/mcp-server-postgres"
