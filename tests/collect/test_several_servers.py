@@ -3,7 +3,9 @@
 import asyncio
 import json
 import os
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -91,6 +93,40 @@ async def test_a_server_that_lacks_its_key_says_so(trial):
     with stub, pytest.raises(GbenchError, match=r"server shop in .*give its key in `headers`"):
         config(shop={"url": f"{stub.url}/mcp"})
         await trial(stub, conditions=DIRECT)
+
+
+NOTES = """
+import os, sqlite3, sys
+from mcp.server import MCPServer
+
+server = MCPServer("notes")
+
+@server.tool()
+def execute(sql: str) -> str:
+    with sqlite3.connect(os.environ.get("DB") or sys.argv[1]) as database:
+        return str(database.execute(sql).fetchall())
+
+server.run()
+"""
+
+
+async def test_all_of_a_files_servers_share_the_runs_copy_of_the_database(serve, trial):
+    add = "INSERT INTO notes VALUES ('new')"
+    with closing(sqlite3.connect("notes.db")) as database:
+        database.execute("CREATE TABLE notes (body text)")
+    before = Path("notes.db").read_bytes()
+    Path("add.json").write_text(json.dumps([{"question": "Add the note.", "sql": add}]))
+    server = {"command": sys.executable, "args": ["-c", NOTES]}
+    by_argument = server | {"args": ["-c", NOTES, "{database}"]}
+    config(a=by_argument, b=server | {"env": {"DB": "{database}"}})
+    wanted = ("a__execute", {"sql": add}), ("b__execute", {"sql": "SELECT * FROM notes"})
+    study = {"tasks": ["add.json"], "database": "notes.db", "conditions": DIRECT}
+    stub = serve(chat=calling(*wanted))
+    await trial(stub, **study)
+    await trial(stub, runs=2, **study)  # another copy is no change of the endpoint
+    assert [run.calls[1].result for run in trial.runs] == ["[('new',)]"] * 2
+    assert list(trial.table.outcome) == ["clean"] * 2
+    assert Path("notes.db").read_bytes() == before
 
 
 async def test_find_and_run_reach_a_renamed_tool(serve, trial):
