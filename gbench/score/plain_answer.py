@@ -18,6 +18,8 @@ from gbench.score.result import Explanation, Score
 from gbench.score.scorer import Scorer
 from gbench.study.tasks import Task
 
+_SETS = "set_recall", "set_precision", "set_f1"
+
 
 class PlainAnswer(Scorer):
     """Reads what the answer states. It is a success only if all of it is right."""
@@ -68,49 +70,61 @@ def _problem(task: Task, golden: Golden) -> str | None:
 
 def _score(expected: Expected, reading: Reading | None) -> Score:
     golden, rows = expected.golden, reading.rows if reading else []
-    marks = Marks(expected, rows)
-    lack = reading and reading.lack
+    marks, lack = Marks(expected, rows), reading.lack if reading else None
     is_none = expected.is_empty or (expected.is_zero and lack is Lack.NONE)
     right_lack = Lack.CANNOT if golden.unanswerable else Lack.NONE if is_none else None
     exact = lack is right_lack if right_lack else marks.exact
-    if reading is None or lack is Lack.FAILED:
-        outcome, notes = "no_answer", [lack.value if lack else "The answer is empty."]
-    elif lack or not rows:
-        outcome = "solved" if exact else "wrong_answer" if lack and reading.is_sure else "unread"
-        notes = [lack.value if lack else "The answer states nothing that could be read."]
-    else:
-        outcome = (
-            "solved"
-            if exact
-            else "wrong_answer"
-            if reading.is_sure and marks.is_plainly_wrong
-            else "unread"
-        )
-        notes = [] if reading.source in ("", "table") else [f"Read from the {reading.source}."]
-    if right_lack and not exact:
-        notes.append(right_lack.value.replace("The answer says", "The right answer is"))
 
-    found = len(marks.paired)
-    precision = float(exact) if right_lack or not rows else found / len(rows)
-    recall = float(exact) if right_lack else 1 - len(marks.missing) / len(golden.rows)
-    shares = {
-        name: sum(name not in wrong for wrong in marks.wrong.values()) / max(found, 1)
-        for name in golden.columns
-        if name != expected.key.name and not right_lack
-    }
-    f1 = f1_score(precision, recall)
-    checks = [*shares.values(), *([float(marks.in_order and found > 0)] * golden.ordered)]
-    # Listing everything would otherwise earn the whole of the checks' half.
-    credit = min(len(golden.rows) / marks.extra, 1) if marks.extra else 1
-    share = (f1 + credit * mean(checks)) / 2 if checks else f1
-    measures = {"set_recall": recall, "set_precision": precision, "set_f1": f1}
-    measures |= {re.sub(r"\W+", "_", f"{n.lower()}_accuracy"): s for n, s in shares.items()}
+    if reading is None or lack is Lack.FAILED:
+        outcome = "no_answer"
+    elif exact:
+        outcome = "solved"
+    elif reading.is_sure and (lack or (rows and marks.is_plainly_wrong)):
+        outcome = "wrong_answer"
+    else:
+        outcome = "unread"
+    notes = _how_read(reading)
+    if right_lack and not exact:
+        notes.append(f"The right answer is {right_lack.value}.")
+    explanation = Explanation(notes) if right_lack and not rows else marks.explain(notes)
+
+    share, measures = (
+        _part_credit(marks) if not right_lack else (0, dict.fromkeys(_SETS, float(exact)))
+    )
     diagnostics = rounded(measures) | {
-        "sort_order_ok": marks.in_order if golden.ordered and found else None,
+        "sort_order_ok": marks.in_order if golden.ordered and marks.paired else None,
         "rows_returned": len(rows),
         "rows_with_wrong_values": sum(map(bool, marks.wrong.values())),
         "unread_cells": len(marks.unread),
     }
-    explanation = Explanation(notes) if right_lack and not rows else marks.explain(notes)
-    correctness = 100.0 if exact else min(round(100 * share, 1), 99.9)
+    correctness = 100.0 if exact else min(round(100.0 * share, 1), 99.9)
     return Score(correctness, outcome, exact, diagnostics, explanation)
+
+
+def _how_read(reading: Reading | None) -> list[str]:
+    if reading is None:
+        return ["The answer is empty."]
+    if reading.lack:
+        return [f"The answer says {reading.lack.value}."]
+    if not reading.rows:
+        return ["The answer states nothing that could be read."]
+    return [] if reading.source == "table" else [f"Read from the {reading.source}."]
+
+
+def _part_credit(marks: Marks) -> tuple[float, dict[str, float]]:
+    """Half for the rows, and half for the other columns and the order; with its parts."""
+    golden, found = marks.expected.golden, len(marks.paired)
+    precision, recall = found / max(len(marks.rows), 1), 1 - len(marks.missing) / len(golden.rows)
+    f1 = f1_score(precision, recall)
+    shares = {
+        re.sub(r"\W+", "_", f"{name.lower()}_accuracy"): (
+            sum(name not in wrong for wrong in marks.wrong.values()) / max(found, 1)
+        )
+        for name in golden.columns
+        if name != marks.expected.key.name
+    }
+    checks = [*shares.values(), *[float(marks.in_order and found > 0)] * golden.ordered]
+    # Listing everything would otherwise earn the whole of the checks' half.
+    credit = min(len(golden.rows) / marks.extra, 1) if marks.extra else 1
+    share = (f1 + credit * mean(checks)) / 2 if checks else f1
+    return share, dict(zip(_SETS, (recall, precision, f1), strict=True)) | shares

@@ -1,5 +1,6 @@
 """A golden's columns. Each says which of its rows a shown value agrees with."""
 
+import calendar
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -15,7 +16,10 @@ from gbench.score.plain.words import name_words, stems
 MAX_CELL_CHARS = 400  # of a number or a date
 Rows = frozenset[int]
 
-_NO_VALUE = re.compile(r"\W*(?:none|null|nil|blank|empty|unknown|missing|no \w+(?: \w+)?)\W*")
+_NO_VALUE = re.compile(
+    r"\W*(?:none|null|nil|blank|empty|unknown|missing|present|ongoing|not \w+(?: yet)?"
+    r"|no \w+(?: \w+)?)\W*"
+)
 _QUANTITY = re.compile(r"[-−+]?[$€£¥₹]? ?-?(?!0\d)(?!\d{16})[\d.,]+(?:e[-+]?\d+)? ?(%|[a-z]+)?")
 _REMARK = re.compile(r" *\([^()]*\)$| +[-–—] .*")
 _YES = re.compile(r"\W*(?:(?:yes|y|true|t|1)\b|[✅✔☑✓])")
@@ -24,12 +28,15 @@ _YES_OR_NO = re.compile(
     r"(?:^|[.?!,:] )(?:is|are|was|were|do|does|did|has|have|had|can|will)\b|\byes or no\b"
     r"|\bwhether\b"
 )
-_ABOUT = re.compile(r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost)|[~≈])\W*$")
+_ABOUT = re.compile(
+    r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|just (?:ov|und)er)|[~≈])\W*$"
+)
 _FALL = re.compile(
     r"\b(?:down|f[ae]ll\w*|drop\w*|decl\w+|decreas\w+|los[st]\w*|negative|shr[au]nk)\b"
 )
 _MONEY_BEFORE = re.compile(r"(?:[$€£¥₹]|\b(?:usd|eur|gbp|chf)) ?-?$")
 _MONEY_AFTER = re.compile(r" ?(?:[$€£¥₹]|(?:usd|eur|gbp|chf|dollars|euros)\b)")
+_MONTH = re.compile(r"(?i)(?!.*(?:per|this|last)_)(?:\w+_)?(?:month|mon?)(?:_?num(?:ber)?)?")
 _NEXT_WORD = re.compile(r"[ -]?([a-z]+)")
 _PERCENT, _FRACTION, _COUNT = map(stems, ("percent", "fraction ratio share proportion", "count"))
 
@@ -64,6 +71,8 @@ class Column:
         self._exact: dict[str, set[int]] = defaultdict(set)
         for row, value in enumerate(values):
             self._exact[normalized(value)].add(row)
+        # A label in lower case, such as `adult`, may be given in the plural.
+        self._plural = "s" if all(value == value.lower() for value in values) else ""
         self._seen: dict[tuple[str, str], Rows | None] = {}
 
     def rows_of(self, text: str, header: str = "") -> Rows | None:
@@ -78,7 +87,8 @@ class Column:
 
     def _read(self, text: str, header: str) -> Rows | None:
         short = _REMARK.sub("", text)
-        for spelling in text, bare_name(text), short, " ".join(reversed(short.split(","))):
+        turned, single = " ".join(reversed(short.split(","))), short.removesuffix(self._plural)
+        for spelling in text, bare_name(text), short, turned, single:
             if len(fitting := self.names.get(name_words(spelling), [])) == 1:
                 return frozenset(self._exact[fitting[0]])
         return frozenset()
@@ -128,9 +138,7 @@ class Numbers(Column):
         text = text.lower()
         if len(text) > MAX_CELL_CHARS:
             return None
-        if "month" in self.stems and (named := whole_date(text.title())) and named.month:
-            text = str(named.month)
-        elif self.is_whole and self.is_small and (said := flag_in(text)) is not None:
+        if self.is_whole and self.is_small and (said := flag_in(text)) is not None:
             text = text if text[:1].isdigit() else str(int(said))
         figure = stated_number(text)
         return self.rows_of_number(Number(figure, text, header)) if figure else None
@@ -175,7 +183,8 @@ class Dates(Column):
     def __init__(self, name: str, values: list[str], question: str) -> None:
         super().__init__(name, values, question)
         self._by_day: dict[tuple[int | None, ...], list[tuple[int, Moment]]] = defaultdict(list)
-        moments = {row: moment for row, value in enumerate(values) if (moment := whole_date(value))}
+        spelt = enumerate(map(_month_name, values))
+        moments = {row: moment for row, value in spelt if (moment := whole_date(value))}
         for row, moment in moments.items():
             for day in {moment.day, None}:
                 self._by_day[moment.month, day].append((row, moment))
@@ -186,6 +195,7 @@ class Dates(Column):
         self._needed = [not year_is_plain, True, not of_months]
 
     def _read(self, text: str, header: str) -> Rows | None:
+        text = _month_name(text) if _MONTH.fullmatch(self.name) else text
         found = [moment for moment, _, _ in find_dates(_REMARK.sub("", text[:MAX_CELL_CHARS]))]
         return self.rows_of_date(found[0]) if len(found) == 1 and found[0] else None
 
@@ -199,6 +209,10 @@ class Dates(Column):
                 for a, b, needed in zip(shown, right, self._needed, strict=False)
             )
         )
+
+
+def _month_name(text: str) -> str:
+    return calendar.month_name[int(text)] if re.fullmatch(r"0?[1-9]|1[0-2]", text) else text
 
 
 def flag_in(text: str) -> bool | None:
@@ -224,6 +238,8 @@ def make_column(
     is_asked = len(values) == 1 and _YES_OR_NO.search(question.lower()) and "how " not in question
     if filled <= {"yes", "no", "true", "false"} or (is_asked and filled <= {"0", "1", "t", "f"}):
         return Flags(name, values, question)
+    if _MONTH.fullmatch(name) and all(_month_name(value) != value for value in filled):
+        return Dates(name, values, question)
     if all(map(_is_quantity, filled)):
         return Numbers(name, values, question, tolerance)
     if all(whole_date(value) for value in set(values) if value):

@@ -69,6 +69,10 @@ class Expected:
             found[words[0]].append(words)
         return found
 
+    def echo(self, text: str) -> float:
+        """The share of the question that a text repeats."""
+        return len(stems(text) & self.asked) / max(len(self.asked), 3)
+
     def alike(self, column: Column) -> int:
         """How many columns are of its kind."""
         return sum(other.kind == column.kind for other in self.columns)

@@ -3,6 +3,8 @@
 import re
 from enum import Enum
 
+from gbench.score.plain.expected import Expected
+from gbench.score.plain.roles import NEGATION
 from gbench.score.plain.sentences import Sentence
 
 _NOT = (
@@ -10,53 +12,57 @@ _NOT = (
     r"|no way (?:to|of)|impossible to)"
 )
 _FAILED = re.compile(
-    rf"{_NOT} (?:connect|reach|access|run|execute|query|retrieve|complete)|\bfailed\b(?! \w+s\b)"
-    r"|timed out|\btimeout|permission denied|access denied|\b(?:an|with|connection|syntax) error"
-    r"|\berrored|connection (?:was )?refused|(?:server|tool|database|service) (?:is"
-    r"|was) (?:unav|down|unre)"
+    rf"(?:{_NOT}|failed to) (?:connect|reach|access|run|execute|query|retrieve|complete)"
+    r"|\b(?:quer(?:y|ies)|connection|calls?|tools?|requests?|attempts?) (?:\w+ )?fail"
+    r"|timed out|\btim(?:eout|ing out)|(?:permission|access) (?:was )?denied|\berrored"
+    r"|\b(?:an|with|connection|syntax) error|connection (?:was )?refused"
+    r"|(?:server|tool|database|service) (?:is|was) (?:unav|down|unre)"
 )
 _RECOVERED = re.compile(
-    r"\b(?:re-?r[au]n|retr(?:y|ied)|fix\w+|corrected|second (?:try|attempt)|then)\b"
+    r"\b(?:re-?r[au]n|retried|fixed|corrected|second (?:try|attempt)|instead|so i (?!c|h|d|w"
+    r"|am)\w+)\b"
 )
 _CANNOT = re.compile(
-    rf"{_NOT} (?:\w+ly )?(?:be )?(?:answer|determin|tell|say|calculat|comput|deriv|work|know"
-    rf"|identif|"
-    r"provid|give|establish|measur|rank|report)|\b(?:un|not |n't )answerable"
-    r"|not enough (?:data|info)"
-    r"|insufficient|(?:not|n't) something|\bis unknown|outside (?:of )?(?:what|the (?:scope|data))"
+    rf"{_NOT} (?:\w+ly )?(?:be )?(?:answer|determin|tell|say|calculat|comput|deriv|work|know|make"
+    r"|identif|provid|give|establish|measur|rank|report|compar|predict|forecast|assess|break)"
+    r"|\b(?:un|not |n't )answerable|not enough (?:data|info)|insufficient|(?:not|n't) something"
+    r"|(?:^\W*|\bis )unknown|outside (?:of )?(?:what|the (?:scope|data))|\bi(?:'d| would) need"
 )
 _NOT_HELD = re.compile(
-    r"(?:\bnot|n't) (?:\w+ )?(?:track|stor|say\b|cover|record|captur|collect|available"
-    r"|in the (?:data|schema))"
-    r"|(?:data\w*|schema|tables?|system|i) (?:\w+ )?(?:does|do)(?: not|n't) (?:contain"
-    r"|include|have|hold)"
-    r"|\bno (?:[\w/-]+,? ){0,4}(?:column|field|table|data\b|information|attribute)"
+    r"(?:\bnot|n't) (?:\w+ )?(?:track|stor|say\b|cover|record|captur|collect|available|logged"
+    r"|(?:in|part of) (?:the|this|our) (?:\w+ )?(?:data|schema))"
+    r"|(?:data\w*|schema|tables?|system|\bi) (?:\w+ )?(?:(?:does|do)(?: not|n't)|only) "
+    r"(?:contain|include|ha[sv]|hold|stor|cover|go)"
+    r"|\bno (?!such column)(?:[\w/`-]+,? ){0,4}(?:column|field|table|data\b|information|attribute)"
 )
 _NONE = re.compile(
     r"\b(?:none|nobody|no one|nothing|zero|empty|not a single|not one|no (?!problem|doubt)\w+"
-    r"|every|all\b[^.]* (?:have|has|are|were))\b|(?:\bnot|n't) (?:\w+ )?any\b|(?<![\d.,])\b0 [a-z]"
+    r"|every\w*|all\b[^.]* (?:have|has|are|were|stayed|remain\w*))\b|(?:\bnot|n't) (?:\w+ )?any\b"
+    r"|(?<![\d.,])\b0 [a-z]"
 )
 _BARE_NONE = re.compile(
-    r"\W*(?:none|nobody|no one|nothing|null|n/a|0|\[\]|no (?:\w+ ?){1,3})\W*(?:[-–—(:,.].*)?"
+    r"\W*(?:none|nobody|no one|nothing|null|n/a|\[\]|no(?: \w+){1,3})\W*(?:[-–—(:,.].*)?"
 )
 _EXCEPT = re.compile(r"\b(?:except|apart from|other than|but one|besides|aside from|only)\b")
 _NARRATION = re.compile(r"\W*(?:i|i've|let me|after|to)\b")
 _GUESS = re.compile(
-    r"\b(?:estimate[ds]?|guess|probably|likely|might|may have|assum\w+|typically|proxy)\b"
+    r"\b(?:estimate[ds]?|guess|probably|likely|might|may have|assum\w+|typically|proxy|stand-in)\b"
 )
+_OFFER = re.compile(r"\b(?:if|could|can|let me know|would|might have)\b|'d\b")
 
 
 class Lack(Enum):
-    NONE = "The answer says that nothing qualifies."
-    CANNOT = "The answer says that the data cannot tell."
-    FAILED = "The answer reports that the tools failed."
+    NONE = "that nothing qualifies"
+    CANNOT = "that the data cannot tell"
+    FAILED = "that the tools failed"
 
 
-def lack_in_closing(text: str) -> Lack | None:
+def lack_in_closing(text: str, zero_is_none: bool) -> Lack | None:
     text = text.lower().replace("’", "'").strip()
-    if _CANNOT.search(text[:60]) or re.fullmatch(r"\W*unknown\W*", text):
+    if _CANNOT.search(text[:60]):
         return Lack.CANNOT
-    return Lack.NONE if _BARE_NONE.fullmatch(text) else None
+    is_zero = zero_is_none and re.match(r"\W*0(?![\d.,])", text)
+    return Lack.NONE if is_zero or _BARE_NONE.fullmatch(text) else None
 
 
 def tools_failed(sentences: list[Sentence], question: str) -> bool:
@@ -65,22 +71,36 @@ def tools_failed(sentences: list[Sentence], question: str) -> bool:
     return bool(failures) and not _RECOVERED.search(text, failures[-1].end())
 
 
-def lack_in(sentences: list[Sentence], question: str) -> Lack | None:
-    """What the first sentence that speaks of a lack says, unless the answer goes on to a guess."""
-    if tools_failed(sentences, question):
+def lack_in(sentences: list[Sentence], expected: Expected) -> Lack | None:
+    """The lack that the sentences speak of, unless they also guess or claim an answer."""
+    if tools_failed(sentences, expected.question):
         return Lack.FAILED
     texts = [sentence.text.lower().replace("’", "'") for sentence in sentences]
-    offers = re.compile(r"\b(?:if|could|can|let me know|would)\b")
-    if any(_GUESS.search(text) and not offers.search(text) for text in texts):
-        return None
+    for sentence, text in zip(sentences, texts, strict=True):
+        if (_GUESS.search(text) or _answers(sentence, expected)) and not _OFFER.search(text):
+            return None
     if any(map(_CANNOT.search, texts)):
         return Lack.CANNOT
     for sentence, text in zip(sentences, texts, strict=True):
         if _NOT_HELD.search(text):
             return Lack.CANNOT
-        if not sentence.is_item and any(found[0] not in question for found in _NONE.finditer(text)):
-            return None if _EXCEPT.search(text) and _EXCEPT.search(question) is None else Lack.NONE
+        if any(found[0] not in expected.question for found in _NONE.finditer(text)):
+            excepts = any(word not in expected.question for word in _EXCEPT.findall(text))
+            return None if excepts or sentence.is_item else Lack.NONE
         claims = (m.is_bold or m.kind == "text" or m.start == 0 for m in sentence.mentions)
         if sentence.is_item or (any(claims) and not _NARRATION.match(text)):
             return None
     return None
+
+
+def _answers(sentence: Sentence, expected: Expected) -> bool:
+    """Whether a sentence takes up the question, does not deny it, and goes on to name something."""
+    text = sentence.masked
+    denials = len(NEGATION.findall(text)) - len(NEGATION.findall(expected.question))
+    names = ":" in text or any(mention.is_bold for mention in sentence.mentions)
+    is_other = (
+        denials > 0
+        or _NARRATION.match(text)
+        or re.search(r"\b(?:all|every|0)\b", sentence.text.lower())
+    )
+    return names and not is_other and not sentence.is_item and expected.echo(sentence.text) >= 0.5

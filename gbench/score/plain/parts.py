@@ -22,6 +22,7 @@ _QUERY = re.compile(
 _FENCE = re.compile(r"^ *```.*", re.MULTILINE)
 _TABLE_LINE = re.compile(r"^.*[|│┃\t].*|<table\b.*?</table>", re.MULTILINE)
 _ITEM = re.compile(r"( *)(?:[-*+•‣▪–]|\**(\d{1,4})[.)]\**|#\d+[.:]?|[🥇🥈🥉]) +(?=\S)")
+_NUMBERED_LINE = re.compile(r"(?<!\S)1([.)]) .{1,99} 2\1 .*")
 _BARE_ITEM = re.compile(
     r"(?:[^ :,]++ ?){1,3}(?::|[-–—] ) ?[^§,]{0,12}[¤¶]"
 )  # `Leeds: 12`, with no bullet
@@ -70,6 +71,7 @@ def divide(text: str, expected: Expected) -> Parts:
         for t in tables
     ]
     prose = _FENCE.sub("", _TABLE_LINE.sub("", text) if tables else text)
+    prose = _NUMBERED_LINE.sub(lambda line: re.sub(r",? (?=\d\d?[.)] )", "\n", line[0]), prose)
     parts = Parts(tables, [], [], bool(past_limit) or len(prose) > MAX_PROSE_CHARS)
     listing, lead, last = None, "", list[Sentence]()
     for line in () if parts.is_cut else filter(str.strip, prose.split("\n")):

@@ -4,12 +4,14 @@ The most prominent mention of the right kind is taken, whatever its value. So a 
 only mentioned earns nothing.
 """
 
+import math
 import re
 from dataclasses import dataclass
 
 from gbench.score.plain.columns import Column, Number, Numbers
 from gbench.score.plain.expected import Cell, Expected, Shown
-from gbench.score.plain.roles import CLAUSE_END, NEGATION, Role, role_of
+from gbench.score.plain.flags import read_flag
+from gbench.score.plain.roles import CLAUSE_END, Role, role_of
 from gbench.score.plain.sentences import Mention, Sentence
 from gbench.score.plain.words import stems
 
@@ -24,13 +26,10 @@ _CLAUSE_END = re.compile(rf"{CLAUSE_END.pattern}| and ")
 _LABEL_END = re.compile(r"[,;()|§¤¶]|\band\b| [-–—] ")
 _STATED = re.compile(r"(?:\b(?:is|was|are|were)|[:=→])(?: the| about| approximately)? [\"“$€£]?$")
 _JOINED = re.compile(r"(?: \([^()]*\))?(?:, [§¶]+)*,? (?:and|&) [\"“]?[§¶]")
+_YEAR = re.compile(r"(?:19|20)\d\d\b")
+_REMARK = re.compile(r"\([^()]*\)")
 _TIE = re.compile(r"\b(?:tie[ds]?|jointly|both)\b")
 _MONEY = stems("revenue sales spend price cost amount salary value paid budget balance fee profit")
-_YES_OR_NO = re.compile(
-    r"(?:^\W*|[:—] |\b(?:so|answer is|back|returned),? )"
-    r"(?:(yes|yep|true|(?:we|it|they|s?he|there) (?:do|does|did|is|are|has|have))"
-    r"|(no|nope|false|not (?:quite|yet|really)))(?=\W*$|[,.!;]|: | ?[-–—(])"
-)
 
 
 @dataclass(eq=False)
@@ -45,25 +44,27 @@ class Said:
 
 
 def said_in(sentences: list[Sentence], expected: Expected, in_list: bool = False) -> list[Said]:
-    def echo(text: str) -> float:
-        """The share of the question that the text repeats."""
-        return len(stems(text) & expected.asked) / max(len(expected.asked), 3)
-
     found = []
-    for number, sentence in enumerate(sentences):
+    first = next((sentence for sentence in sentences if not sentence.is_item), None)
+    for sentence in sentences:
         masked = sentence.masked
-        shared = 1.5 * echo(sentence.text) + (number == 0) - 1.5 * sentence.is_item
+        shared = (
+            1.5 * expected.echo(sentence.text) + 1.5 * (sentence is first) - 1.5 * sentence.is_item
+        )
         shared -= 2 * bool(_NARRATION.match(masked))
         for mention in sentence.mentions:
             before, after = masked[: mention.start][-200:], masked[mention.end :][:200]
+            after = _REMARK.sub(lambda remark: " " * len(remark[0]), after)
             opening, closing = _CLAUSE_END.split(before)[-1], _CLAUSE_END.split(after)[0]
             clause = sentence.text[mention.start - len(opening) : mention.end + len(closing)]
             words = (
                 _LABEL_END.split(before)[-1].split()[-5:] + _LABEL_END.split(after)[0].split()[:2]
             )
             role = role_of(mention, sentence, expected, in_list)
-            weight = shared + 3 * echo(clause) + 3 * mention.is_bold - 3 * (role is Role.DETAIL)
-            weight += 1.5 * bool(_CONCLUSION.search(f"{opening} {closing}"))
+            weight = (
+                shared + 3 * expected.echo(clause) + 3 * mention.is_bold - 4 * (role is Role.DETAIL)
+            )
+            weight += 2 * bool(_CONCLUSION.search(f"{opening} {closing}"))
             weight += 0.5 * bool(_STATED.search(before)) + 2 * bool(re.search("[=≈] .?$", before))
             found.append(Said(mention, sentence, role, stems(" ".join(words)), weight))
     return found
@@ -74,7 +75,7 @@ def read_row(sentences: list[Sentence], expected: Expected) -> Shown:
     said, row = said_in(sentences, expected), {}
     for column in sorted(expected.columns, key=lambda column: column is not expected.key):
         if column.kind == "flag":
-            cell = _flag(sentences, column, expected)
+            cell = read_flag(sentences, column, expected)
         else:
             cell = choose(said, column, expected)
         if cell:
@@ -95,41 +96,57 @@ def choose(said: list[Said], column: Column, expected: Expected) -> Cell | None:
         return None
     alike = [other for other in expected.columns if other.kind == column.kind]
     own = column.stems.difference(*(other.stems for other in alike if other is not column))
-    open_to_it = 1 if column.kind != "text" and ranked[0].label & own else len(alike)
-    for each in ranked[:open_to_it]:
+    is_labelled = column.kind != "text" and ranked[0].label & own
+    for each in ranked[: 1 if is_labelled else len(alike)]:
         if rows := each.mention.rows_in(column):
-            rivals = [other for other in ranked if not _in_golden(other.mention, expected)]
-            is_close = len(alike) == 1 and rivals and weights[rivals[0]] > weights[each] - MARGIN
-            in_doubt = is_close or each.role is Role.HEDGE or _has_company(each, expected)
+            rivals = (weights[one] for one in ranked if not is_in_golden(one.mention, expected))
+            is_close = next(rivals, -math.inf) > weights[each] - MARGIN
+            in_doubt = (
+                each.role is Role.HEDGE
+                or (is_close and (len(alike) == 1 or column.kind == "text"))
+                or _has_company(each, expected)
+                or (not each.label & own and _is_out_of_turn(each, said, column, alike))
+            )
             return Cell(each.mention.text, None if in_doubt else rows)
     first = ranked[0].mention
     return Cell(first.text, None if first.kind == "date" and not first.value else frozenset())
 
 
+def _is_out_of_turn(own: Said, said: list[Said], column: Column, alike: list[Column]) -> bool:
+    """Values that look alike, and have no labels, must come in the golden's order."""
+    rows, before = own.mention.rows_in(column), said[: said.index(own)]
+    return any(
+        _look(each) == _look(own)
+        and rows & each.mention.rows_in(later)
+        and not each.mention.rows_in(column)
+        and not each.label & (later.stems - column.stems)
+        for later in alike[alike.index(column) + 1 :]
+        for each in before
+    )
+
+
+def _look(said: Said) -> tuple[object, ...]:
+    text = said.mention.text
+    if isinstance(n := said.mention.value, Number):
+        return n.is_money, n.is_percent, n.unit, "." in text, bool(_YEAR.fullmatch(text))
+    return (said.mention.kind,)
+
+
 def _may_be(said: Said, column: Column, expected: Expected) -> bool:
-    mention, masked = said.mention, said.sentence.masked
-    is_month = mention.kind == "date" and column.kind == "number" and "month" in column.stems
-    if mention.kind != column.kind and not is_month:
+    mention, masked, text = said.mention, said.sentence.masked, said.mention.text.lower()
+    if mention.kind != column.kind or expected.is_for_another(column, said.label):
         return False
     if mention.kind == "text":
-        return bool(mention.rows_in(column)) or not _in_golden(mention, expected)
-    text = mention.text.lower()
+        return bool(mention.rows_in(column)) or not is_in_golden(mention, expected)
     if text in expected.question:  # it may only repeat the question, as in "the top 5"
-        before = "".join(masked[: mention.start].split()[-1:])
-        after = "".join(re.findall(r"^ \w+", masked[mention.end :]))
-        repeated = [f"{before} {text}", f"{before}{text}"] * bool(before) + [text + after] * bool(
-            after
-        )
-        is_repeated = len(expected.columns) == 1 and any(w in expected.question for w in repeated)
+        before = re.findall(r"[^ ]+ ?$", masked[: mention.start][-20:])
+        after = re.findall(r"^ \w+", masked[mention.end :][:20])
+        phrases = [word + text for word in before] + [text + word for word in after]
+        is_repeated = len(expected.columns) == 1 and any(p in expected.question for p in phrases)
         if is_repeated or not mention.rows_in(column):
             return False
-    if re.fullmatch(r"(?:19|20)\d\d", text) and not any(map(_is_near_a_year, column.values[:9])):
-        return False
-    return not expected.is_for_another(column, said.label)
-
-
-def _is_near_a_year(value: str) -> bool:
-    return re.match(r"(?:19|20)\d\d\b", value) is not None
+    is_year, holds_years = bool(_YEAR.fullmatch(text)), any(map(_YEAR.match, column.values[:9]))
+    return is_year if holds_years and column.stems & {"year", "yr"} else holds_years or not is_year
 
 
 def _fit(said: Said, column: Column, expected: Expected) -> float:
@@ -151,7 +168,7 @@ def _fit(said: Said, column: Column, expected: Expected) -> float:
     return fit
 
 
-def _in_golden(mention: Mention, expected: Expected) -> bool:
+def is_in_golden(mention: Mention, expected: Expected) -> bool:
     return any(mention.rows_in(c) for c in expected.columns if c.kind == mention.kind)
 
 
@@ -164,7 +181,7 @@ def _has_company(said: Said, expected: Expected) -> bool:
     return said.mention.kind != "number" and any(
         a.kind == b.kind
         and _JOINED.match(masked, a.end)
-        and not (_in_golden(a, expected) and _in_golden(b, expected))
+        and not (is_in_golden(a, expected) and is_in_golden(b, expected))
         for a, b in zip(mentions[max(at - 1, 0) : at + 1], mentions[max(at, 1) :], strict=False)
     )
 
@@ -178,23 +195,8 @@ def _about(said: list[Said], key: Column, expected: Expected) -> list[Said]:
             opening = re.split(r"[,;] |\b(?:and|while|but) ", each.sentence.masked[: mention.start])
             if mention.rows_in(key):
                 is_ours = True
-            elif not opening[-1].strip() and not _in_golden(mention, expected):
+            elif not opening[-1].strip() and not is_in_golden(mention, expected):
                 is_ours = each.sentence.masked[mention.end :][:1] == ":" and last is not None
         kept += [each] if is_ours else []
         last = each
     return kept
-
-
-def _flag(sentences: list[Sentence], column: Column, expected: Expected) -> Cell | None:
-    """A yes or a no. Without either, a sentence that repeats the question, or denies it."""
-    found = [word for sentence in sentences for word in _YES_OR_NO.findall(sentence.masked)]
-    said = {bool(yes) for yes, _ in found}
-    asked = [word for word in map(stems, expected.question.split()) if word]
-    for sentence in () if said else sentences:
-        stated = iter(map(stems, sentence.text.split()))
-        if all(word in stated for word in asked):
-            said.add(len(NEGATION.findall(f"{sentence.masked} {expected.question}")) % 2 == 0)
-    if not said:
-        return None
-    word = "yes" if True in said else "no"
-    return Cell(word, column.rows_of(word) if len(said) == 1 else None)

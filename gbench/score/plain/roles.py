@@ -28,22 +28,24 @@ _COMPARED = re.compile(
 _ELSEWHERE = re.compile(
     r"\b(?:second(?!s)|third|2nd|3rd|runners?[- ]up|next|follow(?:ed|s)|closest|previous\w*"
     r"|prior|year (?:before|earlier|ago)|earlier|former\w*|used to|originally|if|unless|you might"
-    r"|for (?:comparison|reference|context)|by (?:comparison|contrast)|left out)\b"
+    r"|for (?:comparison|reference|context)|by (?:comparison|contrast)|left out"
+    r"|(?<!that )would be|took over|succeeded|replac\w+)\b"
 )
-_HEDGE = re.compile(
+HEDGE = re.compile(
     r"\b(?:either|might|may|could be|possibly|perhaps|maybe|probably|likely|guess\w*|somewhere"
     r"|not (?:sure|certain)|unsure|unclear|estimate|typically|depend\w+)\b|\?\s*$"
 )
 _BOUND = re.compile(
     r"(?:\bat (?:least|most)|\b(?:more|less|fewer) than|[<>≤≥](?! ?§)"
-    r"|\b(?:is|was|are|were|well|just|:) (?:over|under|above|below|up to)) ?[$€£]?$"
+    r"|\b(?:is|was|are|were|well|:) (?:over|under|above|below|up to)) ?[$€£]?$"
 )
 _OR = re.compile(r"(?: \w+)?,? \(?or (?:\w+ ){0,2}[$€£]?| ?/ ?(?=§)|[-–][$€£]?")
 _INTRODUCTION = re.compile(
     r"\W*(?:of|out of|across|among|in|for|from|with|based|between|after|\w+ing|as of|over|on)\b"
 )
 _MEASURED_OVER = re.compile(
-    r"(?:\b(?:across|out of|among|based on|over|from|for|in|of (?:the|all)|top|first|last|past|all"
+    r"(?:\b(?:across|out of|among|based on|over|from|for|by|(?:in|de)crease of|of (?:the|all)"
+    r"|top|first|last|past|all"
     r"|id|no\.|per|including)|¤ of)(?: the| all| your)? [$€£]?$|#$"
 )
 
@@ -59,7 +61,7 @@ def role_of(mention: Mention, sentence: Sentence, expected: Expected, in_list: b
     """In a list, "second" and "followed by" lead to the next item, and not away from the answer."""
     before, after = sentence.masked[: mention.start][-300:], sentence.masked[mention.end :][:300]
     opening, closing = CLAUSE_END.split(before)[-1], CLAUSE_END.split(after)[0]
-    in_brackets = before.count("(") > before.count(")")
+    in_brackets = sentence.in_brackets(mention)
     outside = before if in_brackets else re.sub(r"\([^()]*\)", "", before)
     scope = re.split(r";|\bbut\b|\bhowever\b", outside)[-1] + " " + closing
 
@@ -73,7 +75,7 @@ def role_of(mention: Mention, sentence: Sentence, expected: Expected, in_list: b
     if mention.kind == "text" and _DENIES.match(closing) and not asks_for_lack:
         return Role.CONTEXT
     is_bound = mention.kind == "number" and (_BOUND.search(before) or after.startswith("+"))
-    if is_bound or says(_HEDGE, scope) or _TAKEN_BACK.match(after) or _is_one_of(mention, sentence):
+    if is_bound or says(HEDGE, scope) or _TAKEN_BACK.match(after) or _is_one_of(mention, sentence):
         return Role.HEDGE
     if _COMPARED.search(opening) and not (in_list and mention.kind == "text"):
         return Role.CONTEXT

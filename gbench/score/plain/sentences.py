@@ -57,6 +57,9 @@ class Sentence:
     mentions: list[Mention] = field(default_factory=list)
     is_item: bool = False  # of a list, or a heading
 
+    def in_brackets(self, mention: Mention) -> bool:
+        return self.masked.rfind("(", 0, mention.start) > self.masked.rfind(")", 0, mention.start)
+
 
 def plain_line(line: str) -> tuple[str, list[range]]:
     """A line without its markup, and the places that were bold."""
@@ -107,6 +110,10 @@ def _golden_names(text: str, masked: str, expected: Expected) -> Iterator[Mentio
     found: list[tuple[int, int]] = []
     for at, word in enumerate(spelt):
         fitting = (n for n in expected.names.get(word, ()) if n == tuple(spelt[at : at + len(n)]))
+        if word not in expected.names and (word[:-1],) in expected.names.get(word[:-1], ()):
+            fitting = (
+                n for n in [(word,)] if word.endswith("s") and word not in expected.known_words
+            )
         if (not found or at > found[-1][1]) and (name := next(fitting, None)):
             is_filler = len(name) == 1 and word in FILLERS and not words[at][0].isupper()
             found += [] if is_filler else [(at, at + len(name) - 1)]
@@ -118,7 +125,8 @@ def _golden_names(text: str, masked: str, expected: Expected) -> Iterator[Mentio
         left, right = sorted((inner, outer))
         gap = text[words[left].end() : words[right].start()]
         is_name = _is_name(words[outer], text, expected) and not words[inner][0][0].islower()
-        return is_name and gap in (" ", "-", " & ", " And ")
+        is_code = gap in ("-", "_", ".", "@") and spelt[outer] != "based"
+        return is_code or (is_name and gap in (" ", " & ", " And "))
 
     for first, last in found:
         if not goes_on(first, first - 1) and not goes_on(last, last + 1):
@@ -132,7 +140,8 @@ def _dates(text: str, masked: str, expected: Expected) -> Iterator[Mention]:
 
 def _numbers(text: str, masked: str, expected: Expected) -> Iterator[Mention]:
     for figure in find_figures(masked) + find_spelt(masked):
-        if not re.match(r"(?:st|nd|rd|th)\b", masked[figure.end : figure.end + 3]):
+        is_code = re.fullmatch(r"[a-z]-", masked[max(figure.start - 2, 0) : figure.start])
+        if not is_code and not re.match(r"(?:st|nd|rd|th)\b", masked[figure.end :][:3]):
             yield Mention("number", figure.start, figure.end, Number(figure, masked))
 
 
@@ -152,7 +161,11 @@ def _is_name(word: re.Match[str], text: str, expected: Expected) -> bool:
     spelt = folded(word[0])
     # In a sentence of Latin letters, a word in a script without capitals is a name.
     is_foreign = word[0].isalpha() and not word[0][0].islower() and re.search("[a-z]{3} ", text)
-    if not (word[0][0].isupper() or is_foreign) or spelt in _NO_NAME:
+    if (
+        not (word[0][0].isupper() or is_foreign)
+        or spelt in _NO_NAME
+        or re.fullmatch("[a-z]", spelt)
+    ):
         return False
     before = text[max(word.start() - 3, 0) : word.start()].strip()
     if before[-1:] in ("", ".", "!", "?") and _OPENER.fullmatch(spelt):

@@ -8,6 +8,7 @@ from itertools import pairwise
 from gbench.score.answers.markdown import Table
 from gbench.score.answers.words import is_blank
 from gbench.score.plain.columns import Column
+from gbench.score.plain.dates import whole_date
 from gbench.score.plain.expected import Cell, Expected, Shown
 from gbench.score.plain.words import stems
 
@@ -17,11 +18,10 @@ _TOTAL = re.compile(r"(?:grand |sub|overall )?(?:totals?|overall|all\b[\w ]*|ave
 _RANK = re.compile(r"#|no\.?|rank|position|pos\.?")
 
 
-def layouts(table: Table, expected: Expected) -> Iterator[Table]:
-    """The table, and the others that it may stand for."""
-    yield table
+def other_layouts(table: Table, expected: Expected) -> Iterator[Table]:
+    """The tables that this one may stand for."""
     header, rows = table.header, table.rows
-    if not 1 < len(rows) <= MAX_TURNED_ROWS or len(header) < 2:
+    if len(rows) + len(expected.rows) < 3 or len(rows) > MAX_TURNED_ROWS or len(header) < 2:
         return
     first, *others = (list(line) for line in zip(header, *rows, strict=False))
     yield replace(table, header=first, rows=others)  # on its side, as `Measure | Value` is
@@ -91,7 +91,8 @@ def _places(
 def _is_of_kind(column: Column, cell: str, header: str) -> bool:
     if column.kind == "text":
         return any(map(str.isalpha, cell))
-    return column.rows_of(cell, header) is not None
+    is_other = column.kind == "number" and (re.match(r"[^\W\d]{4}", cell) or whole_date(cell))
+    return not is_other and column.rows_of(cell, header) is not None
 
 
 def _naming(header: str, column: Column, expected: Expected) -> float:

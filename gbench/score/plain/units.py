@@ -17,6 +17,7 @@ _KINDS = {
     },
     "length": {"cm": 10, "meter metre": 1_000, "km kilometer kilometre": 10**6, "mi mile": 1609344},
     "weight": {"g gram": 1_000, "kg kilogram": 10**6, "lb pound": 453_592, "tonne ton": 10**9},
+    "energy": {"wh": 1, "kwh": 10**3, "mwh": 10**6, "gwh": 10**9},
     "size": {"byte": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9},
     "money": {"cent": 1, "$ dollar usd": 100},
 }
@@ -46,7 +47,11 @@ def unit_in_name(name: str) -> Unit | None:
 
 
 def unit_asked(question: str) -> Unit | None:
-    words = [word for word in _ASKED.findall(question.lower()) if len(word) == 2 or word[-1] == "s"]
+    words = [
+        word
+        for word in _ASKED.findall(question.lower())
+        if word[-1] == "s" or not re.search("[aeiou]", word)
+    ]
     return next(filter(None, map(unit_of, words)), None)
 
 

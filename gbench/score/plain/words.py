@@ -11,7 +11,7 @@ _FILLERS = """
     me there here is are was were be been am has have had do does did can could will would should
     of in on at to for from by with without as per into over across among between about and or
     but so if then than not no yes all any each every both only just also what which who whom
-    whose when where why how many much give list show tell return find name please s t
+    whose when where why how many much give list show tell return find name please s t ever being
 """
 FILLERS = frozenset(_FILLERS.split())
 _SAME = {

@@ -1,0 +1,136 @@
+"""Several rows, from the items of a list or from an enumeration in a sentence."""
+
+import re
+from dataclasses import replace
+
+from gbench.score.plain.columns import Column
+from gbench.score.plain.expected import Cell, Expected, Shown
+from gbench.score.plain.prose import Said, choose, is_in_golden, said_in
+from gbench.score.plain.roles import Role
+from gbench.score.plain.sentences import MASKS, Sentence, split
+from gbench.score.plain.words import FILLERS
+
+_SEPARATOR = re.compile(
+    r"(?:[,;、] ?(?:and |then |while )?| (?:and|&|then|[<>→|]) |\.? followed (?:\w+ )?by "
+    r"|: (?=[^:]*$))(?![^()]*\))"
+)
+_CONCLUDING = re.compile(r"(?:, |— ?)(?:so|leaving|which leaves)\b")
+_LEFT_OUT = re.compile(
+    r"\b(?:exclud\w+|left out|just missed|narrowly|for reference|closest)\b"
+    r"|(?:\bnot|n't) (?:qualify|count|make|on the list)"
+)
+_OUT_OF_ORDER = re.compile(r"\b(?:behind|after(?! that)|trail\w+|no particular)\b")
+_ALSO = re.compile(r"\b(?:also|too|as well|finally|lastly|so (?:is|did|does|has)|the others?)\b")
+
+
+def read_item(sentences: list[Sentence], expected: Expected) -> Shown:
+    said = said_in(sentences, expected, in_list=True)
+    row = {}
+    for column in expected.columns:
+        if column.kind == "text":
+            cell = _name(said, column, expected)
+        elif column.kind == "flag":
+            words = re.findall(r"\b(?:yes|no|true|false)\b|[✅✓❌✗]", sentences[0].masked)
+            cell = Cell(words[0], column.rows_of(words[0])) if len(words) == 1 else None
+        else:
+            cell = choose(said, column, expected)
+        if cell:
+            row[column.name] = cell
+    text = " ".join(sentence.text for sentence in sentences).strip(" ,.;")
+    key = expected.key
+    if len(expected.columns) == 1 and (whole := key.rows_of(text)):
+        return {key.name: Cell(text, whole)}
+    return {key.name: Cell(text, frozenset())} | row
+
+
+def _name(said: list[Said], column: Column, expected: Expected) -> Cell | None:
+    """An item is about what it names first. Only a further column may stand in its brackets."""
+    names = [each for each in said if each.mention.kind == "text" and each.role < Role.CONTEXT]
+    if len(expected.columns) == 1:
+        names = [each for each in names if each.role is Role.CLAIM][:1]
+    found = [(each.mention.text, rows) for each in names if (rows := each.mention.rows_in(column))]
+    if not found:
+        return None
+    is_key = sum(other.kind == "text" for other in expected.columns) == 1
+    return Cell(found[0][0], found[0][1].union(*(rows for _, rows in found[1:] if not is_key)))
+
+
+def read_enumeration(sentences: list[Sentence], expected: Expected) -> list[Shown]:
+    """The rows that running text lists. There are none if its words give another order."""
+    key, rows = expected.key.name, list[Shown]()
+    # With no values or places to confirm it, a later sentence may name a row for any reason.
+    goes_on = len(expected.columns) > 1 or expected.golden.ordered
+    for whole in sentences:
+        parts = split(whole, _CONCLUDING)
+        sentence = next((part for part in reversed(parts) if _named(part, expected) > 1), whole)
+        is_more = _ALSO.search(sentence.masked) if rows else None
+        is_listing = _named(sentence, expected) and (goes_on or len(rows) < 2)
+        if _LEFT_OUT.search(sentence.masked) or not (is_listing or is_more):
+            continue
+        if expected.golden.ordered and _OUT_OF_ORDER.search(sentence.masked):
+            return []
+        said = said_in([sentence], expected, in_list=True)
+        denied = {each.mention.text for each in said if each.role >= Role.CONTEXT}
+        earlier = list(rows)
+        for row in (read_item(item, expected) for item in _items(sentence, expected)):
+            # A later sentence may fill in a row, or only remark on it.
+            same = [old for old in earlier if old[key].rows == row[key].rows]
+            if same and len(same) == len(row[key].rows or ()):
+                same[0].update(row | same[0])
+            elif not any(row[key].text.startswith(text) for text in denied):
+                rows.append(row)
+    return rows
+
+
+def _items(sentence: Sentence, expected: Expected) -> list[list[Sentence]]:
+    if "respectively" in sentence.masked:
+        return _paired(sentence, expected)
+    items: list[list[Sentence]] = []
+    for piece in split(sentence, _SEPARATOR):
+        if _named(piece, expected) or _is_another(piece, bool(items), expected):
+            items.append([piece])
+        elif items:
+            items[-1].append(piece)
+    return items
+
+
+def _paired(sentence: Sentence, expected: Expected) -> list[list[Sentence]]:
+    """In "A and B had 1 and 2 respectively", each name with its value."""
+    listed = [m for m in sentence.mentions if m.start < sentence.masked.index("respectively")]
+    keys = [m for m in listed if m.kind == expected.key.kind]
+    values = [m for m in listed if m.kind != expected.key.kind][-len(keys) :]
+    pairs = zip(keys, values, strict=False)
+    return [[replace(sentence, mentions=list(pair))] for pair in pairs]
+
+
+def _named(piece: Sentence, expected: Expected) -> int:
+    """How many of the golden's rows the words name."""
+    return sum(
+        m.kind == expected.key.kind and not piece.in_brackets(m) and bool(m.rows_in(expected.key))
+        for m in piece.mentions
+    )
+
+
+def _is_another(piece: Sentence, follows_one: bool, expected: Expected) -> bool:
+    """Whether a piece of an enumeration is an item, though it names no row of the golden."""
+    key, outside = expected.key, re.sub(r"\([^()]*\)", "", piece.masked)
+    words = re.findall(r"[§¤¶]+|[^\W\d]+", re.sub(r",? (?:and|then|while) *$", "", outside))
+    if not words or outside.rstrip().endswith(":"):
+        return False
+    others = [
+        each
+        for each in said_in([piece], expected, in_list=True)
+        if each.mention.kind == key.kind
+        and not piece.in_brackets(each.mention)
+        and not (key.kind == "text" and is_in_golden(each.mention, expected))
+    ]
+    if others:
+        introduces = not follows_one and re.match(r"\W*(?:in|for|from|based|of|\w+ing)\b", outside)
+        is_claimed = any(each.role is Role.CLAIM for each in others) and not introduces
+        return is_claimed or words[0][0] == MASKS[key.kind]
+    # Where the golden's names have no capitals, any bare word may be one more.
+    in_lower_case = key.kind == "text" and not key.values[0][:1].isupper()
+    is_bare = (
+        words[0].isalpha() and words[0] not in FILLERS and not words[0].endswith(("ing", "ly"))
+    )
+    return in_lower_case and follows_one and is_bare and len(words) <= 3
