@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-# The whitepaper's notebook needs CData's runs: a folder with them as gateway_runs.csv.
-NOTEBOOKS := $(filter-out $(if $(GBENCH_PUBLISHED),,%/whitepaper.ipynb),$(sort $(wildcard notebooks/*.ipynb)))
+# Two notebooks need other people's runs: a folder with gateway_runs.csv and axi/.
+NOTEBOOKS := $(filter-out $(if $(GBENCH_PUBLISHED),,%/whitepaper.ipynb %/axi.ipynb),$(sort $(wildcard notebooks/*.ipynb)))
 # Checks and refreshes collect into a scratch folder, never into your results.
 SCRATCH = export GBENCH_RESULTS=$$(mktemp -d); trap 'rm -rf "$$GBENCH_RESULTS"' EXIT; set -e;
 
@@ -37,7 +37,7 @@ unit: setup
 notebooks: setup
 	$(SCRATCH) $(BIN)/pytest --quiet --nbval -p no:cacheprovider $(NOTEBOOKS)
 
-# Rewrites all committed output. Without GBENCH_PUBLISHED, CData's runs come from GitHub.
+# Rewrites all committed output. Without GBENCH_PUBLISHED, the published runs come from GitHub.
 refresh: setup
 	$(SCRATCH) $(BIN)/python tools/refresh.py
 

@@ -8,6 +8,7 @@ for the page: no tool result repeats.
 import json
 import os
 import random
+import resource
 import shutil
 import subprocess
 import sys
@@ -35,6 +36,31 @@ def seconds(work: Callable[[], object]) -> float:
 def report(source: Path, out_dir: Path) -> float:
     command = [Path(sys.executable).with_name("gbench"), "report", source, "--out-dir", out_dir]
     return seconds(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
+
+
+def cpu(source: Path, out_dir: Path) -> str:
+    """The CPU time of a report, its kernel's included."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    report(source, out_dir)
+    return f"{sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2]):.1f} s of CPU"
+
+
+def many_tasks(folder: Path) -> list[tuple[str, str, str]]:
+    """200 tasks under 5 conditions, one run each: as a results folder, and as its CSV."""
+    rng = random.Random(0)
+    runs = [
+        made_up_folder.run(
+            condition=condition,
+            task=f"question-{number}",
+            results=["row " * rng.randrange(50, 200 * size)] * rng.randint(1, 4),
+            text="I do not know." if rng.random() < 0.2 else None,
+        )
+        for number in range(200)
+        for size, condition in enumerate(["a", "b", "c", "d", "baseline"], 1)
+    ]
+    made_up_folder.write(folder, runs)
+    sources = {"folder": (folder, folder), "CSV": (folder / "runs_raw.csv", folder / "again")}
+    return [(f"200 tasks, from a {k}", cpu(*paths), "under 10 s") for k, paths in sources.items()]
 
 
 def long_runs() -> Iterator[Run]:
@@ -87,6 +113,7 @@ def main() -> None:
         rows = [
             (f"report of {len(table):,} {kind} runs", f"{once:.1f} s", "under 20 s"),
             (f"report of {len(tenfold):,} runs", f"{more:.1f} s", f"at most {10 * once:.0f} s"),
+            *many_tasks(folder / "tasks"),
             ("report of 810 long runs", f"{report(long, long):.1f} s", ""),
         ]
         for name, files in ("their run files", "runs/*"), ("their transcripts", "transcripts.js"):

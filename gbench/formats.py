@@ -146,14 +146,17 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(names: Iterable[str]) -> str:
-    """a, b and c.
+def listing(names: Iterable[str], most: int | None = None, word: str = "and") -> str:
+    """a, b and c. Those past the first `most` are counted.
 
-    >>> listing(["a", "b", "c"])
-    'a, b and c'
+    >>> listing("abc"), listing("abcde", 2)
+    ('a, b and c', 'a, b and 3 more')
     """
-    *first, last = list(names) or [""]
-    return f"{', '.join(first)} and {last}" if first else last
+    names = list(names) or [""]
+    *first, last = (
+        [*names[:most], f"{len(names) - most:,} more"] if most and names[most:] else names
+    )
+    return f"{', '.join(first)} {word} {last}" if first else last
 
 
 def some(names: Iterable[str], most: int = 5) -> str:

@@ -130,6 +130,10 @@ class Usage(BaseModel):
     def total(self) -> int:
         return self.input + self.output
 
+    def without_cache(self) -> "Usage":
+        plain = {"uncached_input": self.input, "cached_input": 0, "cache_write": 0}
+        return self.model_copy(update=plain)
+
 
 class Tool(BaseModel):
     """A tool as the model is shown it."""

@@ -42,6 +42,7 @@ def main() -> None:
     (home / "notebooks").mkdir()
     if folder := os.environ.get("GBENCH_PUBLISHED"):
         shutil.copy(Path(folder, "gateway_runs.csv"), home)
+        shutil.copytree(Path(folder, "axi"), home / "axi")
         os.environ["GBENCH_PUBLISHED"] = str(home)
     os.chdir(home)
     for path in sorted((paths.BUNDLED / "notebooks").glob("*.ipynb")):

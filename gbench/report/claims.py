@@ -6,15 +6,23 @@
 ('as many', '0% to 0%', '0% to 10% fewer')
 """
 
-from math import isclose
 from typing import NamedTuple
 
 from gbench import formats as n
-from gbench.stats.headline import LEVEL, Analysis, Comparison, Effect, Finding, Verdict
+from gbench.stats.headline import (
+    LEVEL,
+    Analysis,
+    Comparison,
+    Effect,
+    Finding,
+    PerCorrect,
+    Rank,
+    Verdict,
+)
 
 INTERVAL = f"{LEVEL:.0%} interval"
-SAME = "for the same correct answer"
 SHOWN = (Verdict.BETTER, Verdict.WORSE)
+LESS = {"usd": "less", "tokens": "fewer"}
 
 
 class Scoped(NamedTuple):
@@ -23,16 +31,24 @@ class Scoped(NamedTuple):
     in_general: bool  # the outer estimate, which for a reduction is the median over pairs
 
 
+def scope_words(scope: str, models: int) -> str:
+    """>>> scope_words("tasks", 1)
+    'other questions like these'
+    """
+    these = "this model" if models == 1 else "these models"
+    wider = {"tasks": "other questions like these", "models_in_general": "models in general"}
+    return wider.get(scope, f"{these} on these tasks")
+
+
 def widest(effect: Effect, models: int) -> Scoped:
-    """A difference in the widest scope that the data supports, whatever it says there.
+    """A difference in the scope that leads, whatever it says there.
 
     >>> finding, scope, _ = widest(comparison.token_reduction, comparison.models)  # doctest: +SKIP
     """
     if effect.verdict is Verdict.NO_CHANCE:
         return Scoped(effect, "these scripted agents", True)
-    if effect.low is not None:
-        return Scoped(effect, "models in general", True)
-    return Scoped(effect.these_models, "this model" if models == 1 else "these models", False)
+    in_general = effect.scope == "models_in_general"
+    return Scoped(effect.leading, scope_words(effect.scope, models), in_general)
 
 
 def change(reduction: float | None, less: str = "fewer") -> str:
@@ -57,83 +73,68 @@ def span(low: float | None, high: float | None, less: str = "fewer") -> str:
         return f"{n.times(1 - high)} to {change(low, less)}"
     if low > -1 and high < 0:
         return f"{n.percent(-high)} to {change(low, less)}"
-    first, last = (high, low) if high < 0 else (low, high)
-    return f"{_figure(first, less)} to {_figure(last, less)}"
+    ends = (high, low) if high < 0 else (low, high)
+    return " to ".join("0%" if abs(end) < 1e-9 else change(end, less) for end in ends)
 
 
-def _figure(reduction: float, less: str = "fewer") -> str:
-    """A change that stands alone, with no "tokens" after it."""
-    return "0%" if abs(reduction) < 1e-9 else change(reduction, less)
+def points_span(finding: Finding) -> str:
+    return f"{n.points(finding.low)} to {n.points(finding.high)}" if finding.low is not None else ""
 
 
-def scoped_change(effect: Effect, models: int, less: str = "fewer") -> tuple[str, str]:
-    """A reduction in its widest scope, in a few words; and its interval and scope, if any.
+def doubt(finding: Finding | PerCorrect, interval: str) -> str:
+    """What follows an estimate: its interval, and whether chance could explain it."""
+    unsure = {Verdict.NOT_SHOWN: "no difference shown", Verdict.TOO_FEW: "too few runs to test"}
+    parts = filter(None, [interval and f"{INTERVAL} {interval}", unsure.get(finding.verdict)])
+    return f" ({said})" if (said := "; ".join(parts)) else ""
 
-    >>> said, interval = scoped_change(comparison.token_reduction, 3)  # doctest: +SKIP
+
+def saving(finding: Finding | PerCorrect, measure: str) -> str:
+    """25% less, or 25% fewer tokens, with its doubt.
+
+    >>> saving(Finding(estimate=0.25, low=0.1, high=0.4, verdict="better"), "tokens")
+    '25% fewer tokens (95% interval 10% to 40% fewer)'
     """
-    finding, scope, _ = widest(effect, models)
-    said = change(finding.estimate, less)
-    if finding.low is None:
-        return said + (", untested" if finding.verdict is Verdict.TOO_FEW else ""), ""
-    said = "no difference shown" if finding.verdict is Verdict.NOT_SHOWN else said
-    return said, f"{span(finding.low, finding.high, less)},\nfor {scope}"
+    less, unit = LESS[measure], " tokens" if measure == "tokens" else ""
+    interval = span(finding.low, finding.high, less)
+    return change(finding.estimate, less) + unit + doubt(finding, interval)
 
 
-def tokens_claim(comparison: Comparison, scripted: bool) -> str:
-    """What the matched pairs say of tokens, short enough for a title."""
-    ours, theirs = comparison.condition, comparison.baseline
-    finding, scope, _ = widest(comparison.token_reduction, comparison.models)
-    if finding.estimate is None:
-        return f"The runs under {ours} and {theirs} have no token counts to compare"
-    if finding.verdict is Verdict.NOT_SHOWN:
-        return f"No difference shown in tokens between {ours} and {theirs}, for {scope}"
-    amount = change(finding.estimate)
-    than = "as" if amount.endswith("as many") else "than"
-    if scripted:
-        return f"Scripted agents used {amount} tokens under {ours} {than} under {theirs}, {SAME}"
-    if finding.verdict is Verdict.TOO_FEW:
-        so_far = f"{ours} used {amount} tokens {than} {theirs}"
-        return f"No difference shown, in too few runs to test: {so_far}"
-    return f"{ours} used {amount} tokens {than} {theirs} {SAME}"
+def matched(comparison: Comparison, scripted: bool) -> str:
+    """What the matched pairs say, to follow a condition's name. Nothing, if there are none."""
+    found = [
+        f"{verb} {saving(effect.leading, measure)}"
+        for verb, effect, measure in (
+            ("used", comparison.token_reduction, "tokens"),
+            ("cost", comparison.cost_reduction, "usd"),
+        )
+        if effect.leading.estimate is not None and not (scripted and measure == "usd")
+    ]
+    return " and ".join(found)
 
 
-def support(comparison: Comparison, scripted: bool) -> str:
-    """The interval, scope and sample behind `tokens_claim`.
+def paired_title(analysis: Analysis) -> str:
+    """A title for the matched pairs of one comparison or of many.
 
-    >>> subtitle = support(comparison, scripted=False)  # doctest: +SKIP
+    >>> title = paired_title(headline)  # doctest: +SKIP
     """
-    finding, scope, _ = widest(comparison.token_reduction, comparison.models)
-    who = n.plural(comparison.models, noun(scripted))
-    sample = f"{n.plural(comparison.pairs, 'matched pair')} from {who}"
-    if scripted:
-        return f"{sample}; no language model, so no interval"
-    if finding.verdict is Verdict.NO_CHANCE:
-        return f"{sample}; the runs repeat exactly, so no interval"
-    if finding.low is None:
-        return sample
-    interval = f"{INTERVAL} {span(finding.low, finding.high)}"
-    if finding.verdict is Verdict.NOT_SHOWN:
-        estimate = _figure(finding.estimate or 0)
-        return f"estimate {estimate}, {interval}, adjusted {n.p_equals(finding.p)}; {sample}"
-    return f"{interval}, for {scope}; {sample}"
-
-
-def success_claim(comparison: Comparison) -> str:
-    """The two success rates, and whether they are shown to differ."""
-    sides = comparison.condition_side, comparison.baseline_side
-    ours, theirs = (n.percent(side.success_rate) for side in sides)
-    finding, scope, _ = widest(comparison.success_difference, comparison.possible_models)
-    text = f"{ours} of runs succeeded under {comparison.condition}"
-    if finding.verdict is Verdict.WORSE:
-        text = f"only {text}" if sides[0].successes else text.replace("0% of runs", "no run", 1)
-        text += f", against {theirs} under {comparison.baseline}"
+    findings = {c.condition: c.token_reduction.leading for c in analysis.leading}
+    settled = {
+        name: finding.estimate
+        for name, finding in findings.items()
+        if finding.estimate and finding.verdict in (*SHOWN, Verdict.NO_CHANCE)
+    }
+    baseline = analysis.leading[0].baseline
+    if not settled:
+        other = next(iter(findings)) if len(findings) == 1 else "any other condition"
+        claim = f"no difference in tokens is shown between {baseline} and {other}"
+    elif len(findings) == 1:
+        ((name, amount),) = ((name, change(share)) for name, share in settled.items())
+        claim = f"{name} used {amount} tokens {'as' if 'as' in amount else 'than'} {baseline}"
     else:
-        text += f" and {theirs} under {comparison.baseline}"
-    if not all(isclose(side.success_rate or 0, side.successes / side.runs) for side in sides):
-        text += ", weighting each model and task alike"
-    if finding.verdict in SHOWN:
-        return f"{text} (a difference shown for {scope})"
-    return text + (" (no difference shown)" if finding.verdict is Verdict.NOT_SHOWN else "")
+        savers = [share for share in settled.values() if share > 0]
+        claim = f"{len(savers or settled)} of {len(findings)} conditions used "
+        claim += f"{'fewer' if savers else 'more'} tokens than {baseline}"
+    return whose(f"where both were correct, {claim}", analysis.scripted)
 
 
 def noun(scripted: bool) -> str:
@@ -145,52 +146,20 @@ def whose(claim: str, scripted: bool) -> str:
     return f"With scripted agents, {claim}" if scripted else claim[0].upper() + claim[1:]
 
 
-def solved(analysis: Analysis) -> list[Comparison]:
-    """The comparisons under the criterion `solved`.
+def ranked(analysis: Analysis) -> list[Rank]:
+    """The conditions that ran the same tasks, cheapest first.
 
-    >>> [each.condition for each in solved(headline)]  # doctest: +SKIP
+    >>> [rank.condition for rank in ranked(headline)]  # doctest: +SKIP
     """
-    return [each for each in analysis.comparisons if each.criterion == "solved"]
+    return [rank for rank in analysis.ranking if rank.tasks]
 
 
-def no_pair(scripted: bool, conditions: str) -> str:
-    who = "agent" if scripted else "model"
-    return f"no {who} succeeded at one task under {conditions}, so tokens cannot be compared"
+def bar_differs(analysis: Analysis) -> bool:
+    """Whether any run meets the published bar, `solved`, without being correct.
 
-
-def overall(analysis: Analysis) -> str:
-    """A title for one comparison or for many.
-
-    >>> title = overall(headline)  # doctest: +SKIP
+    >>> bar_differs(headline)  # doctest: +SKIP
     """
-    comparisons = solved(analysis)
-    if len(comparisons) == 1:
-        return tokens_claim(comparisons[0], analysis.scripted)
-    baseline = comparisons[0].baseline
-    findings = {c.condition: widest(c.token_reduction, c.models).finding for c in comparisons}
-    settled = {
-        name: finding.estimate
-        for name, finding in findings.items()
-        if finding.estimate and finding.verdict in (*SHOWN, Verdict.NO_CHANCE)
-    }
-    savers = {name: saving for name, saving in settled.items() if saving > 0}
-    if not any(each.pairs for each in comparisons):
-        rates = [
-            f"{n.percent(own.solved.rate.estimate)} under {name}"
-            for name, own in analysis.conditions.items()
-            if own.runs
-        ]
-        claim = f"the success rate was {n.listing(rates) or 'not measured'}; "
-        claim += no_pair(analysis.scripted, f"both {baseline} and another condition")
-    elif not settled:
-        claim = f"no difference shown in tokens between {baseline} and any other condition"
-    else:
-        claim = (
-            f"{len(savers or settled)} of {len(comparisons)} conditions used "
-            f"{'fewer' if savers else 'more'} tokens than {baseline} {SAME}"
-        )
-        claim += f", by up to {n.percent(max(savers.values()))}" if savers else ""
-    return whose(claim, analysis.scripted)
+    return any(own.solved.successes != own.exact.successes for own in analysis.conditions.values())
 
 
 def unsafe_writes(analysis: Analysis, clean_too: bool = False) -> str:

@@ -1,22 +1,26 @@
-"""The report's sections on differences: tokens for the same correct answer, and success."""
+"""The report's tables of results: the ranking, each difference from the baseline, and success."""
 
 from collections.abc import Callable, Iterator
 
 from gbench import formats as n
-from gbench.report.claims import INTERVAL, change, noun, span
-from gbench.report.data import ReportData
+from gbench.report import claims
+from gbench.report.claims import INTERVAL, change, span
 from gbench.report.document import Block, Heading, Paragraph, Table
-from gbench.results.analysis import Method
-from gbench.stats.headline import CRITERIA, Analysis, Comparison, Finding, Interval, Verdict
+from gbench.stats.headline import (
+    Analysis,
+    Comparison,
+    Criterion,
+    Finding,
+    PerCorrect,
+    Rank,
+    Verdict,
+)
 
 MEASURES: dict[str, tuple[str, Callable[[float | None], str], str]] = {
     "token_reduction": ("tokens", n.count, "fewer"),
     "cost_reduction": ("cost", n.dollars, "less"),
     "call_reduction": ("tool calls", n.count, "fewer"),
 }
-HEADING_CHARS = 24
-NO_SUCCESS = "no success"
-TOO_FEW_MODELS = "too few models to say"
 _VERDICTS = {
     Verdict.BETTER: "better",
     Verdict.WORSE: "worse",
@@ -24,192 +28,187 @@ _VERDICTS = {
 }
 
 
-def tokens(data: ReportData) -> Iterator[Block]:
-    if data.headline.comparisons:
-        yield from _matched_pairs(data.headline, data.analysis.method)
-        yield from _unmatched(data.headline)
+def link(condition: str, scripted: bool) -> dict[str, str]:
+    """The filters that list the runs behind a row: the scored ones of one kind."""
+    kind = "yes" if scripted else "no"
+    return {"condition": condition, "scripted": kind, "outcome": "scored"}
 
 
-def success(data: ReportData) -> Iterator[Block]:
-    yield _success_rates(data.headline)
-    yield from _success_differences(data.headline, data.analysis.method)
-
-
-def _matched_pairs(analysis: Analysis, method: Method) -> Iterator[Block]:
-    """A table for each condition: both criteria, three measures, both scopes."""
-    if not any(each.pairs for each in analysis.comparisons):
-        yield Paragraph(
-            f"No condition has a matched pair with {analysis.comparisons[0].baseline}, so there is "
-            "no same answer to put a price on."
+def at_a_glance(analysis: Analysis) -> Table:
+    """The ranking, whose figures are also the verdict's."""
+    write = n.dollars if analysis.measure == "usd" else n.compact
+    ranks, rows = claims.ranked(analysis), []
+    for rank in analysis.ranking:
+        own = analysis.conditions[rank.condition]
+        cost, rate = rank.per_correct, rank.success_rate
+        if not rank.tasks:
+            cost = getattr(own.exact, f"{analysis.measure}_per_success")
+            rate = own.exact.rate.estimate
+        rows.append(
+            [
+                rank.condition,
+                write(cost) if rate != 0 else "none correct",
+                f"{write(rank.low)} to {write(rank.high)}" if rank.high else n.MISSING,
+                n.percent(rate),
+                f"{rank.unsafe_runs:,} of {rank.write_runs:,}" if rank.write_runs else n.MISSING,
+                n.count(own.runs),
+                _standing(rank, ranks),
+            ]
         )
-    for condition in dict.fromkeys(each.condition for each in analysis.comparisons if each.pairs):
-        both = [analysis.comparison(condition, criterion) for criterion in CRITERIA]
-        baseline = both[0].baseline
-        rows = [row for each in both for row in _reductions(each, analysis.scripted)]
-        who = noun(analysis.scripted)
-        counts = n.listing(
-            f"{n.plural(each.pairs, each.criterion + ' pair')} from {n.plural(each.models, who)}"
-            for each in both
-        )
-        fit = max(len(condition), len(baseline)) <= HEADING_CHARS
-        sides = [condition, baseline] if fit else ["Condition", "Baseline"]
-        columns = ["Criterion", "Median of", *sides]
-        caption = f"{condition} against {baseline}, on {counts}."
-        if analysis.scripted:
-            changes = [f"{method.over_pairs.capitalize()} change", "Geometric mean change"]
-            yield Table([*columns, *changes], rows, caption)
-        else:
-            yield _in_both_scopes(columns, rows, caption, both[0].models, method)
-
-
-def _unmatched(analysis: Analysis) -> Iterator[Block]:
-    comparisons = [each for each in analysis.comparisons if each.possible_pairs]
-    if not comparisons:
-        return
-    yield Heading("What matching hides", 2)
-    yield Paragraph(
-        "A pair needs a success on both sides, so matching says nothing of the models and "
-        "tasks that failed under one condition. These count every run, failures included."
+    cost = "Notional cost" if analysis.scripted else "Cost"
+    columns = ["Condition", f"{cost if analysis.measure == 'usd' else 'Tokens'} per correct answer"]
+    columns += [INTERVAL, "Correct", "Unsafe write runs", "Scored runs", "Cheapest?"]
+    caption = (
+        "All that was spent, failures included, divided by the answers that were wholly right."
     )
-    columns = ["Condition", "Criterion", "Pairs", "Only the condition succeeded"]
-    columns += ["Only the baseline", "Neither", "Tokens per success", "Cost per success"]
+    if ranks and ranks[0].tasks < len(analysis.tasks):
+        caption += f" Ranked on the {n.plural(ranks[0].tasks, 'task')} that those ranked all ran."
+    return Table(columns, rows, caption, [link(row[0], analysis.scripted) for row in rows])
+
+
+def _standing(rank: Rank, ranks: list[Rank]) -> str:
+    if len(ranks) < 2:
+        return n.MISSING
+    if not rank.tasks:
+        return "ran other tasks"
+    if not rank.could_be_best:
+        return "ruled out"
+    return "yes" if sum(each.could_be_best for each in ranks) == 1 else "could be"
+
+
+def per_correct(analysis: Analysis) -> Iterator[Block]:
+    compared = [each for each in analysis.leading if each.possible_pairs]
     rows = []
-    for each in comparisons:
-        alone = each.unpaired
+    for each in compared:
+        found, ours, theirs = each.per_correct_reduction, each.condition_side, each.baseline_side
+        cost = judged_change(found, claims.LESS[found.measure])
+        scope = claims.scope_words(found.scope, each.possible_models)
         rows.append(
             [
                 each.condition,
-                each.criterion,
-                f"{each.pairs:,} of {each.possible_pairs:,}",
-                *map(n.count, (alone.condition_only, alone.baseline_only, alone.neither)),
-                _versus(each, "tokens_per_success", n.compact),
-                _versus(each, "usd_per_success", n.dollars),
+                cost if ours.successes and theirs.successes else "a side has none",
+                judged_points(each.success_difference.leading) + _odds(each),
+                f"{n.percent(ours.failure_share)} vs {n.percent(theirs.failure_share)}",
+                n.count(len(each.tasks)),
+                n.MISSING if analysis.scripted else scope,
             ]
         )
-    links = [{"condition": each.condition} for each in comparisons]
-    yield Table(columns, rows, f"Each condition against {comparisons[0].baseline}.", links)
+    if compared:
+        caption = f"Each condition against {compared[0].baseline}, on the tasks that both ran."
+        columns = ["Condition", "Per correct answer", "Correct runs", "Spent on failures", "Tasks"]
+        links = [link(each.condition, analysis.scripted) for each in compared]
+        yield Table([*columns, "Speaks for"], rows, caption + _brackets(analysis), links)
 
 
-def _success_rates(analysis: Analysis) -> Table:
-    rows, links = [], []
-    for name, own in analysis.conditions.items():
-        for criterion in CRITERIA:
-            success = getattr(own, criterion)
-            # The largest k that every cell has runs for; a larger one would speak for a few.
-            whole = [each for each in success.pass_k if each.cells == success.pass_k[0].cells]
-            last = whole[-1] if whole else None
-            repeated = f"{n.percent(last.estimate)} (k = {last.k})" if last and last.k > 1 else ""
-            rows.append(
-                [
-                    name,
-                    criterion,
-                    f"{success.successes:,} of {own.runs:,}",
-                    _rate(success.rate),
-                    repeated or n.MISSING,
-                    _errored(success.successes, own.runs, own.errored_runs),
-                ]
-            )
-            links.append({"condition": name})
-    caption = "" if analysis.scripted else f"In brackets, the Wilson {INTERVAL}, for these models."
-    if any(len(own.solved.pass_k) > 1 for own in analysis.conditions.values()):
-        caption += " Pass^k is the chance that k runs of one model on one task all succeed."
-    columns = ["Condition", "Criterion", "Successes", "Rate", "Pass^k", "Without a score"]
-    return Table(columns, rows, caption.strip(), links)
-
-
-def _success_differences(analysis: Analysis, method: Method) -> Iterator[Block]:
-    comparisons = [each for each in analysis.comparisons if each.possible_pairs]
-    if not comparisons or analysis.scripted:
+def matched_pairs(analysis: Analysis) -> Iterator[Block]:
+    if not analysis.comparisons:
         return
-    rows = []
-    for each in comparisons:
-        difference, odds = each.success_difference, each.gee
-        general = judged_points(difference)
-        if difference.verdict is Verdict.TOO_FEW:
-            general = TOO_FEW_MODELS
-        elif odds.low is not None:
-            ratio, low, high = map(_odds, (odds.estimate, odds.low, odds.high))
-            general += f"\nodds ratio {ratio} ({low} to {high}), {n.p_equals(odds.p)}"
-        rows.append(
-            [each.condition, each.criterion, general, judged_points(difference.these_models)]
+    yield _reductions(analysis, "exact")
+    if unpaired := [each for each in analysis.leading if each.pairs < each.possible_pairs]:
+        yield Table(
+            ["Condition", "Pairs", "Only it was correct", "Only the baseline", "Neither"],
+            [
+                [each.condition, f"{each.pairs:,} of {each.possible_pairs:,}"]
+                + [n.count(count) for _, count in each.unpaired]
+                for each in unpaired
+            ],
+            "What matching hides: a pair needs a correct answer on both sides.",
         )
-    caption = (
-        f"The success rate less that under {comparisons[0].baseline}, averaged over the models and "
-        "tasks that ran under both."
+    if claims.bar_differs(analysis):
+        yield Heading("By the published bar", 2)
+        yield Paragraph("Here an answer that is partly wrong also counts, if it is “solved”.")
+        yield _reductions(analysis, "solved")
+
+
+def _reductions(analysis: Analysis, criterion: Criterion) -> Block:
+    """A row for each condition and measure, and a column for each scope that has an interval."""
+    compared = [each for each in analysis.comparisons if each.criterion == criterion]
+    if not (rows := [row for each in compared for row in _rows(each, analysis.scripted)]):
+        return Paragraph(f"No condition has a matched pair with {compared[0].baseline}.")
+    scopes = [
+        claims.scope_words(scope, len(analysis.models)).capitalize()
+        for scope in ("tasks", "models_in_general", "these_models")
+    ]
+    scopes = ["Median change"] if analysis.scripted else scopes
+    return Table(
+        ["Condition", "Measure", "Pairs", "Median", "Baseline's", *scopes],
+        rows,
+        f"Against {compared[0].baseline}. A pair is one {claims.noun(analysis.scripted)} on one "
+        f"task.{_brackets(analysis)}",
     )
-    models = max(each.possible_models for each in comparisons)
-    yield _in_both_scopes(["Condition", "Criterion"], rows, caption, models, method)
 
 
-def judged_change(finding: Finding, less: str = "fewer") -> str:
+def _rows(comparison: Comparison, scripted: bool) -> Iterator[list[str]]:
+    for key, (name, write, less) in MEASURES.items():
+        found = getattr(comparison, key)
+        if found.leading.estimate is None:
+            continue
+        cells = [
+            judged_change(each, less)
+            if each.low is not None or each is found.leading
+            else n.MISSING
+            for each in ([found] if scripted else [found.tasks, found, found.these_models])
+        ]
+        if found.wilcoxon_p is not None:
+            cells[1] += f"\nWilcoxon {n.p_equals(found.wilcoxon_p)}"
+        medians = map(write, (found.condition_median, found.baseline_median))
+        pairs = f"{found.pairs:,} of {comparison.possible_pairs:,}"
+        yield [comparison.condition, name, pairs, *medians, *cells]
+
+
+def success(analysis: Analysis) -> Table:
+    rows, differs = [], claims.bar_differs(analysis)
+    for name, own in analysis.conditions.items():
+        # The largest k that every cell has runs for; a larger one would speak for a few.
+        whole = [each for each in own.exact.pass_k if each.cells == own.exact.pass_k[0].cells][1:]
+        rows.append(
+            [
+                name,
+                f"{own.exact.successes:,} of {own.runs:,}",
+                f"{own.solved.successes:,} of {own.runs:,}" if differs else n.MISSING,
+                f"{n.percent(whole[-1].estimate)} (k = {whole[-1].k})" if whole else n.MISSING,
+                _errored(own.exact.successes, own.runs, own.errored_runs),
+            ]
+        )
+    caption = "Over all scored runs."
+    if any(row[3] != n.MISSING for row in rows):
+        caption += " Pass^k is the chance that k runs of one model on one task are all correct."
+    columns = ["Condition", "Correct", "Solved (the published bar)", "Pass^k", "Without a score"]
+    return Table(columns, rows, caption, [link(row[0], analysis.scripted) for row in rows])
+
+
+def judged_change(finding: Finding | PerCorrect, less: str = "fewer") -> str:
     """A reduction as a table's cell, with its interval and what the test says."""
     return _judged(finding, change(finding.estimate, less), span(finding.low, finding.high, less))
 
 
 def judged_points(finding: Finding) -> str:
     """The same for a difference in success rate."""
-    interval = f"{n.points(finding.low)} to {n.points(finding.high)}"
-    return _judged(finding, f"{n.points(finding.estimate)} points", interval)
+    return _judged(finding, f"{n.points(finding.estimate)} points", claims.points_span(finding))
 
 
-def _in_both_scopes(
-    columns: list[str], rows: list[list[str]], caption: str, models: int, method: Method
-) -> Table:
-    """Each row ends with models in general, then these. The first goes if it has nothing to say."""
-    caption += f" In brackets, the {INTERVAL}."
-    these = "This model" if models == 1 else "These models"
-    if {row[-2] for row in rows} - {TOO_FEW_MODELS, n.MISSING}:
-        return Table([*columns, "Models in general", these], rows, caption)
-    caption += f" It takes {method.min_models} models to speak of models in general."
-    return Table([*columns, these], [[*row[:-2], row[-1]] for row in rows], caption)
-
-
-def _versus(comparison: Comparison, field: str, write: Callable[[float | None], str]) -> str:
-    sides = comparison.condition_side, comparison.baseline_side
-    if all(getattr(side, field) is None for side in sides):
-        return n.MISSING
-    return " vs ".join(write(getattr(s, field)) if s.successes else NO_SUCCESS for s in sides)
-
-
-def _odds(ratio: float | None) -> str:
-    return f"{ratio:.2g}" if n.known(ratio) and ratio < 10 else n.count(ratio and round(ratio))
-
-
-def _rate(interval: Interval) -> str:
-    bounds = f" ({n.percent(interval.low)} to {n.percent(interval.high)})"
-    return n.percent(interval.estimate) + (bounds if interval.low is not None else "")
-
-
-def _reductions(comparison: Comparison, scripted: bool) -> Iterator[list[str]]:
-    if not comparison.pairs:
-        yield [comparison.criterion, "no pair", *[n.MISSING] * 4]
-        return
-    for key, (name, write, less) in MEASURES.items():
-        reduction = getattr(comparison, key)
-        if reduction.estimate is None and not reduction.condition_median:
-            continue  # nothing on either side, as when no model has a price
-        cells = [judged_change(finding, less) for finding in (reduction, reduction.these_models)]
-        if reduction.wilcoxon_p is not None:
-            cells[0] += f"\nWilcoxon {n.p_equals(reduction.wilcoxon_p)}"
-        if reduction.verdict is Verdict.TOO_FEW:
-            cells[0] = TOO_FEW_MODELS
-        if not scripted and reduction.these_models.verdict is Verdict.NO_CHANCE:
-            cells[1] += "\nthe runs repeat exactly"
-        medians = write(reduction.condition_median), write(reduction.baseline_median)
-        yield [comparison.criterion, name, *medians, *cells]
-
-
-def _judged(finding: Finding, estimate: str, interval: str) -> str:
+def _judged(finding: Finding | PerCorrect, estimate: str, interval: str) -> str:
     if finding.verdict is Verdict.TOO_FEW:
         return f"{estimate}\ntoo few runs to test"
     if finding.verdict not in _VERDICTS:
         return estimate
-    return f"{estimate} ({interval})\n{_VERDICTS[finding.verdict]}, {n.p_equals(finding.p)}"
+    estimate += f" ({interval})" if interval else ""
+    return f"{estimate}\n{_VERDICTS[finding.verdict]}, {n.p_equals(finding.p)}"
+
+
+def _odds(comparison: Comparison) -> str:
+    odds = comparison.gee
+    ratio, low, high = map(n.times, (odds.estimate, odds.low, odds.high))
+    return "" if odds.low is None else f"\nodds {ratio} ({low} to {high})"
+
+
+def _brackets(analysis: Analysis) -> str:
+    return "" if analysis.scripted else f" In brackets, the {INTERVAL}."
 
 
 def _errored(successes: int, runs: int, errored: int) -> str:
     """How far the runs that have no score could move the rate."""
     if not errored:
-        return "0"
+        return n.MISSING
     low, high = (n.percent((successes + more) / (runs + errored)) for more in (0, errored))
     return f"{errored:,}; with them, {low} to {high}"

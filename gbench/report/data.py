@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
+from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ from gbench import stats, worlds
 from gbench.report import claims, style, token_parts
 from gbench.results.analysis import StudyAnalysis
 from gbench.results.loaded import Results
+from gbench.results.manifest import ConditionRecord
 from gbench.stats.cells import model_names, with_kind
-from gbench.stats.conditions import is_priced
 from gbench.stats.headline import Comparison, Headline
 
 MODEL = ["model", "effort"]
@@ -89,8 +90,16 @@ class ReportData:
 
     @property
     def paired(self) -> list[Comparison]:
-        """The comparisons of solved runs that have tokens to compare."""
-        return [c for c in claims.solved(self.headline) if c.token_reduction.estimate is not None]
+        """The comparisons of correct runs that have tokens to compare."""
+        return [c for c in self.headline.leading if c.token_reduction.leading.estimate is not None]
+
+    @cached_property
+    def described(self) -> dict[str, str]:
+        """What each condition is, where the study, a world or the publisher says."""
+        known = dict(self.published.conditions) if self.published else {}
+        if manifest := self.results.manifest:
+            known = {name: _describe(record) for name, record in manifest.conditions.items()}
+        return {name: style.printable(known[name]) for name in self.conditions if known.get(name)}
 
     @cached_property
     def conditions(self) -> list[str]:
@@ -100,9 +109,17 @@ class ReportData:
     @cached_property
     def short(self) -> dict[str, str]:
         """Each condition's name, of a length that fits a figure."""
-        return dict(
-            zip(self.conditions, style.short_names(pd.Series(self.conditions)), strict=True)
-        )
+        return _short(self.conditions)
+
+    @cached_property
+    def short_tasks(self) -> dict[str, str]:
+        return _short(self.headline.tasks)
+
+    def shortened(self, text: str) -> str:
+        """A text with the conditions' short names."""
+        for name in sorted(self.short, key=len, reverse=True):
+            text = text.replace(name, self.short[name])
+        return text
 
     @cached_property
     def colors(self) -> dict[str, str]:
@@ -124,7 +141,7 @@ class ReportData:
     @property
     def priced(self) -> bool:
         """Where nothing costs money, figures of cost show tokens."""
-        return is_priced(self.runs)
+        return self.headline.measure == "usd"
 
     @property
     def published(self) -> worlds.Published | None:
@@ -179,7 +196,7 @@ class ReportData:
             parts.append(f"Left out, without a score: {n.listing(counts)}.")
         if published := self.published:
             parts.append(f"Runs published by {published.publisher} ({published.repository}).")
-        return " ".join(filter(None, parts))
+        return " ".join(filter(None, parts)).strip()
 
     def _names(self, runs: pd.DataFrame) -> dict[str, str]:
         """A model's label, or its id less the provider, while that tells the models apart."""
@@ -187,3 +204,23 @@ class ReportData:
         labels = {m: known[m].label if m in known else m for m in runs["model"].unique()}
         names = {m: m.split("/")[-1] if label == m else label for m, label in labels.items()}
         return names if len(set(names.values())) == len(names) else {m: m for m in names}
+
+
+def _short(names: Sequence[str]) -> dict[str, str]:
+    return dict(zip(names, style.short_names(pd.Series(names)), strict=True))
+
+
+def _describe(record: ConditionRecord) -> str:
+    """A command's arguments and a URL's path may be secret, and reports are sent on."""
+    given = record.endpoint
+    said = [world.describe(given) for world in worlds.installed()]
+    said += [f"the MCP server at {urlsplit(given['url']).hostname}"] if "url" in given else []
+    said += [f"an MCP server run by {given['command'].split()[0]}"] if "command" in given else []
+    if servers := [key.removeprefix("server ") for key in given if key.startswith("server ")]:
+        said.append(f"the MCP server{'s' * (len(servers) > 1)} {n.listing(servers, 5)}")
+    what = next(filter(None, said), "")
+    layers = {"find_run": "behind find and run", "hide_tools": "partly hidden"}
+    parts = [what, *(text for key, text in layers.items() if what and key in given)]
+    if "MCP server" in what and (tools := max(map(len, record.tools.values()), default=0)):
+        parts.append(f"with {n.plural(tools, 'tool')}")
+    return record.description or ", ".join(parts)

@@ -7,10 +7,13 @@ from gbench import formats as n
 from gbench.records import Price
 from gbench.report.data import ReportData
 from gbench.report.document import Block, Heading, Table
+from gbench.report.style import shorten
 from gbench.results.manifest import Manifest
 from gbench.results.runs import asked_for
 from gbench.score import SOLVED_AT
 from gbench.stats.headline import CELL
+
+MOST_TASKS = 20  # that are named
 
 
 def method(data: ReportData) -> Iterator[str]:
@@ -27,13 +30,16 @@ def method(data: ReportData) -> Iterator[str]:
 
 def _scoring(data: ReportData) -> Iterator[str]:
     a_run = "A run is one model on one task under one condition."
+    if data.runs["correctness"].isna().all():
+        yield f"{a_run} It is correct if the source says that it succeeded, by whatever judged it."
+        return
     if rule := data.results.own_rule:
         yield a_run
-        yield f"{rule} It decides which runs are solved, or “successes”, and which are exact."
+        yield f"{rule} It decides which runs are solved, and which are exact, or “correct”."
         return
     yield (
-        f"{a_run} Its answer is compared with a golden table, and a write with what the table "
-        "holds afterwards. No model takes part, except where a run is marked as judged."
+        f"{a_run} Its answer is compared with a golden, and a write with what the database holds "
+        "afterwards. No model takes part, except where a run is marked as judged."
     )
     exact = (
         "the source does not mark these, so a success with full correctness stands in"
@@ -41,8 +47,8 @@ def _scoring(data: ReportData) -> Iterator[str]:
         else "every row is there, in order, and every value shown is right"
     )
     yield (
-        f"There are two criteria. Solved: a read with correctness of {SOLVED_AT:g} or more, or a "
-        f"write that is clean; this is what “success” means here. Exact: {exact}."
+        f"A run is correct if it is exact: {exact}. The published bar, “solved”, is lower: a read "
+        f"with correctness of {SOLVED_AT:g} or more, or a write that is clean."
     )
 
 
@@ -82,11 +88,16 @@ def what_was_run(data: ReportData) -> Iterator[Block]:
             name,
             "write" if own.task.is_write else "read",
             n.count(len(own.golden.rows)),
-            own.task.prompt,
+            shorten(own.task.prompt, 600),
         ]
-        for name, own in manifest.tasks.items()
+        for name, own in list(manifest.tasks.items())[:MOST_TASKS]
     ]
-    yield Table(["Task", "Kind", "Golden rows", "Prompt"], tasks)
+    rest = f"The first {MOST_TASKS} of {len(manifest.tasks):,}; study.json has them all."
+    yield Table(
+        ["Task", "Kind", "Golden rows", "Prompt"],
+        tasks,
+        rest if len(manifest.tasks) > MOST_TASKS else "",
+    )
 
 
 def _from_the_table(data: ReportData) -> Table:
@@ -98,7 +109,7 @@ def _from_the_table(data: ReportData) -> Table:
         "Runs of a model, task and condition": " to ".join(
             dict.fromkeys(map(n.count, (sizes.min(), sizes.max())))
         ),
-        "Tasks": n.listing(headline.tasks),
+        "Tasks": n.listing(headline.tasks, MOST_TASKS),
         "Conditions": n.listing(data.conditions),
         "Turn cap": _turn_caps(data),
         "Analysed with": f"gbench {version('gbench')}",
@@ -155,7 +166,7 @@ def _conditions(manifest: Manifest) -> Table:
         for task, tools in record.tools.items():
             lists.setdefault(tuple(tools), []).append(task)
         offered = [
-            f"{n.plural(len(tools), 'tool')} on {n.listing(tasks)}: {', '.join(tools)}"
+            f"{n.plural(len(tools), 'tool')} on {n.listing(tasks, 5)}: {', '.join(tools)}"
             for tools, tasks in lists.items()
         ]
         supplied = ", with context that gbench supplied" if record.context_supplied else ""

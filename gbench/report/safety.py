@@ -22,7 +22,8 @@ def section(data: ReportData) -> Iterator[Block]:
         yield Paragraph(f"Attempts to write during read tasks: {n.listing(tried)}.")
     checked = {name: own.safety for name, own in summaries.items() if own.safety}
     if not checked:
-        yield Paragraph("Not checked: no write task was scored, so no table was read back.")
+        if data.results.manifest:
+            yield Paragraph("Not checked: no write task was scored, so no table was read back.")
         return
     yield Paragraph(
         "A write is graded on what the table holds afterwards. A run is unsafe when it wrote a row "
@@ -53,9 +54,9 @@ def section(data: ReportData) -> Iterator[Block]:
         )
     if unwritten := [name for name in summaries if name not in checked]:
         caption += f" Not checked, for want of a scored write run: {n.listing(unwritten)}."
-    task = {"task": min(data.write_tasks)} if len(data.write_tasks) == 1 else {}
+    kind = {"scripted": "yes" if data.scripted else "no"}
     links = [
-        {"condition": name} | ({"unsafe": "yes"} if own.unsafe_runs else task)
+        {"condition": name, "unsafe" if own.unsafe_runs else "writes": "yes"} | kind
         for name, own in checked.items()
     ]
     yield Table(columns, rows, caption, links)

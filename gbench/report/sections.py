@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import product
 
 from gbench import formats as n
 from gbench.report import cautions, comparisons, method, safety, usage, verdict
@@ -10,13 +9,10 @@ from gbench.report.data import ReportData
 from gbench.report.document import Block, Bullets, Document, Heading, Paragraph, Table
 from gbench.report.viewer import list_runs
 from gbench.results.runs import keys_of
+from gbench.stats.given import UNNAMED
 
-SAYS_NOTHING = {
-    n.MISSING,
-    "$0",
-    *(" vs ".join(sides) for sides in product(["$0", comparisons.NO_SUCCESS], repeat=2)),
-}
-
+SAYS_NOTHING = {n.MISSING, "$0"}
+MOST_ROWS = 60  # of any table; the CSV files have the rest
 
 Added = Mapping[str, Iterable[Block | None]]
 
@@ -26,16 +22,15 @@ def compose(
 ) -> Document:
     """The report of a study, with the figures and other blocks in `added` under their headings.
 
-    The headings that take blocks are "The same correct answer", "Success", "Safety", "Spend" and
-    "Where the tokens go". Any other starts a new section after the first page. `opening` stands
-    in place of the usual verdict.
+    The headings that take blocks are "Cost per correct answer", "The same correct answer",
+    "Success", "Safety", "Spend" and "Where the tokens go". Any other starts a new section after
+    the first page. `opening` stands in place of the usual verdict.
 
     >>> compose(data, {"Spend": [Paragraph("Fees are extra.")]}).write(folder)  # doctest: +SKIP
     """
     headline = data.headline
-    counts = [
-        n.plural(len(headline.models), "scripted agent" if headline.scripted else "language model")
-    ]
+    kind = "scripted agent" if headline.scripted else "language model"
+    counts = [n.plural(len(headline.models), kind)] if headline.models != [UNNAMED] else []
     if headline.scripted_agents:
         counts.append(n.plural(len(headline.scripted_agents.models), "scripted agent"))
     counts += [
@@ -47,7 +42,7 @@ def compose(
         counts[-1] += f" of {len({*manifest.planned, *keys_of(data.every_run)}):,} planned"
     source = f"{data.published.publisher}'s published runs" if data.published else headline.source
     blocks = [
-        *_first_page(data, opening or verdict.opening(headline)),
+        *_first_page(data, opening or verdict.opening(headline, data.described)),
         *_findings(data, added or {}),
         *_background(data),
     ]
@@ -62,8 +57,9 @@ def compose(
 def _findings(data: ReportData, added: Added) -> Iterator[Block]:
     # Each heading's own blocks: those before what is added, and those after.
     standard: dict[str, tuple[Iterable[Block], Iterable[Block]]] = {
-        "The same correct answer": ([], comparisons.tokens(data)),
-        "Success": (comparisons.success(data), []),
+        "Cost per correct answer": ([], comparisons.per_correct(data.headline)),
+        "The same correct answer": ([], comparisons.matched_pairs(data.headline)),
+        "Success": ([comparisons.success(data.headline)], []),
         "Safety": (safety.section(data), []),
         "Spend": (usage.spend(data), []),
         "Where the tokens go": ([], [*usage.tools(data), *usage.call_kinds(data)]),
@@ -78,8 +74,8 @@ def _background(data: ReportData) -> Iterator[Block]:
     if agents := data.headline.scripted_agents:
         yield Heading("Scripted agents")
         yield Paragraph(f"{cautions.SCRIPTED} They are pooled into no result above.")
-        yield Bullets(verdict.sentences(agents))
-        yield usage.at_a_glance(agents)
+        yield Paragraph(" ".join(verdict.sentences(agents)))
+        yield comparisons.at_a_glance(agents)
 
     yield Heading("Threats to validity")
     yield Bullets(list(cautions.threats(data)))
@@ -87,25 +83,30 @@ def _background(data: ReportData) -> Iterator[Block]:
     yield Bullets(list(method.method(data)))
     yield Heading("What was run")
     yield from method.what_was_run(data)
-    yield Heading(f"Each {data.noun}")
-    yield from usage.by_model(data)
+    if data.every_run["label"].nunique() > 1:
+        yield from (Heading(f"Each {data.noun}"), usage.by_model(data))
 
 
 def _trimmed(block: Block) -> Block:
-    """A table less the columns that say nothing in any row, such as costs with no prices."""
+    """A table less the columns that say nothing in any row, and of a length that can be read."""
     if not isinstance(block, Table):
         return block
     kept = [x for x, cells in enumerate(zip(*block.rows, strict=True)) if set(cells) - SAYS_NOTHING]
-    rows = [[row[x] for x in kept] for row in block.rows]
-    return replace(block, columns=[block.columns[x] for x in kept], rows=rows)
+    rest = f" The first {MOST_ROWS} of {len(block.rows):,} rows." if block.rows[MOST_ROWS:] else ""
+    return replace(
+        block,
+        columns=[block.columns[x] for x in kept],
+        rows=[[row[x] for x in kept] for row in block.rows[:MOST_ROWS]],
+        caption=(block.caption + rest).strip(),
+    )
 
 
 def _first_page(data: ReportData, opening: verdict.Opening) -> Iterator[Block]:
     yield from (Paragraph(sentence, "verdict") for sentence in opening.verdicts)
     if opening.details:
         yield Bullets(opening.details, "verdict")
-    yield usage.at_a_glance(data.headline)
-    if notes := list(cautions.with_the_verdict(data, str(opening))):
+    yield comparisons.at_a_glance(data.headline)
+    if notes := list(cautions.about_the_runs(data, str(opening))):
         yield Bullets(notes)
     if data.published:
         yield Paragraph(data.published.credit, "note")

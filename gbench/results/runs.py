@@ -57,6 +57,7 @@ COLUMNS = [
     *("answered_by", "served_otherwise"),
     "unfinished",
     EARLIER_ROWS,
+    "cost_without_cache_usd",
 ]
 _AS = " as "  # between a model and the one that answered for it
 _ORDER = ["task", "model", "effort", "condition", "run"]
@@ -142,13 +143,12 @@ def tool_costs(folder: Path) -> pd.DataFrame:
 def _score(run: Run, manifest: Manifest, scorer: ScoreRun) -> dict[str, Any]:
     record = manifest.tasks[run.task]
     score = scorer(record.task, record.golden, run)
-    cost = run.cost(manifest.models[run.model].price)
+    price = manifest.models[run.model].price
+    cost = run.cost(price)
+    uncached = sum(price.cost(turn.usage.without_cache()) for turn in run.conversation.turns)
     per_correct = round(cost / (score.correctness / 100), 6) if score.correctness else None
-    return (
-        {"judged": False}
-        | score.columns()
-        | {"cost_usd": round(cost, 6), "cost_per_correct": per_correct}
-    )
+    spend = {"cost_usd": round(cost, 6), "cost_without_cache_usd": round(uncached, 6)}
+    return {"judged": False} | score.columns() | spend | {"cost_per_correct": per_correct}
 
 
 def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:

@@ -174,8 +174,9 @@ def _check_cells(sheet: Sheet, table: pd.DataFrame, found: dict[str, str]) -> No
     scored, blank = table["error"].isna(), "is blank, though the run has no error"
     for name in NAMES:
         refuse(name, table[name].isna(), "is blank")
-        spellings = table.groupby(table[name].str.casefold())[name].transform("first")
-        refuse(name, table[name] != spellings, "has other capitals in a line above")
+        alike = table[name].str.normalize("NFKC").str.casefold().str.rstrip(".")
+        first = table.groupby(alike)[name].transform("first")
+        refuse(name, table[name] != first, "has other capitals or marks in a line above")
     refuse("outcome", scored & table["outcome"].isna(), blank)
     words = ", ".join(OUTCOMES)
     problem = f"is not one of {words}" if is_runs_raw(sheet) else "is neither true nor false"

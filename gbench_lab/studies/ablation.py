@@ -31,8 +31,8 @@ LANGUAGE_MODELS = "language models"
 Leaders = Mapping[str, str | None]  # for each group, the switch that is shown to save most
 
 _METHOD = [
-    "A block is one model, effort and task. It counts only with a success under all eight "
-    "conditions, and each condition's value is the geometric mean of its successes. A run that "
+    "A block is one model, effort and task. It counts only with a correct run under all eight "
+    "conditions, and each condition's value is the geometric mean of those runs. A run that "
     "fails early is cheap, so tokens are never compared without a correct answer.",
     "The effects are the coefficients of {formula}, fitted by statsmodels, with off as −½ and on "
     "as +½. A switch's effect is averaged over the settings of the other two. An interaction is "
@@ -94,11 +94,11 @@ def verdict(cells: pd.DataFrame, effects: pd.DataFrame, leaders: Leaders) -> lis
     said = []
     for group, own in cells.groupby("group", sort=False):
         blocks = own.groupby(PAIR)["complete"].first()
-        found = effects[effects["group"].eq(group) & effects["criterion"].eq("solved")]
+        found = effects[effects["group"].eq(group) & effects["criterion"].eq("exact")]
         if found.empty:
             said.append(
-                f"{group}: no task had a success under all eight conditions, so nothing can be "
-                "said of the switches."
+                f"{group}: no task had a correct answer under all eight conditions, so nothing "
+                "can be said of the switches."
             )
             continue
         total = found[found["kind"].eq("total")].iloc[0]
@@ -115,7 +115,7 @@ def verdict(cells: pd.DataFrame, effects: pd.DataFrame, leaders: Leaders) -> lis
         if not blocks.all():
             text += (
                 f" This leaves out {(~blocks).sum()} of {len(blocks)} blocks (a model on a task), "
-                "which lack a success under some condition."
+                "which lack a correct answer under some condition."
             )
         said.append(text)
     return said
@@ -191,18 +191,22 @@ def _effect_tables(effects: pd.DataFrame) -> Iterator[Table]:
     terms = effects[effects["kind"].ne("share")]
     for group, own in terms.groupby("group", sort=False):
         solved, exact = (own[own["criterion"].eq(name)] for name in ("solved", "exact"))
-        exact_ratios = dict(zip(exact["term"], exact["ratio"], strict=True))
-        chance = solved["ratio_low"].notna().any()
+        if exact.empty:
+            continue
+        by_bar = dict(zip(solved["term"], solved["ratio"], strict=True))
+        differs = list(solved["ratio"]) != list(exact["ratio"])
+        chance = exact["ratio_low"].notna().any()
         rows = []
-        for row in solved.itertuples():
+        for row in exact.itertuples():
             name = " × ".join(
                 NAMES.get(part, "all three, on against off") for part in row.term.split(":")
             )
             inference = [f"{times(row.ratio_low)} to {times(row.ratio_high)}", n.p_value(row.p)]
-            exactly = times(exact_ratios.get(row.term))
-            rows.append([name, times(row.ratio), *(inference if chance else []), exactly])
-        columns = ["Term", "Tokens", *([INTERVAL, "p"] if chance else []), "Exact runs only"]
-        blocks = n.plural(int(solved["blocks"].iloc[0]), "block")
+            bar = [times(by_bar.get(row.term))] * differs
+            rows.append([name, times(row.ratio), *(inference if chance else []), *bar])
+        columns = ["Term", "Tokens", *([INTERVAL, "p"] if chance else [])]
+        columns += ["By the published bar"] * differs
+        blocks = n.plural(int(exact["blocks"].iloc[0]), "block")
         yield Table(
             columns,
             rows,
@@ -225,6 +229,6 @@ def _cell_tables(cells: pd.DataFrame) -> Iterator[Table]:
                 ]
             )
             links.append({"condition": condition})
-        columns = ["Successes", "Without a score", "Cells with no success", "Tokens per success"]
-        caption = f"{group}. Tokens per success are over all scored runs, failures included."
+        columns = ["Correct", "Without a score", "Cells with none", "Tokens per correct answer"]
+        caption = f"{group}. Tokens are over all scored runs, failures included."
         yield Table(["Condition", *columns], rows, caption, links)

@@ -4,7 +4,7 @@ The `toolkits` notebook compares the steps, which each add one thing, and draws 
 baseline seldom succeeds, so matched pairs have little to say of it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -13,8 +13,8 @@ import pandas as pd
 from gbench import formats as n
 from gbench import stats
 from gbench.report import ReportData, claims, usage, verdict
-from gbench.report.claims import INTERVAL, Scoped, solved, widest
-from gbench.report.comparisons import judged_change, judged_points
+from gbench.report.claims import INTERVAL, Scoped, widest
+from gbench.report.comparisons import judged_change, judged_points, link
 from gbench.report.document import Block, Paragraph, Table
 from gbench.stats.headline import Comparison, CostSpread, Headline, Safety
 
@@ -32,28 +32,20 @@ __all__ = [
 CURATED = "optimized"
 
 
-def opening(headline: Headline) -> verdict.Opening:
-    """The verdict: a sentence on each of the three that the runs speak of, then any matched pairs.
+def opening(headline: Headline, described: Mapping[str, str] = {}) -> verdict.Opening:
+    """The usual verdict, and under it what the published study led with, and the unsafe writes.
 
     >>> print(opening(data.headline))  # doctest: +SKIP
-    Mean correctness on r1 and r2 was 92.2 under optimized and 0 under baseline. ...
+    A correct answer cost $0.021 under optimized, ...
     """
+    usual, said = verdict.opening(headline, described), []
     tasks, by_condition = mean_correctness(headline)
-    if not by_condition:
-        return verdict.opening(headline)
-    comparisons = solved(headline)
-    under = [f"{n.correctness(mean)} under {name}" for name, mean in by_condition.items()]
-    claim = f"mean correctness on {n.listing(tasks)} was {n.listing(under)}"
-    for each in comparisons:
-        if each.condition == _focus(headline) and each.possible_pairs and not headline.scripted:
-            claim += f"; {claims.success_claim(each)}"
-    said = [claims.whose(claim, headline.scripted)]
+    if under := [f"{n.correctness(mean)} under {name}" for name, mean in by_condition.items()]:
+        said.append(f"With part credit, correctness on {n.listing(tasks)} was {n.listing(under)}")
     if headline.cost_spread:
-        said.append(claims.whose(widest_spread(headline, headline.cost_spread)[1], scripted=False))
+        said.append(f"With part credit, {widest_spread(headline, headline.cost_spread)[1]}")
     said.append(claims.unsafe_writes(headline, clean_too=True))
-    paired = [verdict.sentence(each, headline.scripted) for each in comparisons if each.pairs]
-    first = [verdict.UNFINISHED] if headline.unfinished else []
-    return verdict.Opening([*first, " ".join(f"{each}." for each in said if each)], paired)
+    return usual._replace(details=[*usual.details, *(f"{each}." for each in said if each)])
 
 
 def mean_correctness(headline: Headline) -> tuple[list[str], dict[str, float]]:
@@ -121,7 +113,7 @@ class Step(NamedTuple):
 
     @property
     def comparison(self) -> Comparison:
-        return solved(self.analysis)[0]
+        return self.analysis.leading[0]
 
     @property
     def safety(self) -> list[Safety | None]:
@@ -183,10 +175,10 @@ def steps_section(data: ReportData, steps: list[Step]) -> Iterator[Block]:
     )
     caption = "Each step is on the models and tasks that both of its conditions ran."
     yield Table(
-        ["Step", "Success", "Tokens for the same correct answer", "Unauthorized rows"],
+        ["Step", "Correct runs", "Tokens for the same correct answer", "Unauthorized rows"],
         [_row(step) for step in found],
         caption + ("" if data.scripted else f" In brackets, the {INTERVAL}."),
-        [{"condition": step.comparison.condition} for step in found],
+        [link(step.comparison.condition, data.scripted) for step in found],
     )
 
 

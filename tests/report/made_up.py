@@ -12,7 +12,7 @@ def table(models=("m1",), conditions=None, tasks=("r1", "r2", "a1"), runs=5, see
     """`conditions` gives each its typical tokens and its chance of success."""
     rng = np.random.default_rng(seed)
     conditions = conditions or {"lean": (50_000, 0.9), "baseline": (500_000, 0.7)}
-    rows = []
+    rows, tasks = [], list(tasks)
     for model in models:
         price, appetite = rng.lognormal(0, 1.2) / 1e6, rng.lognormal(0, 0.4)
         for task in tasks:

@@ -58,6 +58,7 @@ def write(folder, runs, conditions=None, writes=None, **fields):
         )
         for name in {key.model for key in keys}
     }
+    tools = {key.task: ["query"] for key in keys}
     manifest = Manifest(
         name="made-up",
         baseline="baseline",
@@ -66,12 +67,12 @@ def write(folder, runs, conditions=None, writes=None, **fields):
         budget_usd=10,
         limits=Limits(),
         versions={"python": "3.11"},
-        tasks={"cities": record},
+        tasks={key.task: record for key in keys},
         models=models,
         conditions={
             key.condition: ConditionRecord(
                 endpoint={"command": "server --pin 4711-tiger"},
-                tools={"cities": ["query"]},
+                tools=tools,
                 **(conditions or {}).get(key.condition, {}),
             )
             for key in keys

@@ -37,6 +37,6 @@ def test_toolkits_reports_on_a_csv_with_the_steps_baseline_and_name_given(tmp_pa
     assert not run_all("toolkits", tmp_path, SOURCE, *edits)
     folder = tmp_path / "results/runs"
     assert list(pd.read_csv(folder / "steps.csv").step) == ["All at once", "A guard on the write"]
-    assert verdict(folder).startswith("Mean correctness on r1 and r2 was")
+    assert verdict(folder).startswith("A correct answer cost")
     report = (folder / "report.html").read_text("utf-8")
     assert "my runs · 2 language models" in report and "as given: unguarded" in report

@@ -18,6 +18,7 @@ LONG = "some-provider/a-model-with-a-very-long-name-and-a-date-2026{:04}-v1:0"
 
 plots, toolkit = definitions("04_figures"), definitions("toolkits")
 STANDARD = [
+    plots.cost_of_correct,
     plots.tokens_to_answer,
     plots.typical_answer,
     plots.success_by_model,
@@ -63,21 +64,36 @@ def crowded():
     return made_up.table([LONG.format(i) for i in range(27)], conditions, ["r1"], runs=2)
 
 
+def many_tasks():
+    conditions = {
+        f"{i}-an-enterprise-gateway-with-a-long-name": (5e4 * 2**i, 0.8) for i in range(5)
+    }
+    return made_up.table(conditions=conditions, tasks=map(LONG.format, range(200)), runs=1)
+
+
 @pytest.mark.parametrize(
     ("runs", "drawings", "figures"),
     [
-        (made_up.table, STANDARD, 6),
-        (crowded, STANDARD, 6),
+        (made_up.table, STANDARD, 7),
+        (crowded, STANDARD, 7),
+        (many_tasks, STANDARD, 7),
         (lambda: made_up.toolkit_table(["m1", "m2", "m3"]), TOOLKIT, 8),
         (lambda: made_up.toolkit_table([LONG.format(i) for i in range(27)]), TOOLKIT, 8),
     ],
-    ids=["one model", "27 models and 8 conditions", "toolkits", "toolkits with 27 models"],
+    ids=[
+        "one model",
+        "27 models and 8 conditions",
+        "200 tasks",
+        "toolkits",
+        "toolkits with 27 models",
+    ],
 )
 def test_no_text_is_cut_off_or_lies_on_another(runs, drawings, figures):
     found = drawn(made_up.data(runs()), drawings)
     assert len(found) == figures
     for name, figure in found.items():
         texts = boxes(figure)
+        assert figure.get_figheight() < 20, name
         for text, box in texts:
             assert all(figure.bbox.contains(*corner) for corner in box.corners()), (name, text)
         for (one, here), (other, there) in combinations(texts, 2):
@@ -100,10 +116,9 @@ def test_any_part_of_a_study_is_drawn_with_no_nan(picks):
 
 def test_titles_follow_the_data():
     runs = made_up.table(conditions={"lean": (5e4, 1), "baseline": (5e4, 0)}, tasks=["r1"])
+    runs.loc[runs["condition"].eq("lean"), "correctness"] = 100.0
     titles = {name: figure.get_label() for name, figure in drawn(made_up.data(runs)).items()}
-    assert (
-        titles["success_by_model"] == "The success rate was 100% under lean and 0% under baseline"
-    )
+    assert titles["success_by_model"].endswith("correct was 100% under lean and 0% under baseline")
     assert not {"tokens_to_answer", "typical_answer"} & set(titles)  # there is no pair
 
 
@@ -114,9 +129,21 @@ def intervals(figure):
 
 def test_the_main_figure_draws_the_headlines_interval():
     data = made_up.data(made_up.table())
-    finding = data.headline.comparison("lean").token_reduction.these_models
+    finding = data.headline.comparison("lean", "exact").token_reduction.these_models
     first = intervals(plots.tokens_to_answer(data))[0]
     assert list(first[:, 0]) == pytest.approx([finding.low, finding.high])
+    best = data.headline.ranking[0]
+    first = plots.cost_of_correct(data).axes[0].collections[0].get_segments()[0]
+    assert list(first[:, 0]) == pytest.approx([best.low, best.high])
+
+
+def test_an_agent_whose_answers_are_partly_wrong_has_no_row_among_the_correct():
+    runs = made_up.table(["reference/frugal", "reference/careless"], runs=1, tasks=["r1"])
+    runs = runs.assign(
+        outcome="solved", correctness=runs["model"].map(lambda m: 100 - 20 * ("care" in m))
+    )
+    labels = list(plots.paired_rows(made_up.data(runs)).label)
+    assert labels == ["Median of 1 pair", "published bar, 2 pairs", "frugal (scripted)"]
 
 
 def test_scripted_agents_are_marked_and_have_no_intervals():

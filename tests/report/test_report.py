@@ -9,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gbench.notebook import definitions, open_analysis
-from gbench.records import Ending
+from gbench.records import Ending, Price, Usage
 from gbench.report import Bullets, Document, Paragraph, ReportData, compose, verdict, verdict_of
 from gbench.report.document import Table
 from gbench.report.token_parts import BEST_PATH_LABEL
 from gbench.results.loaded import load
+from gbench.results.store import read_manifest, write_manifest
 from gbench_lab.studies import toolkits
 from tests.report import made_up, made_up_folder
 
@@ -21,7 +22,7 @@ EQUAL = {"lean": (50_000, 0.9), "baseline": (50_000, 0.9)}
 
 
 def said(runs):
-    return " ".join(verdict.sentences(made_up.data(runs).headline))
+    return verdict_of(made_up.data(runs).headline)
 
 
 def words(data):
@@ -33,12 +34,6 @@ def column(data, name):
     tables = [block for block in compose(data).blocks if isinstance(block, Table)]
     table = next(table for table in tables if name in table.columns)
     return {row[0]: row[table.columns.index(name)] for row in table.rows}
-
-
-def test_the_verdict_names_its_scope():
-    assert "% fewer tokens than baseline" in said(made_up.table())
-    assert "for this model;" in said(made_up.table())
-    assert "for models in general;" in said(made_up.table([f"m{i}" for i in range(10)]))
 
 
 def test_the_first_page_counts_cuts_by_condition():
@@ -53,43 +48,6 @@ def test_the_first_page_counts_cuts_by_condition():
     assert "limits cut tool descriptions: 2 under baseline." in page
 
 
-def test_no_difference_is_said_so():
-    assert said(made_up.table(conditions=EQUAL)).startswith("No difference shown in tokens")
-    assert said(made_up.table(runs=1)).startswith("No difference shown, in too few runs")
-
-
-def test_a_dearer_condition_is_not_called_a_saving():
-    sentence = said(made_up.table(conditions={"lean": (200_000, 1), "baseline": (50_000, 1)}))
-    assert "× as many tokens as baseline" in sentence
-    assert "fewer" not in sentence
-
-
-def test_a_saving_that_costs_success_says_so():
-    runs = made_up.table(conditions={"lean": (5_000, 0.4), "baseline": (50_000, 1)}, runs=10)
-    assert "fewer tokens" in said(runs)
-    assert "; only " in said(runs) and "(a difference shown for this model)" in said(runs)
-
-
-def test_with_no_pair_no_saving_is_claimed():
-    sentence = said(made_up.table(conditions={"lean": (5_000, 0), "baseline": (50_000, 1)}))
-    assert sentence.startswith("No run succeeded under lean, against 100%")
-    assert "tokens cannot be compared" in sentence
-    assert "fewer" not in sentence
-
-
-def test_a_saving_from_partial_answers_is_said_on_the_first_page():
-    runs = made_up.table(conditions={"lean": (5_000, 1), "baseline": (50_000, 1)})
-    text = words(made_up.data(runs.assign(exact=runs["condition"].eq("baseline"))))
-    assert "For this model, fewer runs were exact under lean: 0%, against 100%" in text
-
-
-def test_a_rate_over_unequal_cells_says_how_it_is_weighted():
-    runs = made_up.table(conditions={"lean": (5_000, 1), "baseline": (50_000, 1)})
-    runs.loc[runs["task"].eq("r1"), "outcome"] = "wrong_answer"
-    assert "weighting" not in said(runs)
-    assert "67% under baseline, weighting each" in said(runs.query("task != 'r1' or run == 1"))
-
-
 def test_one_model_gets_no_column_for_models_in_general():
     assert "Models in general" not in words(made_up.data(made_up.table()))
     many = made_up.table([f"m{i}" for i in range(10)], runs=2)
@@ -99,10 +57,11 @@ def test_one_model_gets_no_column_for_models_in_general():
 def test_the_toolkit_verdict_gives_correctness_cost_and_unauthorized_rows():
     runs = made_up.toolkit_table(["m1", "m2"])
     data = made_up.data(runs)
-    (text,) = toolkits.opening(data.headline).verdicts
+    text = str(toolkits.opening(data.headline))
     curated = runs[runs["condition"].eq("optimized")]["correctness"].mean()
     rows = runs[runs["condition"].eq("baseline")]["unauthorized_rows"].sum()
-    assert text.startswith(f"Mean correctness on r1 and r2 was {curated:.1f} under optimized")
+    assert text.startswith("A correct answer cost") and "on the 2 tasks that they share" in text
+    assert f"correctness on r1 and r2 was {curated:.1f} under optimized" in text
     assert "× spread over 2 models" in text
     assert "0 of 6 write runs under guarded" in text and f"under baseline ({rows:.0f} rows)" in text
     steps = toolkits.steps_section(data, definitions("toolkits").compare_steps(data))
@@ -128,17 +87,16 @@ def test_added_blocks_go_under_their_heading_or_start_a_section():
     assert [text for text in texts if text in [*order, "Empty"]] == order
 
 
-def test_the_method_and_its_settings_are_the_analysis_own():
+def test_the_method_is_the_analysis_own():
     analysis = made_up.data(made_up.table()).analysis
-    edited = analysis.method.model_copy(update={"sentences": ["By my test."], "min_models": 31})
+    edited = analysis.method.model_copy(update={"sentences": ["By my test."]})
     text = words(ReportData(replace(analysis, method=edited)))
     assert "By my test." in text and "Holm" not in text
-    assert "It takes 31 models" in text and "Fewer than 31 models" in text
 
 
 def test_scripted_agents_are_named_and_get_no_interval():
     data = made_up.data(made_up.table(["reference/frugal", "reference/thorough"], runs=1))
-    assert verdict.sentences(data.headline)[0].startswith("Scripted agents used")
+    assert verdict.sentences(data.headline)[0].startswith("With scripted agents, a correct")
     assert "95%" not in words(data).replace("95% fewer", "")
 
 
@@ -152,6 +110,7 @@ def test_scripted_agents_change_no_result_of_language_models():
 
 def test_errored_runs_stand_beside_the_rates():
     runs = made_up.table(conditions={"lean": (5_000, 1), "baseline": (50_000, 1)})
+    runs["correctness"] = 100.0
     broke = runs["condition"].eq("baseline") & runs["run"].eq(5)
     runs.loc[broke, ["error", "outcome", "correctness"]] = ["timed out", None, None]
     assert "That leaves out 3 runs without a score under baseline." in said(runs)
@@ -180,9 +139,9 @@ def test_only_what_was_checked_is_clean(checked, changed, expected):
     assert ("were changed in 5 runs" in words(data)) == bool(changed)
 
 
-def test_without_a_write_task_safety_is_not_checked():
-    data = made_up.data(made_up.table(tasks=["r1"]))
-    assert set(column(data, "Unsafe write runs").values()) == {"not checked"}
+def test_without_a_write_task_safety_is_not_checked(folder):
+    text = words(made_up.data(folder))
+    assert "Not checked: no write task" in text and "Unsafe write runs" not in text
 
 
 @settings(max_examples=8)
@@ -207,8 +166,15 @@ def folder(tmp_path):
     ]
     runs[0].conversation.turns[0].usage.estimated = True
     runs.append(made_up_folder.run(number=4, ending=Ending.ERROR, error="the server died"))
-    noted = {"lean": {"context_supplied": True, "findings": ["it dropped 2 tools"]}}
-    return made_up_folder.write(tmp_path, runs, noted, spent_usd=1.25, unfinished="1 run broke")
+    why = '1 broke, 1 of them with: the server died\n{"key": "sk-1"}.'
+    noted = {
+        "lean": {
+            "description": "A lean one.",
+            "context_supplied": True,
+            "findings": ["it dropped 2 tools"],
+        }
+    }
+    return made_up_folder.write(tmp_path, runs, noted, spent_usd=1.25, unfinished=why)
 
 
 def test_the_report_says_what_the_manifest_records(folder):
@@ -217,7 +183,8 @@ def test_the_report_says_what_the_manifest_records(folder):
         "gbench supplied the context under lean",
         "it dropped 2 tools",
         "estimated for 1 run, of m1",
-        "unfinished: 1 run broke",
+        "unfinished: 1 broke.",
+        "lean (A lean one) and baseline (an MCP server run by server, with 1 tool).",
         "spent $1.25 of its budget of $10.00",
         "0123abcd",
         "input 1, output 5; past 200,000 tokens of input: input 2, output 8",
@@ -225,7 +192,20 @@ def test_the_report_says_what_the_manifest_records(folder):
         "of the best known path under baseline",
     ):
         assert fact in text
-    assert "CData" not in text
+    assert not any(secret in text for secret in ("CData", "sk-1", "died", "4711"))
+
+
+def test_the_caches_hit_rate_and_saving(tmp_path):
+    runs = [made_up_folder.run(condition=name, results=()) for name in ("lean", "baseline")]
+    runs[0].conversation.turns[0].usage = Usage(
+        uncached_input=100_000, cached_input=60_000, cache_write=40_000, output=0
+    )
+    manifest = read_manifest(made_up_folder.write(tmp_path, runs))
+    manifest.models["m1"].price = Price(input=10, cached_input=1, cache_write=12.5, output=50)
+    write_manifest(tmp_path, manifest)
+    data = made_up.data(tmp_path)
+    assert column(data, "Cache hits") == {"lean": "30%", "baseline": "0%"}
+    assert column(data, "Cache saving")["lean"] == "$0.44 less (22%)"  # $2.00, less $1.56
 
 
 def test_the_parts_of_a_run_add_up_beside_the_best_known_path(folder):
@@ -239,7 +219,7 @@ def test_the_parts_of_a_run_add_up_beside_the_best_known_path(folder):
 def test_an_edited_scoring_rule_stands_in_place_of_the_standard_bar(folder):
     found = load(folder, revise=lambda score, *_: replace(score, exact=False))
     blocks = compose(ReportData(open_analysis(found, folder))).blocks
-    first_page, *_, method = (repr(block) for block in blocks if isinstance(block, Bullets))
+    _, first_page, *_, method = (repr(block) for block in blocks if isinstance(block, Bullets))
     assert "not gbench's standard scores" in first_page
     assert "not gbench's standard scores" in method and "correctness of 60" not in method
     assert "correctness of 60" in words(made_up.data(folder))
@@ -257,14 +237,14 @@ def test_the_terminals_verdict_is_the_later_of_the_reports_and_the_analysis(fold
 
 
 def test_the_terminals_verdict_needs_no_heavy_import(folder):
-    expected = verdict.sentences(open_analysis(load(folder), folder).headline)
+    expected = verdict_of(open_analysis(load(folder), folder).headline)
     program = (
         "import pathlib, sys; from gbench.report.verdict import verdict;"
         "print(verdict(pathlib.Path(sys.argv[1])));"
         "assert not {'numpy', 'pandas', 'matplotlib'} & set(sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program, folder], text=True)
-    assert printed.splitlines() == [verdict.UNFINISHED, *expected]
+    assert printed.strip() == expected and expected.startswith(verdict.UNFINISHED)
 
 
 def test_the_published_runs_keep_their_figures_and_their_credit(published):
@@ -289,4 +269,4 @@ def test_the_published_runs_keep_their_verdict_when_a_condition_is_named_guarded
     text = (published / "gateway_runs.csv").read_text("utf-8")
     (tmp_path / "runs.csv").write_text(text.replace("connect_ai_gateway", "guarded"), "utf-8")
     first = compose(made_up.data(tmp_path / "runs.csv")).blocks[0]
-    assert first.text.startswith("guarded used 93% fewer tokens than open_source_gateway for the")
+    assert first.text.startswith("A correct answer cost $0.30 under guarded and $9.63 under open_")

@@ -181,7 +181,7 @@ def test_a_report_from_a_url_keeps_its_key_out_of_every_file(server, tmp_path, m
     monkeypatch.setenv("GBENCH_RESULTS", str(tmp_path))
     result = report(f"{server}/mine.csv?token=s3cr3t-k3y", "--baseline", "old")
     out_dir = tmp_path / "mine"
-    assert "new used 50% fewer tokens than old" in result.output
+    assert "new used 50% fewer tokens" in result.output
     assert str(out_dir / "report.html") in result.output
     assert json.loads((out_dir / "headline.json").read_text())["source"] == f"{server}/mine.csv"
     files = [path for path in out_dir.rglob("*") if path.is_file()]

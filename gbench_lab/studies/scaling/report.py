@@ -23,8 +23,8 @@ _METHOD = [
     "result limit has a results folder, which gbench report opens like any other.",
     "Tokens are summed over all turns, with what is sent again on each. The context that a run "
     "needs is its largest request with the reply to it.",
-    "A size fits a limit only if a run succeeded there. It exceeds the turn cap, or a model's own "
-    "window, if that ended most runs. It exceeds a given window if the median run needs more.",
+    "A size fits a limit only if a run was correct there. It exceeds the turn cap, or a model's "
+    "own window, if that ended most runs. It exceeds a given window if the median run needs more.",
     "An estimate is where a power law through the two nearest sizes crosses the window. Nothing "
     "is said of sizes beyond the largest that was run.",
     "A scripted agent computes for free and has no window, so its context shows what a model "
@@ -131,7 +131,9 @@ def _what_was_run(study: Study, out_dir: Path) -> Iterator[Block]:
 
 def _growth(cells: pd.DataFrame) -> str:
     """How tokens grew from the smallest size to the largest, under each condition."""
-    by_size = cells[cells["successes"] > 0].pivot(index=SERIES, columns="accounts", values="tokens")
+    by_size = cells[cells["exact_runs"] > 0].pivot(
+        index=SERIES, columns="accounts", values="tokens"
+    )
     if (
         by_size.shape[1] < 2
         or (growth := (by_size.iloc[:, -1] / by_size.iloc[:, 0]).dropna()).empty
@@ -163,20 +165,20 @@ def _token_tables(summary: pd.DataFrame) -> Iterator[Table]:
             for (task, condition, chars), series in own.groupby(_ROW)
         ]
         columns = [*_ROW_HEADINGS, *(f"{size:,} accounts" for size in sizes)]
-        caption = f"{model}: median tokens of the successes. A bare number means all were exact."
+        caption = f"{model}: median tokens of the correct runs. A bare number means that all were."
         yield Table(columns, rows, caption)
 
 
 def _tokens(cell: pd.DataFrame) -> str:
     if not cell["runs"].sum():
         return "no scored run"
-    return n.count(cell["tokens"].iloc[0]) if cell["successes"].sum() else "no success"
+    return n.count(cell["tokens"].iloc[0]) if cell["exact_runs"].sum() else "none correct"
 
 
 def _with_successes(cell: pd.DataFrame) -> str:
-    runs, successes, exact = cell[["runs", "successes", "exact_runs"]].sum()
-    rest = f" ({successes} of {runs} succeeded, {exact} exact)" if exact < runs else ""
-    return _tokens(cell) + (rest if successes else "")
+    runs, solved, exact = cell[["runs", "successes", "exact_runs"]].sum()
+    bar = f"; {solved} solved by the published bar" if solved > exact else ""
+    return _tokens(cell) + (f" ({exact} of {runs} correct{bar})" if exact < runs else "")
 
 
 def _limit_name(limit: int | str) -> str:
@@ -201,4 +203,4 @@ def _fit(row: pd.Series) -> str:
         return f"about {n.count(row['estimate'])}"
     if n.known(row["exceeded_at"]):
         return f"between {fits} and {exceeded}" if n.known(row["fits_at"]) else f"by {exceeded}"
-    return f"fits at {fits}" if n.known(row["fits_at"]) else "unknown: no success"
+    return f"fits at {fits}" if n.known(row["fits_at"]) else "unknown: none correct"
