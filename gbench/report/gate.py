@@ -10,14 +10,16 @@ from gbench.stats.gate import Check, Gate, Status, gate
 
 
 def compare(new: str | Path, old: str | Path, tolerance: float = 0.0) -> Gate:
-    """Each is a results folder, or the path or URL of a runs_raw.csv."""
+    """Each is a results folder, or the path or URL of a file of runs."""
     after, before = results.load(new), results.load(old)
-    if (after.folder or after.file) == (before.folder or before.file):
+    if (path := after.folder or after.file) and path == (before.folder or before.file):
         raise GbenchError(f"{new} is being compared with itself")
     if after.manifest and before.manifest:
         notes = _differences(after.manifest, before.manifest)
     else:
-        notes = ["A CSV does not record its data or prompts, so they are taken to be the same."]
+        notes = [
+            "A file of runs does not record its data or prompts, so they are taken to be the same."
+        ]
     tables = [after.table, before.table]
     if after.manifest and before.manifest and _repriced(after.manifest, before.manifest):
         notes.append("The two studies have different prices, so tokens are compared.")

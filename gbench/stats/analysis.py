@@ -10,6 +10,7 @@ from gbench.cells import definitions
 from gbench.errors import GbenchError
 from gbench.stats.cells import exact_is_stand_in, is_unfinished, marked, matrix, measure_of
 from gbench.stats.conditions import cost_spread, describe, is_priced
+from gbench.stats.given import as_runs
 from gbench.stats.headline import CRITERIA, Analysis, Comparison, Criterion, Headline, Rank
 
 Compare = Callable[[pd.DataFrame, str, str, Criterion], dict[str, Any]]
@@ -41,6 +42,7 @@ def analyse(
     >>> analyse(runs, "old").comparison("new").token_reduction.these_models.verdict.value
     'better'
     """
+    table = as_runs(table)
     if baseline not in set(table["condition"]):
         raise GbenchError(f"none of these runs is under the baseline, '{baseline}'")
     runs = marked(table)

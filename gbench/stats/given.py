@@ -55,6 +55,11 @@ def as_sheet(records: Sequence[Mapping[Any, Any]], source: str, lines: Sequence[
     return Sheet(source, columns, lines or rows, ".", set(), "line" if lines else "row")
 
 
+def as_runs(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of gbench's own as it is, and any other read as a file would be."""
+    return table if {"model", "outcome", "correctness"} <= set(table) else from_frame(table)
+
+
 def from_frame(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
     if len(twice := frame.columns[frame.columns.duplicated()]):

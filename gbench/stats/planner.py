@@ -10,6 +10,7 @@ from scipy import stats
 from gbench.errors import GbenchError
 from gbench.stats.analysis import bundled_method
 from gbench.stats.cells import measure_of, scored
+from gbench.stats.given import as_runs
 from gbench.stats.headline import Criterion, Record
 
 MOST_RUNS = 1_000  # as a study allows
@@ -59,7 +60,7 @@ def plan(
     """
     if not (0 < width < np.inf and 0 < saving < 1 and 0 < power < 1):
         raise GbenchError("width, saving and power are each a share above 0, such as 0.1 for 10%")
-    runs = scored(table)
+    runs = scored(as_runs(table))
     runs = runs[~runs["scripted"]]
     if runs.empty:
         raise GbenchError("a plan takes runs of a language model: scripted agents do not vary")

@@ -5,8 +5,9 @@ import json
 import pandas as pd
 import pytest
 
-from gbench import results
+from gbench import results, stats
 from gbench.errors import GbenchError
+from gbench.report import gate
 
 LEAST = pd.DataFrame(
     {"task": ["a", "a", "b"], "condition": ["x", "y", "x"], "success": [True, False, True]}
@@ -94,6 +95,19 @@ def test_what_is_unclear_is_refused_with_its_cause(frame, cause):
 def test_a_line_that_is_cut_off_is_named(load):
     with pytest.raises(GbenchError, match="line 3 is not a whole JSON object"):
         load(LEAST.to_json(orient="records", lines=True)[:-9], "runs.jsonl")
+
+
+def test_the_statistics_and_the_gate_take_such_runs(tmp_path):
+    old = pd.DataFrame({"task": range(12), "cost": [1 + task % 5 / 10 for task in range(12)]})
+    old = old.assign(condition="x", success=True)
+    new = old.assign(cost=old.cost * 2 + old.task / 100)
+    both = pd.concat([old, new.assign(condition="y")])
+    assert [rank.could_be_best for rank in stats.analyse(both, "x").ranking] == [True, False]
+    assert stats.plan(both, "y", "x").more_tasks
+    old.to_csv(tmp_path / "old.csv")
+    new.to_json(tmp_path / "new.jsonl", orient="records", lines=True)
+    assert gate.compare(tmp_path / "new.jsonl", tmp_path / "old.csv").worse
+    assert not gate.compare(old, new).worse
 
 
 def test_the_axi_runs_load_unchanged(published):
