@@ -1,10 +1,4 @@
-"""What comparisons say, in phrases that verdicts, tables and figures' titles share.
-
->>> change(0.93), span(0.89, 0.95)
-('93% fewer', '89% to 95% fewer')
->>> change(0), span(0, 0), span(0, 0.1)
-('as many', '0% to 0%', '0% to 10% fewer')
-"""
+"""What comparisons say, in phrases that verdicts, tables and figures' titles share."""
 
 from typing import NamedTuple
 
@@ -52,7 +46,11 @@ def widest(effect: Effect, models: int) -> Scoped:
 
 
 def change(reduction: float | None, less: str = "fewer") -> str:
-    """93% fewer, 25% more or 14× as many. Pass `less="less"` for money."""
+    """93% fewer, 25% more or 14× as many. Pass `less="less"` for money.
+
+    >>> change(0.93), change(0)
+    ('93% fewer', 'as many')
+    """
     if not n.known(reduction):
         return n.MISSING
     as_many = "as many" if less == "fewer" else "as much"
@@ -64,7 +62,11 @@ def change(reduction: float | None, less: str = "fewer") -> str:
 
 
 def span(low: float | None, high: float | None, less: str = "fewer") -> str:
-    """A reduction's interval, or nothing when it has none."""
+    """A reduction's interval, or nothing when it has none.
+
+    >>> span(0.89, 0.95), span(0, 0), span(0, 0.1)
+    ('89% to 95% fewer', '0% to 0%', '0% to 10% fewer')
+    """
     if not (n.known(low) and n.known(high)):
         return ""
     if low > 0:

@@ -81,12 +81,12 @@ def per_correct(analysis: Analysis) -> Iterator[Block]:
     rows = []
     for each in compared:
         found, ours, theirs = each.per_correct_reduction, each.condition_side, each.baseline_side
-        cost = judged_change(found, claims.LESS[found.measure])
+        saving = judged_change(found, claims.LESS[found.measure])
         scope = claims.scope_words(found.scope, each.possible_models)
         rows.append(
             [
                 each.condition,
-                cost if ours.successes and theirs.successes else "a side has none",
+                saving if ours.successes and theirs.successes else "a side has none",
                 judged_points(each.success_difference.leading) + _odds(each),
                 f"{n.percent(ours.failure_share)} vs {n.percent(theirs.failure_share)}",
                 n.count(len(each.tasks)),

@@ -141,10 +141,10 @@ def details(analysis: Analysis) -> Iterator[str]:
     yield from [disagreement(each) for each in compared if each.disagreement][:MOST_NAMED]
     for each in compared[:1] if claims.bar_differs(analysis) else ():
         solved = analysis.comparison(each.condition, "solved")
-        if (found := solved.token_reduction.leading).estimate is not None:
+        if (tokens := solved.token_reduction.leading).estimate is not None:
             yield (
                 f"By the published bar, which also passes answers that are partly wrong, "
-                f"{each.condition} used {claims.saving(found, 'tokens')} on "
+                f"{each.condition} used {claims.saving(tokens, 'tokens')} on "
                 f"{n.plural(solved.pairs, 'pair')}."
             )
     if errored := [

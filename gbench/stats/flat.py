@@ -18,8 +18,8 @@ def findings(analysis: Analysis) -> pd.DataFrame:
     >>> findings(analyse(runs, "old")).query("verdict == 'worse'")  # doctest: +SKIP
     """
     rows = [
-        dict(zip(LABELS, (each.condition, each.criterion, measure, scope), strict=True))
-        | found.model_dump(mode="json")
+        found.model_dump(mode="json")
+        | dict(zip(LABELS, (each.condition, each.criterion, measure, scope), strict=True))
         for each in analysis.comparisons
         for measure, scope, found in _found(each, analysis.scripted)
     ]

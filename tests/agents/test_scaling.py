@@ -33,8 +33,8 @@ def study(**changes):
 
 
 def series(*cells):
-    """Each cell is (accounts, successes, capped runs, peak tokens), of three runs."""
-    frame = pd.DataFrame(cells, columns=["accounts", "successes", "capped_runs", "peak_tokens"])
+    """Each cell is (accounts, correct runs, capped runs, peak tokens), of three runs."""
+    frame = pd.DataFrame(cells, columns=["accounts", "exact_runs", "capped_runs", "peak_tokens"])
     labels = dict(zip(scaling.SERIES, [False, "m", "default", "r1", "c", 8_000], strict=True))
     return frame.assign(runs=3, overflows=0, **labels)
 
@@ -78,7 +78,7 @@ async def test_points_are_collected_once_and_a_turn_cap_shows(tmp_path):
 
     cells = summary.assign(label=words.labels)
     figure = notebook.draw(cells, "turns", words.titles(cells)["turns"], {"federated": "red"}, {})
-    assert "no success" in save_figure(figure, tmp_path, "turns").read_text()
+    assert "none correct" in save_figure(figure, tmp_path, "turns").read_text()
     report = words.compose(
         capped, tmp_path, summary, notebook.breaking_points(summary, []), [], None
     )
