@@ -26,7 +26,9 @@ class Scoped(NamedTuple):
 
 
 def scope_words(scope: str, models: int) -> str:
-    """>>> scope_words("tasks", 1)
+    """What completes "for ...".
+
+    >>> scope_words("tasks", 1)
     'other questions like these'
     """
     these = "this model" if models == 1 else "these models"

@@ -55,8 +55,8 @@ def at_a_glance(analysis: Analysis) -> Table:
                 _standing(rank, ranks),
             ]
         )
-    cost = "Notional cost" if analysis.scripted else "Cost"
-    columns = ["Condition", f"{cost if analysis.measure == 'usd' else 'Tokens'} per correct answer"]
+    word = "Notional cost" if analysis.scripted else "Cost"
+    columns = ["Condition", f"{word if analysis.measure == 'usd' else 'Tokens'} per correct answer"]
     columns += [INTERVAL, "Correct", "Unsafe write runs", "Scored runs", "Cheapest?"]
     caption = (
         "All that was spent, failures included, divided by the answers that were wholly right."
