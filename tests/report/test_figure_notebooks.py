@@ -24,7 +24,7 @@ def test_an_edited_figure_and_the_docs_new_one_reach_the_report(tmp_path):
     assert not run_all("04_figures", tmp_path, SOURCE, *edits)
     report = (tmp_path / "results/runs/report.html").read_text("utf-8")
     assert 'alt="My run was ' in report
-    assert re.search(r'>Time</h2>\s*<figure[^>]*>\s*<img [^>]*alt="How long a run took"', report)
+    assert re.search(r'>Time</h2>\s*<figure>\s*.*\s*.*<img alt="How long a run took"', report)
 
 
 def test_toolkits_reports_on_a_csv_with_the_steps_baseline_and_name_given(tmp_path):
