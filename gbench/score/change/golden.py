@@ -104,7 +104,8 @@ def _free_columns(task: Task, made: Difference, again: Difference, schema: Schem
     for name, table in made.tables.items():
         bare = name.rpartition(".")[2].upper()
         supplied = supplied_columns(sql, bare, table.columns)
-        generated = set(schema.tables[name].generated if table.rows else ()) - supplied
+        own = schema.tables.get(name)
+        generated = set(own.generated) - own.links.keys() - supplied if own else set()
         verbs = {write.verb for write in writes_in(sql, True) if write.table == bare}
         table.replaces = bool(generated & set(table.key)) and {"INSERT", "DELETE"} <= verbs
         for column in table.columns:
