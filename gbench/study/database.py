@@ -1,10 +1,13 @@
 """Where a task's database is, and of what kind. `read_only` connects to it."""
 
 import re
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
+
+from pydantic import BeforeValidator
 
 from gbench import paths
 from gbench.errors import GbenchError
@@ -69,3 +72,14 @@ def _file(path: Path) -> Database:
     if header[8:12] == b"DUCK":
         return Database("duckdb", str(path))
     raise GbenchError(f"database: {paths.shown(path)} is neither a SQLite nor a DuckDB file")
+
+
+def _words(given: Any) -> Any:
+    """A command as its words. No shell reads it."""
+    words = shlex.split(given) if isinstance(given, str) else given
+    if isinstance(given, str) and any(re.match(r"[|&;]+$|\d?[<>]", word) for word in words):
+        raise ValueError("no shell runs it: name a script, or write [sh, -c, '...']")
+    return words
+
+
+Command = Annotated[list[str], BeforeValidator(_words)]  # the one that resets a database

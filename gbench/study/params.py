@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -22,7 +21,7 @@ from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.messages import MOST_LISTED, did_you_mean
 from gbench.records import Limits, Price
-from gbench.study.database import Database, from_here, locate
+from gbench.study.database import Command, Database, from_here, locate
 from gbench.study.server import BasicAuth, Server
 from gbench.study.task_list import Listed, list_tasks
 from gbench.study.tasks import Task
@@ -32,14 +31,6 @@ from gbench.validation import Names, Strict, as_list, validate
 PIPELINE = ["01_goldens", "02_collect", "02_score", "03_analysis", "04_figures"]
 # How --database reaches a notebook. As a parameter, its password would be in the executed copy.
 DATABASE_VARIABLE = "GBENCH_DATABASE"
-
-
-def _words(given: Any) -> Any:
-    """A command as its words. No shell reads it."""
-    words = shlex.split(given) if isinstance(given, str) else given
-    if isinstance(given, str) and any(re.match(r"[|&;]+$|\d?[<>]", word) for word in words):
-        raise ValueError("no shell runs it: name a script, or write [sh, -c, '...']")
-    return words
 
 
 Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -130,7 +121,7 @@ class Study(Strict):
     name: str = Field(default="study", pattern=r"^\w[\w .-]*$")
     data: Path | None = None
     database: str | None = Field(default=None, repr=False)  # a file or a SQLAlchemy URL
-    reset: Annotated[list[str], BeforeValidator(_words)] = Field(default=[], repr=False)
+    reset: Command = Field(default=[], repr=False)
     reference_date: date = Field(default_factory=lambda: worlds.default().reference_date)
     tasks: Names = Field(default_factory=lambda: [*worlds.default().default_tasks], min_length=1)
     runs: Count = 5
