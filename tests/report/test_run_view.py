@@ -1,16 +1,23 @@
 """What a run's view says of each kind of answer."""
 
 import re
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from datetime import date
 from html import unescape
 
 import pytest
 
-from gbench.records import Golden
+from gbench.difference import keeping
+from gbench.records import EndState, Golden
 from gbench.results.manifest import TaskRecord
 from gbench.results.run_view import RunView, preformatted
 from gbench.score import score_run
+from gbench.score.change.golden import apply, change_golden
 from gbench.score.result import Explanation, Mark, MarkedRow
+from gbench.study.copies import Copies
+from gbench.study.database import locate
 from gbench.study.goldens import definition
 from gbench.study.tasks import Task
 from tests.report.made_up_folder import run
@@ -57,3 +64,20 @@ def test_a_row_is_shown_whole_though_the_golden_lacks_its_columns(monkeypatch):
     score = replace(score_run(TASK, golden, made), explanation=Explanation([], ["name"], [], rows))
     monkeypatch.setattr(RunView, "score", score)
     assert "Mark name note extra stray extra only a key" in said(golden, made)
+
+
+def test_a_change_to_a_database_is_shown_with_its_faults_first(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as shop:
+        shop.executescript(
+            "CREATE TABLE stock (id INTEGER PRIMARY KEY, units); CREATE TABLE log (line);"
+            "INSERT INTO stock VALUES (1, 5), (2, 5)"
+        )
+    task = Task(name="cities", prompt="Empty it.", golden={"sql": "UPDATE stock SET units = 0"})
+    sent = "UPDATE stock SET units = id - 1; INSERT INTO log VALUES ('done')"
+    source = locate("shop.db", tmp_path)
+    with closing(Copies()) as copies:
+        golden = change_golden(task, source, date(2026, 7, 16), copies)
+        made, _ = apply(sent, "the run", source, copies, keeping(golden.difference))
+    shown = said(golden, run(end_state=EndState(rows=[], difference=made)), task)
+    assert "wrong updated in stock 2 5 → 1 golden: 0 extra added to log done right" in shown
+    assert "The right change: 2 rows" in shown
