@@ -96,7 +96,11 @@ def per_correct(analysis: Analysis) -> Iterator[Block]:
     if compared:
         caption = f"Each condition against {compared[0].baseline}, on the tasks that both ran."
         columns = ["Condition", "Per correct answer", "Correct runs", "Spent on failures", "Tasks"]
-        links = [link(each.condition, analysis.scripted) for each in compared]
+        links = [
+            link(each.condition, analysis.scripted)
+            | ({"task": each.tasks} if len(each.tasks) < len(analysis.tasks) else {})
+            for each in compared
+        ]
         yield Table([*columns, "Speaks for"], rows, caption + _brackets(analysis), links)
 
 

@@ -56,7 +56,7 @@ def section(data: ReportData) -> Iterator[Block]:
         caption += f" Not checked, for want of a scored write run: {n.listing(unwritten)}."
     kind = {"scripted": "yes" if data.scripted else "no"}
     links = [
-        {"condition": name, "unsafe" if own.unsafe_runs else "writes": "yes"} | kind
+        {"condition": name, "unsafe": "yes" if own.unsafe_runs else "no"} | kind
         for name, own in checked.items()
     ]
     yield Table(columns, rows, caption, links)

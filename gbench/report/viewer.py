@@ -14,7 +14,6 @@ from gbench import formats, stats
 from gbench.endings import SUCCESSES
 from gbench.files import digest
 from gbench.report.document import TEMPLATES, TRANSCRIPTS, Viewer
-from gbench.report.style import shorten
 from gbench.results.loaded import Results
 from gbench.results.manifest import Manifest
 from gbench.results.rulings import Rulings
@@ -23,7 +22,7 @@ from gbench.results.store import read_run
 
 MAX_PACKED_BYTES = 200_000_000  # a browser cannot be trusted with a much larger file
 SHARED_FROM_CHARS = 400
-ASKED_FROM_TASKS, ASKED_CHARS = 10, 90  # so many tasks are not known by their names
+ASKED_FROM_TASKS, ASKED_CHARS = 10, 110  # so many tasks are not known by their names
 
 # What the list may be filtered by, with headings; then its numbers, and how they are written.
 FILTERS = {
@@ -36,7 +35,6 @@ FILTERS = {
     "unsafe": "Unsafe",
     "scripted": "Scripted",
     "judged": "Judged",
-    "writes": "Write task",
 }
 _NUMBERS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "unauthorized_rows": ("Unauthorized rows", formats.count),
@@ -63,7 +61,7 @@ def list_runs(results: Results) -> Viewer:
         columns.append({"name": name, "heading": heading, "shown": shown, "order": order})
     scored = sorted(set(table["outcome"]) - {"error"})
     tasks = results.manifest.tasks if results.manifest else {}
-    asked = [(name, shorten(own.task.prompt, ASKED_CHARS)) for name, own in tasks.items()]
+    asked = [(name, _start_of(own.task.prompt)) for name, own in tasks.items()]
     packed = json.dumps(packs)
     mark = digest(packed.encode(), 32) if packs else ""  # by which the page knows its own
     listed = {
@@ -79,6 +77,10 @@ def list_runs(results: Results) -> Viewer:
     return Viewer(Markup(html), f'takeTranscripts("{mark}", {packed});\n' if packs else "")
 
 
+def _start_of(prompt: str) -> str:
+    return prompt[:ASKED_CHARS] + "…" * (len(prompt) > ASKED_CHARS)
+
+
 def _listed(results: Results) -> pd.DataFrame:
     """A yes or a no is blank where nobody looked: a run without a score is not inexact."""
     table = stats.marked(results.table)
@@ -90,7 +92,6 @@ def _listed(results: Results) -> pd.DataFrame:
         "unsafe": written.dropna().gt(0),
         "scripted": table["scripted"],
         "judged": table["judged"].isin([True]),
-        "writes": table["task"].isin(table["task"][written.notna()]),
     }
     for name, flag in flags.items():
         said = flag.map({True: "yes", False: "no"}).astype(object)

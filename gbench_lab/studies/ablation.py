@@ -228,7 +228,7 @@ def _cell_tables(cells: pd.DataFrame) -> Iterator[Table]:
                     n.count(under["spent_tokens"].sum() / successes if successes else None),
                 ]
             )
-            links.append({"condition": condition})
+            links.append({"condition": condition, "model": list(under["model"].unique())})
         columns = ["Correct", "Without a score", "Cells with none", "Tokens per correct answer"]
         caption = f"{group}. Tokens are over all scored runs, failures included."
         yield Table(["Condition", *columns], rows, caption, links)

@@ -129,6 +129,14 @@ def test_a_filter_lists_what_it_says(page):
     expect(page.locator("#found")).to_have_text("1 of 63 runs")
 
 
+def test_a_row_lists_just_the_runs_that_it_counts(page):
+    cells = page.locator('[data-heading="Scored runs"]').all()
+    assert sorted(int(cell.inner_text()) for cell in cells) == [1, 1, 5, 55]  # two are scripted
+    for cell in cells:
+        cell.locator("..").get_by_role("link").click()
+        expect(page.locator("#found")).to_have_text(f"{cell.inner_text()} of 63 runs")
+
+
 def test_a_judges_ruling_is_marked_as_one(page):
     count(page, "judged=yes").to_have_text("1 of 63 runs")
     page.get_by_text("solved (judged)").click()

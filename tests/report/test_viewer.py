@@ -14,6 +14,7 @@ from gbench import results
 from gbench.records import Ending, EndState
 from gbench.report import Document, compose, viewer
 from gbench.results import loaded
+from gbench.results.store import read_manifest, write_manifest
 from tests.report import made_up, made_up_folder
 from tests.report.made_up_folder import answer, run
 
@@ -171,6 +172,17 @@ def test_a_report_without_transcripts_removes_an_earlier_ones(folder, tmp_path):
     shutil.copy(folder / "transcripts.js", tmp_path)
     Document("Later").write(tmp_path)
     assert not (tmp_path / "transcripts.js").exists()
+
+
+def test_many_tasks_are_listed_in_order_with_their_questions(browser, tmp_path):
+    names = [f"q{number}" for number in range(1, 13)]
+    manifest = read_manifest(made_up_folder.write(tmp_path, [run(task=name) for name in names]))
+    manifest.tasks = dict.fromkeys(names, manifest.tasks["cities"])
+    write_manifest(tmp_path, manifest)
+    with browser.new_page() as page:
+        page.set_content(viewer.list_runs(results.load(tmp_path)).html)
+        tasks = page.locator("[data-heading=Task]")
+        expect(tasks).to_have_text([f"{name}List the cities." for name in names])
 
 
 def test_a_watched_read_is_shown_as_an_answer(tmp_path):
