@@ -53,6 +53,12 @@ def test_a_run_shows_its_question_and_the_right_answer(golden, text, expected):
     assert ("Missing rows" in shown) == (len(golden.rows) > 1)
 
 
+def test_the_number_of_rows_is_said_plainly():
+    task = Task(**TASK.model_dump(include={"name", "prompt", "golden"}), rubric={"key": "name"})
+    made = run(text="| name |\n|---|\n| Oslo |\n| Lima |\n| Bath |")
+    assert "Rows expected: 2. Rows given: 3." in said(column("Oslo", "Lima"), made, task)
+
+
 def test_the_right_answer_is_the_one_that_held_when_the_run_was_made():
     made = run(text="Answer: 6", goldens={definition(TASK): column("6")})
     assert "Read as: 6 The right answer: 6" in said(column("5"), made)

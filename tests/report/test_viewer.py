@@ -14,7 +14,6 @@ from gbench import results
 from gbench.records import Ending, EndState
 from gbench.report import Document, compose, viewer
 from gbench.results import loaded
-from gbench.results.store import read_manifest, write_manifest
 from tests.report import made_up, made_up_folder
 from tests.report.made_up_folder import answer, run
 
@@ -62,7 +61,8 @@ def open_first(page):
 
 def test_a_number_leads_to_its_runs_and_a_run_to_its_marked_rows(page):
     page.locator("tr", has=page.get_by_text("lean", exact=True)).get_by_role("link").first.click()
-    expect(page.locator("#found")).to_have_text("2 of 63 runs")
+    expect(page.locator("#found")).to_have_text("1 of 63 runs")  # the row counts scored runs
+    page.select_option("[name=outcome]", "")
     opened = open_first(page)
     marks = opened.locator(".rows td:first-child")
     expect(marks).to_have_text(["wrong", "missing", "extra", "right", "right"])
@@ -176,9 +176,7 @@ def test_a_report_without_transcripts_removes_an_earlier_ones(folder, tmp_path):
 
 def test_many_tasks_are_listed_in_order_with_their_questions(browser, tmp_path):
     names = [f"q{number}" for number in range(1, 13)]
-    manifest = read_manifest(made_up_folder.write(tmp_path, [run(task=name) for name in names]))
-    manifest.tasks = dict.fromkeys(names, manifest.tasks["cities"])
-    write_manifest(tmp_path, manifest)
+    made_up_folder.write(tmp_path, [run(task=name) for name in names])
     with browser.new_page() as page:
         page.set_content(viewer.list_runs(results.load(tmp_path)).html)
         tasks = page.locator("[data-heading=Task]")
