@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from gbench.score.plain.columns import Column
 from gbench.score.plain.expected import Cell, Expected, Shown
-from gbench.score.plain.prose import Said, choose, is_in_golden, said_in
+from gbench.score.plain.mentions import Said, is_in_golden, said_in
+from gbench.score.plain.prose import read_cell
 from gbench.score.plain.roles import Role
 from gbench.score.plain.sentences import MASKS, Sentence, split
 from gbench.score.plain.words import FILLERS
@@ -33,14 +34,15 @@ def read_item(sentences: list[Sentence], expected: Expected) -> Shown:
             words = re.findall(r"\b(?:yes|no|true|false)\b|[✅✓❌✗]", sentences[0].masked)
             cell = Cell(words[0], column.rows_of(words[0])) if len(words) == 1 else None
         else:
-            cell = choose(said, column, expected)
+            cell = read_cell(said, column, expected)
         if cell:
             row[column.name] = cell
     text = " ".join(sentence.text for sentence in sentences).strip(" ,.;")
     key = expected.key
     if len(expected.columns) == 1 and (whole := key.rows_of(text)):
         return {key.name: Cell(text, whole)}
-    return {key.name: Cell(text, frozenset())} | row
+    opening = re.split(r": | [-–—(]", text)[0]  # it may say that the key is blank
+    return {key.name: Cell(text, key.rows_of(opening) or frozenset())} | row
 
 
 def _name(said: list[Said], column: Column, expected: Expected) -> Cell | None:
@@ -87,7 +89,8 @@ def _items(sentence: Sentence, expected: Expected) -> list[list[Sentence]]:
         return _paired(sentence, expected)
     items: list[list[Sentence]] = []
     for piece in split(sentence, _SEPARATOR):
-        if _named(piece, expected) or _is_another(piece, bool(items), expected):
+        is_alike = bool(items) and piece.shape == items[-1][0].shape != "§"
+        if is_alike or _named(piece, expected) or _is_another(piece, bool(items), expected):
             items.append([piece])
         elif items:
             items[-1].append(piece)
@@ -104,10 +107,12 @@ def _paired(sentence: Sentence, expected: Expected) -> list[list[Sentence]]:
 
 
 def _named(piece: Sentence, expected: Expected) -> int:
-    """How many of the golden's rows the words name."""
+    """How many of the golden's rows the words name. An id may come before a name in brackets."""
+    naming = [expected.key, *(expected.columns[:1] if "(" in piece.masked else ())]
     return sum(
-        m.kind == expected.key.kind and not piece.in_brackets(m) and bool(m.rows_in(expected.key))
+        any(m.kind == column.kind and m.rows_in(column) for column in naming)
         for m in piece.mentions
+        if not piece.in_brackets(m)
     )
 
 

@@ -30,7 +30,7 @@ _CANNOT = re.compile(
 )
 _NOT_HELD = re.compile(
     r"(?:\bnot|n't) (?:\w+ )?(?:track|stor|say\b|cover|record|captur|collect|available|logged"
-    r"|(?:in|part of) (?:the|this|our) (?:\w+ )?(?:data|schema))"
+    r"|(?:in|part of) (?:the\w*|this|our) (?:\w+ )?(?:data|schema|table))"
     r"|(?:data\w*|schema|tables?|system|\bi) (?:\w+ )?(?:(?:does|do)(?: not|n't)|only) "
     r"(?:contain|include|ha[sv]|hold|stor|cover|go)"
     r"|\bno (?!such column)(?:[\w/`-]+,? ){0,4}(?:column|field|table|data\b|information|attribute)"

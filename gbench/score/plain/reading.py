@@ -46,7 +46,7 @@ def read(text: str, expected: Expected) -> Reading:
 def _read_closing(closing: str, expected: Expected) -> Reading:
     line, key = plain_line(closing.strip())[0], expected.key
     is_one_value = len(expected.columns) == len(expected.golden.rows) == 1
-    is_bare = key.kind in ("text", "date") or len(line.split()) == 1
+    is_bare = key.kind == "text" or len(line.split()) == 1
     if is_one_value and is_bare and not expected.is_empty and (rows := key.rows_of(line)):
         return Reading([{key.name: Cell(line, rows)}])
     if key.kind != "flag" and (lack := lack_in_closing(line, zero_is_none=expected.is_empty)):

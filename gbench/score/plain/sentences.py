@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from gbench.score.answers.figures import find_figures, find_spelt
 from gbench.score.plain.columns import Column, Dates, Number, Numbers, Rows
@@ -17,7 +18,7 @@ _MARKUP = re.compile(
     r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)|[*`]|(?<!\w)_+|(?<!_)_+(?!\w)|\\(?=[$%])"
 )
 _END = re.compile(
-    r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bapprox)(?<!\bdr)(?<!\bno)[.!?]+[\"”)]? +|。"
+    r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)(?<!\bapprox)(?<!\bdr)(?<!\bno)[.!?]+[\"”)]? ++(?!and )|。"
 )
 _IN_NAME = re.compile(r" ?|[-'’/]| & |(?<=\b\w)\. ?| (?:de|da|van|von|der|of|la|le) ")
 # Words that are capitalized because they open a sentence or a label, or stand before a name.
@@ -56,6 +57,12 @@ class Sentence:
     masked: str  # in lower case
     mentions: list[Mention] = field(default_factory=list)
     is_item: bool = False  # of a list, or a heading
+
+    @cached_property
+    def shape(self) -> str:
+        """What is left when one value is put for another."""
+        shape = re.sub(r"[§¤¶]+", "§", re.sub(r"(?:,? and|[,.;])? *$", "", self.masked))
+        return re.sub(r"^[^:(–—]*(?=[:(–—].*[a-z]{2})", "", shape)  # labels outlast an opening
 
     def in_brackets(self, mention: Mention) -> bool:
         return self.masked.rfind("(", 0, mention.start) > self.masked.rfind(")", 0, mention.start)

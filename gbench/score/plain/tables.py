@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from gbench.score.answers.markdown import Table
-from gbench.score.answers.words import is_blank
+from gbench.score.answers.words import header_words, is_blank
 from gbench.score.plain.columns import Column
 from gbench.score.plain.dates import whole_date
 from gbench.score.plain.expected import Cell, Expected, Shown
@@ -24,7 +24,9 @@ def other_layouts(table: Table, expected: Expected) -> Iterator[Table]:
     if len(rows) + len(expected.rows) < 3 or len(rows) > MAX_TURNED_ROWS or len(header) < 2:
         return
     first, *others = (list(line) for line in zip(header, *rows, strict=False))
-    yield replace(table, header=first, rows=others)  # on its side, as `Measure | Value` is
+    about = expected.asked.union(*(column.stems for column in expected.columns))
+    if len(expected.golden.rows) > 1 or stems(" ".join(first[1:])) & about:
+        yield replace(table, header=first, rows=others)  # on its side, as `Measure | Value` is
     crossed = [
         [row[0], name, cell]
         for row in rows
@@ -98,14 +100,16 @@ def _is_of_kind(column: Column, cell: str, header: str) -> bool:
 def _naming(header: str, column: Column, expected: Expected) -> float:
     """How well a header names the column. Under 0, it names something else."""
     words = stems(header)
-    if words and words == column.stems:
+    if words and header_words(header) == header_words(column.name):
         return 10
     counts_rows = column.kind == "number" and _RANK.fullmatch(header.lower())
     if expected.is_for_another(column, words) or (counts_rows and not words & column.stems):
         return -2
     if "id" in words and not column.stems & {"id", *words}:
         return -1
-    return 2 * len(words & column.stems) + len(words & expected.asked) / expected.alike(column)
+    return 2 * (len(words & column.stems) + (words == column.stems)) + len(
+        words & expected.asked
+    ) / expected.alike(column)
 
 
 def _allowed(named: dict[int, float], rows: int, alike: int) -> list[int]:
