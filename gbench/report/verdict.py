@@ -103,11 +103,11 @@ def _scope(analysis: Analysis) -> str:
         return "These are programs, so this says nothing of a language model or of other questions"
     if len(analysis.conditions) == 1:
         return "There is no other condition to compare"
-    if scope == "tasks" and not all(rank.could_be_best for rank in ranks):
-        which = "That" if len(ranks) > 2 else "Which is cheaper"
-        return f"{which} should hold for other questions like these {tasks:,}"
+    if scope == "tasks" and len(ranks) > 2:
+        return f"That should hold for other questions like these {tasks:,}"
     if scope == "tasks":
-        which = "any could be the cheapest" if len(ranks) > 2 else "either could be the cheaper"
+        which = f"{ranks[0].condition} should stay the cheaper"
+        which = "either could be the cheaper" if ranks[-1].could_be_best else which
         return f"On other questions like these {tasks:,}, {which}"
     who = "this model" if len(analysis.models) == 1 else "these models"
     who = "models in general" if scope == "models_in_general" else who

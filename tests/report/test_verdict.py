@@ -38,7 +38,7 @@ def said(table):
 def test_half_the_tokens_on_sixty_tasks_is_shown_from_one_run_each():
     first, *_ = said(runs(60, lean=(0.9, 5e3, 5e3), baseline=(0.9, 1e4, 1e4))).splitlines()
     assert re.search(r": [45]\d% fewer tokens \(95% interval \d\d% to \d\d% fewer\)", first)
-    assert first.endswith("should hold for other questions like these 60.")
+    assert first.endswith("On other questions like these 60, lean should stay the cheaper.")
     assert first.count(". ") == 2
 
 
