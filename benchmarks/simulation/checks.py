@@ -5,22 +5,24 @@ test rejected: 1, 0, or NaN where gbench would print nothing.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from dataclasses import replace
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from benchmarks.simulation.worlds import FAILED_CORRECTNESS, Array, Studies, World
+from benchmarks.simulation.worlds import FAILED_CORRECTNESS, Array, Studies, World, calls
 from gbench.cells import definitions
-from gbench.stats import intervals
+from gbench.stats import intervals, planner
 from gbench.stats.gate import p_of_worse
 
 method = definitions("03_analysis", bundled=True)
 
 RESAMPLES = 999
-GEE_STUDIES = 1_000  # it is the slowest to fit
+POPULATION = 200_000  # cells, from which a true value over tasks or models is taken
+Cells = dict[str, Array]
 Outcomes = Iterator[tuple[str, Array]]
 
 
@@ -42,156 +44,103 @@ def rejects(p: Array) -> Array:
     return np.where(np.isnan(p), np.nan, p < method.ALPHA)
 
 
-def any_of_three(ps: list[Array]) -> Array:
-    """Whether tokens, cost or calls is called different, after Holm's adjustment."""
-    return rejects(np.fmin.reduce(each(method.holm, np.transpose(ps))))
-
-
 def each(function: Callable[..., object], *arguments: Iterable) -> Array:
     return np.array([function(*given) for given in zip(*arguments, strict=True)]).T
 
 
-def flat(cells: Array) -> Array:
-    """Models and tasks as one axis."""
-    return cells.reshape(*cells.shape[:-2], -1)
+def cells_of(studies: Studies, values: Array) -> list[Cells]:
+    """What `match` gives for each study, from one call of `describe_cells` for them all."""
+    shape, scored = studies.scored.shape, studies.scored
+    runs = {"cell": np.flatnonzero(scored) // shape[-1], "value": values[scored]}
+    runs = pd.DataFrame(runs | {"exact": studies.success[scored]})
+    described = method.describe_cells(runs, "exact", "value", by="cell")
+    described = described.reindex(range(scored[..., 0].size), fill_value=0)
+    described["model"], described["task"] = np.indices(shape[:-1])[2:].reshape(2, -1)
+    columns = {
+        name: column.to_numpy().reshape(*shape[:2], -1).transpose(1, 2, 0)
+        for name, column in described.items()
+    }
+    columns["weight"] = columns["runs"].min(axis=2, keepdims=True).repeat(shape[0], axis=2)
+    whole = (method.take(columns, study) for study in range(shape[1]))
+    return [method.take(cells, cells["weight"][:, 0] > 0) for cells in whole]
 
 
-@cache
-def truths_in_general(world: World) -> tuple[Array, float, float]:
-    """The median true ratio of the pairs, the success difference and the odds ratio."""
-    everyone = Studies(world, 50_000, 1, seed=1)
-    paired = everyone.success.any(axis=-1).all(axis=0)
-    ratios = np.median(np.divide(*everyone.true_medians.swapaxes(0, 1))[:, paired], axis=-1)
-    rates = everyone.chance.reshape(2, -1).mean(axis=-1)
-    return ratios, rates[0] - rates[1], np.exp(np.subtract(*special.logit(rates)))
+def findings(step: Callable[..., Any], cells: list[Cells], scope: str) -> Array:
+    """Rows of estimates, lows, highs and p."""
+    return each(lambda own: step(own, scope)[:4], cells)
 
 
-def cells_of(studies: Studies, measure: int) -> list[pd.DataFrame]:
-    """For each study, `describe_cells` with a row for every side, model and task, in that order."""
-    success, values = studies.success.swapaxes(0, 1), studies.measures[measure].swapaxes(0, 1)
-    cell = np.flatnonzero(success) // success.shape[-1]
-    successes = pd.DataFrame({"cell": cell, "value": values[success]})
-    cells = method.describe_cells(successes, "value", by="cell").drop(columns="positive")
-    cells = cells.reindex(range(success[..., 0].size)).astype(float)
-    size = len(cells) // len(success)
-    return [cells.iloc[start : start + size] for start in range(0, len(cells), size)]
+def true_values(studies: Studies, as_run: bool) -> dict[str, Array]:
+    """For each study's own cells: weighed as its errored runs left them, or all alike."""
+
+    def flat(values: Array) -> Array:
+        return values.reshape(*values.shape[:2], -1)
+
+    weight = flat(studies.scored.sum(axis=-1)).min(axis=0)
+    weight = weight if as_run else np.ones_like(weight)
+    paired = flat(studies.success.any(axis=-1)).all(axis=0)
+    chance = flat(studies.chance)
+    with np.errstate(invalid="ignore"):
+        cost = (weight * flat(studies.mean_spend)).sum(axis=-1) / (weight * chance).sum(axis=-1)
+    logs = np.where(paired, np.subtract(*flat(studies.mean_log)), np.nan)
+    return {
+        "cost per correct answer": 1 - cost[0] / cost[1],
+        "success": mean(np.where(weight > 0, np.subtract(*chance), np.nan)),
+        "tokens on pairs": 1 - np.exp(mean(logs)),
+    }
 
 
-def weights_of(paired: Array, sides: tuple[int, int] = (1, -1)) -> Array:
-    """For each study, the weights that average its paired cells."""
-    share = flat(paired) / np.maximum(1, flat(paired).sum(axis=-1, keepdims=True))
-    return np.concatenate([sign * share for sign in sides], axis=-1)
+def comparisons(world: World, studies: Studies, scope: str) -> Outcomes:
+    models, tasks = studies.scored.shape[2:4]
+    cells, truth = cells_of(studies, studies.tokens), true_values(studies, as_run=True)
+    if scope != "these_models":
+        size = (models, POPULATION // models) if scope == "tasks" else (POPULATION // tasks, tasks)
+        everyone = Studies(world, *size, scope=scope)
+        truth = true_values(everyone, as_run=False)
+    if scope == "models_in_general":
+        paired = everyone.success.any(axis=-1).all(axis=0)
+        truth["tokens on pairs"] = 1 - np.exp(
+            np.median(np.subtract(*everyone.log_medians())[paired])
+        )
+        odds = np.exp(np.subtract(*special.logit(everyone.chance.reshape(2, -1).mean(axis=-1))))
+        yield from second_opinions(cells, odds, world.is_null(scope))
+
+    steps = method.per_correct_reduction, method.success_difference, method.matched_reduction
+    found = [findings(step, cells, scope) for step in steps]
+    for (name, true), (_, low, high, p) in zip(truth.items(), found, strict=True):
+        yield f"interval: {name}", covers(low, high, true)
+        if world.is_null(scope):
+            yield f"test: {name}", rejects(p)
+    if world.is_null(scope):
+        yield "test: the gate", gate_fails(cells, *found[:2])
+        if scope != "models_in_general":  # whose test of calls is the sign flip again
+            of_calls = findings(steps[2], cells_of(studies, calls(studies.tokens)), scope)
+            yield "test: calls on pairs, before Holm", rejects(of_calls[3])
 
 
-def reductions(world: World, studies: Studies) -> Outcomes:
-    paired = studies.success.any(axis=-1).all(axis=0)
-    of_first = paired & (np.arange(paired.shape[1]) == 0)[:, None]
-    these, flipped, ranked = [], [], []
-    for measure, true_medians in enumerate(studies.true_medians):
-        cells = cells_of(studies, measure)
-        true_logs = np.concatenate(flat(np.log(true_medians)), axis=-1)
-        check = partial(_weighted_sums, cells, true_logs)
-        covered, found = check(weights_of(paired))
-        yield "interval: reduction, these models", covered
-        yield "interval: one model's reduction", check(weights_of(of_first))[0]
-        for side in [(1, 0), (0, 1)] if measure == 0 else []:
-            yield "interval: one model's tokens", check(weights_of(of_first, side))[0]
-        these.append(found)
-
-        if paired.shape[1] >= method.MIN_MODELS:
-            low, high, *ps = each(partial(_reduction_in_general, world), cells, weights_of(paired))
-            truth = truths_in_general(world)[0][measure]
-            yield "interval: reduction, models in general", covers(low, high, truth)
-            flipped.append(ps[0])
-            ranked.append(ps[1])
-    if world.null_for_these:
-        yield "test: reductions, these models", any_of_three([found[3] for found in these])
-        yield "test: the gate", _gate(studies, these[0][0], these[0][3])
-    if flipped:
-        yield "test: reductions, sign-flip", any_of_three(flipped)
-        yield "test: reductions, Wilcoxon", any_of_three(ranked)
-
-
-def _weighted_sums(cells: list[pd.DataFrame], logs: Array, weights: Array) -> tuple[Array, Array]:
-    """Whether each study's interval covers that sum of the true `logs`, and the findings."""
-    _, low, high, _, _ = found = each(method.weighted_log_medians, cells, weights)
-    return covers(low, high, (weights * logs).sum(axis=-1)), found
-
-
-def _reduction_in_general(world: World, cells: pd.DataFrame, weights: Array) -> list[float]:
-    """The interval on the ratio and, where there is no effect, both tests' p."""
-    rows = np.divide(*cells["median"].to_numpy().reshape(2, -1, world.tasks))
-    rows = rows[count(rows) > 0]
-    if len(rows) < method.MIN_MODELS:
-        return [np.nan] * 4
-    bias = method.ratio_bias(cells, weights)
-    ps = [
-        method.ratio_test(test, mean(np.log(rows)), bias) if world.null_in_general else np.nan
-        for test in (method.sign_flip, method.wilcoxon)
-    ]
-    return [*method.ratio_interval(rows, bias), *ps]
-
-
-def _counts(studies: Studies) -> tuple[Array, Array, Array]:
-    """Successes and runs as (study, side, model, task), and the cells that both sides ran."""
-    successes, runs = (
-        flag.sum(axis=-1).swapaxes(0, 1) for flag in (studies.success, studies.scored)
-    )
-    return successes, runs, (runs > 0).all(axis=1)
-
-
-def _success_for_these(successes: Array, runs: Array, both: Array) -> tuple[float, ...]:
-    if not both.any():
-        return method.Finding()
-    return method.rate_difference(successes[:, both].T, runs[:, both].T)
-
-
-def _gate(studies: Studies, log_ratio: Array, token_p: Array) -> Array:
-    estimate, _, _, p, _ = each(_success_for_these, *_counts(studies))
-    # Both criteria are the same one here, as when every success is exact.
-    gains, ps = np.stack([-log_ratio, estimate, estimate], -1), np.stack([token_p, p, p], -1)
-    return rejects(np.fmin.reduce(each(p_of_worse, gains, ps)))
-
-
-def gate_power(growth: float, runs: int, studies: int) -> float:
-    """How often the gate fails one model on three tasks whose tokens grew by the share `growth`."""
-    world = World("grown", runs=runs, effect=np.log1p(growth), odds=(3.0, 3.0))
-    drawn = Studies(world, 1, studies)
-    weights = weights_of(drawn.success.any(axis=-1).all(axis=0))
-    estimate, _, _, p, _ = each(method.weighted_log_medians, cells_of(drawn, 0), weights)
-    return float(mean(_gate(drawn, estimate, p)))
-
-
-def successes(world: World, studies: Studies) -> Outcomes:
-    wins, runs, both = _counts(studies)
-    true = np.where(both, np.subtract(*studies.chance[..., 0]), np.nan)
-    these = each(_success_for_these, wins, runs, both)
-    _, low, high, p, _ = these
-    yield "interval: success difference, these models", covers(low, high, mean(flat(true)))
-    if world.null_for_these:
-        yield "test: success, these models", rejects(p)
-    if both.shape[1] < method.MIN_MODELS:
-        return
-
-    _, difference, odds_ratio = truths_in_general(world)
-    whole = both.any(axis=-1).all(axis=-1)
-    rates = (wins / np.where(both[:, None], runs, np.nan))[whole]
-    findings = map(method.Finding._make, these.T[whole])
-    _, low, high, flipped, _ = each(
-        method.difference_in_general, rates[:, 0] - rates[:, 1], findings
-    )
-    yield "interval: success difference, models in general", covers(low, high, difference)
-    _, low, high, p, _ = each(method.odds_ratio, mean(rates[:GEE_STUDIES]).swapaxes(1, 2))
-    yield "interval: odds ratio, GEE", covers(low, high, odds_ratio)
-    if world.null_in_general:
-        yield "test: success, sign-flip", rejects(flipped)
+def second_opinions(cells: list[Cells], odds: float, is_null: bool) -> Outcomes:
+    rates = (pd.DataFrame(own["rate"]).groupby(own["model"][:, 0]).mean() for own in cells)
+    _, low, high, p = each(lambda own: method.odds_ratio(own.to_numpy())[:4], rates)
+    yield "interval: odds ratio, GEE", covers(low, high, odds)
+    if is_null:
+        logs = [method.model_logs(method.with_logs(own)) for own in cells]
+        enough = [own for own in logs if len(own) >= method.MIN_MODELS]
         yield "test: success, GEE", rejects(p)
+        yield "test: tokens on pairs, Wilcoxon", rejects(each(method.wilcoxon, enough))
 
 
-def groups(world: World, studies: Studies) -> Outcomes:
+def gate_fails(cells: list[Cells], cost: Array, success: Array) -> Array:
+    """As `stats.gate` judges one condition, from the findings."""
+    ours, theirs = each(lambda own: (own["rate"] * own["runs"]).sum(axis=0), cells)
+    collapsed = (ours == 0) & (theirs > each(lambda own: own["runs"][:, 1].sum(), cells) / 2)
+    cost = np.where((ours > 0) & (theirs > 0), cost, np.nan)
+    gains, ps = (np.stack([cost[row], success[row]], axis=-1) for row in (0, 3))
+    return np.where(collapsed, 1, rejects(np.fmin.reduce(each(p_of_worse, gains, ps))))
+
+
+def groups(studies: Studies) -> Outcomes:
     """What is drawn for a condition, for one of its models, and for one cell."""
-    parts = {"condition": np.s_[..., :, :, :], "model": np.s_[..., :1, :, :]}
-    for name, part in (parts | {"cell": np.s_[..., :1, :1, :]}).items():
+    for part in np.s_[..., :, :, :], np.s_[..., :1, :, :], np.s_[..., :1, :1, :]:
         scored = studies.scored[1][part]
 
         def runs(values: Array, part: object = part, scored: Array = scored) -> Array:
@@ -199,30 +148,42 @@ def groups(world: World, studies: Studies) -> Outcomes:
 
         chance, won = mean(runs(studies.chance)), runs(studies.success)
         wins, n = np.nansum(won, axis=-1).astype(int), count(won)
-        yield (
-            f"interval: success rate of a {name}",
-            covers(*each(intervals.rate_interval, wins, n), chance),
-        )
+        yield "interval: a success rate", covers(*each(intervals.rate_interval, wins, n), chance)
         correct = chance + (1 - chance) * FAILED_CORRECTNESS / 2
         bounds = each(intervals.share_interval, runs(studies.correctness))
         yield "interval: mean correctness or F1", covers(*bounds, correct)
-        bounds = np.log(each(intervals.median_interval, runs(studies.measures[0])))
+        bounds = np.log(each(intervals.median_interval, runs(studies.if_right)))
         below = [mean(runs(studies.share_below(bound[:, None, None, None]))) for bound in bounds]
-        yield "interval: median of a group of runs", covers(*below, 0.5)
-        if name == "condition":
-            bound = each(intervals.upper_bound, (n - wins)[n > 0], n[n > 0])
-            yield (
-                "interval: upper bound on unsafe runs",
-                covers(0 * bound, bound, 1 - chance[n > 0]),
-            )
+        yield "interval: median of a group of runs", covers(*below, 0.5) + 0 * bounds[0]
+        bound = each(intervals.upper_bound, (n - wins)[n > 0], n[n > 0])
+        yield "interval: upper bound on unsafe runs", covers(0 * bound, bound, 1 - chance[n > 0])
+
+
+def winners(world: World, models: int, tasks: int, studies: int, scope: str, seed: int) -> Outcomes:
+    """Among five conditions that are alike: whether any is ruled out, and whether all but one."""
+    drawn = Studies(world, models, tasks, studies, scope, seed, sides=5)
+    out = each(
+        lambda cells: sum(map(bool, method.beaten_by(cells, scope))), cells_of(drawn, drawn.tokens)
+    )
+    yield "test: any of five ruled out", 1.0 * (out > 0)
+    yield "test: a winner among five", 1.0 * (out == 4)
 
 
 @patch.object(method, "RESAMPLES", RESAMPLES)
-def run_checks(world: World, models: int, studies: int) -> dict[str, tuple[float, int]]:
-    """By name, the worst share among its measures, and how many studies that share is of."""
-    drawn, shares = Studies(world, models, studies), {}
-    for check in reductions, successes, groups:
-        for name, outcomes in check(world, drawn):
+def run_checks(
+    world: World, models: int, tasks: int, studies: int, seed: int = 1
+) -> dict[str, tuple[float, int]]:
+    """In the default scope: by name, the worst share, and how many studies that share is of."""
+    labels = np.indices((models, tasks)).reshape(2, -1, 1)
+    scope = method.default_scope({"model": labels[0], "task": labels[1]})
+    drawn, shares = Studies(world, models, tasks, studies, scope, seed), {}
+    checks = [comparisons(world, drawn, scope)]
+    if scope != "tasks":
+        checks.append(groups(drawn))
+    if world.is_null(scope):
+        checks.append(winners(world, models, tasks, studies, scope, seed))
+    for check in checks:
+        for name, outcomes in check:
             if count(outcomes) >= studies / 10:
                 shares.setdefault(name, []).append((float(mean(outcomes)), int(count(outcomes))))
     return {name: worst(name, found) for name, found in shares.items()}
@@ -230,3 +191,36 @@ def run_checks(world: World, models: int, studies: int) -> dict[str, tuple[float
 
 def worst(name: str, shares: list[tuple[float, int]]) -> tuple[float, int]:
     return max(shares) if name.startswith("test") else min(shares)
+
+
+def changed(ratio: float, tasks: int, runs: int, studies: int, drop: float = 0) -> Studies:
+    """One model that mostly succeeds, with tokens times `ratio` and log odds less `drop`."""
+    world = World("changed", runs, effect=np.log(ratio), odds=(3 - drop, 3), effect_spread=(0, 0.1))
+    return Studies(world, 1, tasks, studies, seed=1)
+
+
+def power(drawn: Studies) -> dict[str, float]:
+    """How often each saving is shown, and how often the gate fails."""
+    cells = cells_of(drawn, drawn.tokens)
+    scope = "tasks" if drawn.scored.shape[3] >= method.MIN_TASKS else "these_models"
+    steps = method.per_correct_reduction, method.success_difference, method.matched_reduction
+    cost, success, pairs = (findings(step, cells, scope) for step in steps)
+    return {
+        "pairs": np.mean((pairs[0] > 0) & (pairs[3] < method.ALPHA)),
+        "per correct": np.mean((cost[0] > 0) & (cost[3] < method.ALPHA)),
+        "gate": np.mean(gate_fails(cells, cost, success) == 1),
+    }
+
+
+def planned_power(world: World, tasks: int, runs: int, studies: int) -> tuple[Array, float]:
+    """For a saving of 25%: each pilot's forecast for `runs` of its `tasks`, and the true power."""
+    world = replace(world, effect=np.log(0.75))
+    pilots = Studies(world, 1, tasks, studies // 5, "tasks", seed=2)
+    forecasts = [
+        design.power
+        for cells in cells_of(pilots, pilots.tokens)
+        for design in planner.designs(cells, 0.25, 0.8)[1]
+        if design.runs == runs
+    ]
+    done = Studies(replace(world, runs=runs), 1, tasks, studies, "tasks", seed=3)
+    return np.array(forecasts), power(done)["per correct"]

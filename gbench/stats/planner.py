@@ -14,8 +14,9 @@ from gbench.stats.given import as_runs
 from gbench.stats.headline import Criterion, Record
 
 MOST_RUNS = 1_000  # as a study allows
-MOST_TASKS = 10_000
+MOST_TASKS = 5_000
 RUNS_TRIED = (1, 2, 3, 5, 10)
+QUANTILES = np.arange(0.5, 10)[:, None] / 10
 
 
 class Design(Record):
@@ -52,11 +53,11 @@ def plan(
 ) -> Plan:
     """What narrows the token reduction's interval to `width`, or shows a `saving` with `power`.
 
-    It takes the pilot's variance and success rates to be the true ones.
+    For the width, it takes the pilot's variance and success rates to be the true ones.
 
     >>> pilot = bundled_method().made_up_runs(models=1, runs=2, tasks=20)
     >>> [(each.runs, each.tasks) for each in plan(pilot, "new", "old").more_tasks[:3]]
-    [(1, 73), (2, 38), (3, 27)]
+    [(1, 79), (2, 41), (3, 28)]
     """
     if not (0 < width < np.inf and 0 < saving < 1 and 0 < power < 1):
         raise GbenchError("width, saving and power are each a share above 0, such as 0.1 for 10%")
@@ -121,23 +122,22 @@ def designs(
     method = bundled_method()
     if not method.supports(cells, "tasks"):
         return [], []
-    whole, of_runs = (
-        method.per_correct_reduction(cells, scope).error ** 2 for scope in ("tasks", "these_models")
-    )
-    if np.isnan(whole):
+    whole, of_runs = (method.per_correct_reduction(cells, s) for s in ("tasks", "these_models"))
+    if np.isnan(whole.error):
         return [], []
     piloted, done = method.count(cells, "task"), stats.hmean(cells["runs"], axis=None)
     # A pilot that repeats nothing cannot tell the two parts apart.
-    tried = [round(done)] if np.isnan(of_runs) else sorted({*RUNS_TRIED, round(done)})
-    of_runs = min(whole, np.nan_to_num(of_runs))
+    tried = [round(done)] if np.isnan(of_runs.error) else sorted({*RUNS_TRIED, round(done)})
+    # A pilot often misses the dear tasks, so power is averaged over what its variance may truly be.
+    variances = whole.error**2 * whole.df / stats.chi2.ppf(QUANTILES, whole.df)
+    from_runs = np.minimum(variances, np.nan_to_num(of_runs.error**2))
     tasks = np.arange(method.MIN_TASKS, max(piloted, MOST_TASKS) + 1)
-    df = tasks / 2  # fewer than Student's, as the jackknife's are when tasks differ in cost
-    reach = stats.t.isf(method.TAIL, df)
+    reach = stats.t.isf(method.TAIL, whole.df * tasks / piloted)
     more_tasks: list[Design] = []
     more_runs: list[Design] = []
     for runs in tried:
-        error = np.sqrt((whole + of_runs * (done / runs - 1)) * piloted / tasks)
-        chance = stats.norm.cdf(-np.log1p(-saving) / error - reach)
+        error = np.sqrt((variances + from_runs * (done / runs - 1)) * piloted / tasks)
+        chance = stats.norm.cdf(-np.log1p(-saving) / error - reach).mean(axis=0)
         for size, found in (tasks[chance >= power][:1], more_tasks), ([piloted], more_runs):
             found += [
                 Design(tasks=n, runs=runs, power=chance[n - tasks[0]], usd=usd * runs * n / piloted)

@@ -4,6 +4,7 @@ from datetime import date
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks.simulation.worlds import Studies, World
 from gbench.cli import app
 from gbench.errors import GbenchError
 from gbench.report import gate as regression
@@ -50,6 +51,26 @@ def test_answers_that_are_solved_but_no_longer_exact_fail():
 @pytest.mark.parametrize("runs", [1, 2, 5])
 def test_a_collapse_that_leaves_no_pair_fails_however_few_the_runs(runs):
     assert ("c", "exact") in worse(cell("c", [FAILED] * runs), cell("c", around(100)[:runs]))
+
+
+def test_from_ten_tasks_one_run_each_is_enough_and_effects_that_cancel_pass():
+    runs = Studies(World("same", 1, errors=0, odds=(30, 30)), 1, 40).table()
+    new, old = (runs[runs.condition == name].assign(condition="c") for name in ("new", "baseline"))
+    assert not worse(new, old)
+    assert worse(new.assign(cost_usd=new.cost_usd * 2), old) == {("c", COST)}
+    assert ("c", "exact") in worse(failing(new, new.task < "t015"), old)
+    swings = [3, 1 / 3] * 20
+    assert not worse(table(*[new.assign(cost_usd=new.cost_usd * swings)] * 5), table(*[old] * 5))
+
+
+def test_dearer_failures_fail_though_successes_cost_the_same():
+    old = table(*(cell("c", [*around(50_000), FAILED, FAILED], task=task) for task in "abcd"))
+    new = old.assign(cost_usd=old.cost_usd.where(old.exact, old.cost_usd * 20))
+    assert worse(new, old) == {("c", COST)}
+
+
+def test_without_a_price_on_both_sides_tokens_are_compared():
+    assert worse(usual(700, price=0)) == {("new", "tokens per correct")}
 
 
 def scripted(r1, r2):
@@ -139,6 +160,13 @@ def test_folders_must_hold_the_same_data_and_tasks(collected, tmp_path):
     }.items():
         with pytest.raises(GbenchError, match=f"differ in {cause}"):
             changed(change)
+
+    def reprice(study):
+        model = study.models["reference/frugal"]
+        price = model.price.model_copy(update={"input": 9.0})
+        study.models["reference/frugal"] = model.model_copy(update={"price": price})
+
+    assert "different prices" in changed(reprice).notes[0]
     limits = store.read_manifest(collected).limits.model_copy(update={"turns": 7})
     assert changed(lambda study: setattr(study, "limits", limits)).notes == [
         "The limits differ: turns."
