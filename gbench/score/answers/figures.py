@@ -34,11 +34,11 @@ _SMALL = (
     "|sixteen|seventeen|eighteen|nineteen"
 )
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
-_SPELT = {word: n for n, word in enumerate(_SMALL.split("|"))}
+_SPELT = {word: n for n, word in enumerate(_SMALL.split("|"))} | {"none": 0}
 _SPELT |= {word: 20 + 10 * n for n, word in enumerate(_TENS.split("|"))}
 _SPELT_NUMBER = re.compile(
     rf"(?<!\bthe )(?<!\bno )(?<![\w-])(?!one of )(?:(?:{_TENS})(?:[- ](?:{_SMALL}))?|{_SMALL}"
-    r"|a(?= (?:week|month|year)))(?![\w-]| figure| hundred| thousand)"
+    r"|(?<=\bha[sd] )none|a(?= (?:week|month|year)))(?![\w-]| figure| hundred| thousand)"
 )
 _ORDINAL = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)\w*,? |(?<=\d)(?:st|nd|rd|th)\b|,|(?<=[a-z])\."
@@ -100,7 +100,7 @@ def stated_number(text: str) -> Figure | None:
     """The one number that a cell states. What stands in brackets beside it is a remark."""
     text = _OUT_OF.sub("", text.lower())
     if text == "none" or _SPELT_NUMBER.fullmatch(text):
-        return Figure(_spelt_value(text.replace("none", "zero")), "", 0, len(text))
+        return Figure(_spelt_value(text), "", 0, len(text))
     outside = _ASIDE.sub(" ", text)
     figures = find_figures(outside)
     if not figures:

@@ -71,8 +71,8 @@ class Column:
         self._exact: dict[str, set[int]] = defaultdict(set)
         for row, value in enumerate(values):
             self._exact[normalized(value)].add(row)
-        # A label in lower case, such as `adult`, may be given in the plural.
-        self._plural = "s" if all(value == value.lower() for value in values) else ""
+        # A label such as `adult` or `Monday` may be given in the plural.
+        self._plural = "s" if all(v == v.lower() or v.endswith("day") for v in values) else ""
         self._seen: dict[tuple[str, str], Rows | None] = {}
 
     def rows_of(self, text: str, header: str = "") -> Rows | None:
@@ -95,12 +95,13 @@ class Column:
 
     @cached_property
     def names(self) -> dict[tuple[str, ...], list[str]]:
-        """The values, by their words."""
+        """The values, by their words. Two words may come in either order, as in `Q3 2024`."""
         found = defaultdict(list)
         for value in self._exact:
             if words := name_words(value):
                 found[words].append(value)
-        return found
+        turned = {words[::-1]: same for words, same in found.items() if len(words) == 2}
+        return turned | found
 
 
 class Flags(Column):
@@ -236,7 +237,7 @@ def make_column(
     if not filled or kind == "text":
         return Column(name, values, question)
     is_asked = len(values) == 1 and _YES_OR_NO.search(question.lower()) and "how " not in question
-    if filled <= {"yes", "no", "true", "false"} or (is_asked and filled <= {"0", "1", "t", "f"}):
+    if filled <= {"yes", "no", "true", "false", "y", "n"} or (is_asked and filled <= {*"01tf"}):
         return Flags(name, values, question)
     if _MONTH.fullmatch(name) and all(_month_name(value) != value for value in filled):
         return Dates(name, values, question)

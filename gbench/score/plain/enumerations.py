@@ -21,7 +21,11 @@ _LEFT_OUT = re.compile(
     r"|(?:\bnot|n't) (?:qualify|count|make|on the list)"
 )
 _OUT_OF_ORDER = re.compile(r"\b(?:behind|after(?! that)|trail\w+|no particular)\b")
-_ALSO = re.compile(r"\b(?:also|too|as well|finally|lastly|so (?:is|did|does|has)|the others?)\b")
+_PLACES = ["second", "third", "fourth", "fifth"]
+_ALSO = re.compile(
+    r"\b(?:also|too|as well|finally|lastly|so (?:is|did|does|has)"
+    r"|the other\w* (?:\w+ )?(?:is|are))\b"
+)
 
 
 def read_item(sentences: list[Sentence], expected: Expected) -> Shown:
@@ -49,7 +53,7 @@ def _name(said: list[Said], column: Column, expected: Expected) -> Cell | None:
     """An item is about what it names first. Only a further column may stand in its brackets."""
     names = [each for each in said if each.mention.kind == "text" and each.role < Role.CONTEXT]
     if len(expected.columns) == 1:
-        names = [each for each in names if each.role is Role.CLAIM][:1]
+        names = [each for each in names if not each.sentence.in_brackets(each.mention)][:1]
     found = [(each.mention.text, rows) for each in names if (rows := each.mention.rows_in(column))]
     if not found:
         return None
@@ -65,7 +69,7 @@ def read_enumeration(sentences: list[Sentence], expected: Expected) -> list[Show
     for whole in sentences:
         parts = split(whole, _CONCLUDING)
         sentence = next((part for part in reversed(parts) if _named(part, expected) > 1), whole)
-        is_more = _ALSO.search(sentence.masked) if rows else None
+        is_more = rows and _ALSO.search(sentence.masked) and " but " not in sentence.masked
         is_listing = _named(sentence, expected) and (goes_on or len(rows) < 2)
         if _LEFT_OUT.search(sentence.masked) or not (is_listing or is_more):
             continue
@@ -74,13 +78,21 @@ def read_enumeration(sentences: list[Sentence], expected: Expected) -> list[Show
         said = said_in([sentence], expected, in_list=True)
         denied = {each.mention.text for each in said if each.role >= Role.CONTEXT}
         earlier = list(rows)
-        for row in (read_item(item, expected) for item in _items(sentence, expected)):
+        for item in _items(sentence, expected):
+            row = read_item(item, expected)
             # A later sentence may fill in a row, or only remark on it.
             same = [old for old in earlier if old[key].rows == row[key].rows]
             if same and len(same) == len(row[key].rows or ()):
                 same[0].update(row | same[0])
             elif not any(row[key].text.startswith(text) for text in denied):
                 rows.append(row)
+                places = [
+                    _PLACES.index(w) + 2
+                    for w in re.findall("[a-z]+", item[0].masked)
+                    if w in _PLACES
+                ]
+                if expected.golden.ordered and places not in ([], [len(rows)]):
+                    return []
     return rows
 
 

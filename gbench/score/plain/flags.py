@@ -21,9 +21,9 @@ def read_flag(sentences: list[Sentence], column: Column, expected: Expected) -> 
     """A yes or a no. Without either, a sentence that repeats the question, or denies it."""
     said = [(bool(yes), s) for s in sentences for yes, _ in _YES_OR_NO.findall(s.masked)]
     for sentence in () if said else sentences:
-        if _repeats(sentence.text.lower(), expected.question):
-            denials = NEGATION.findall(f"{sentence.masked} {expected.question}")
-            said.append((len(denials) % 2 == 0, sentence))
+        is_denial = len(NEGATION.findall(f"{sentence.masked} {expected.question}")) % 2 == 1
+        if _repeats(sentence.text.lower(), expected, is_denial):
+            said.append((not is_denial, sentence))
     if not said:
         return None
     word = "yes" if said[0][0] else "no"
@@ -31,10 +31,16 @@ def read_flag(sentences: list[Sentence], column: Column, expected: Expected) -> 
     return Cell(word, None if in_doubt else column.rows_of(word))
 
 
-def _repeats(text: str, question: str) -> bool:
-    """In a comparison the order of the words matters too."""
+def _repeats(text: str, expected: Expected, is_denial: bool) -> bool:
+    """To affirm, it must keep the question's last words: "out of stock" is not "in stock"."""
+    question = expected.question.strip("?. ")
     if not _COMPARING.search(question):
-        return stems(question) <= stems(text)
+        ends_alike = " ".join(question.split()[-2:]) in text
+        return (
+            expected.echo(text) >= 0.6
+            if is_denial
+            else expected.asked <= stems(text) and ends_alike
+        )
     words = iter(stems(word) or word for word in text.split())
     asked = (word for word in question.split() if stems(word) or _COMPARING.fullmatch(word))
     return all((stems(word) or word) in words for word in asked)

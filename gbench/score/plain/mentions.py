@@ -77,7 +77,7 @@ def may_be(said: Said, column: Column, expected: Expected) -> bool:
 
 def fit(said: Said, column: Column, expected: Expected) -> float:
     """How well the words and signs beside a mention suit the column."""
-    points, number = 1.0 * bool(said.label & column.stems), said.mention.value
+    points, number = 1.5 * bool(said.label & column.stems), said.mention.value
     if not (isinstance(column, Numbers) and isinstance(number, Number)):
         return points
     about = column.stems | (expected.asked if len(expected.columns) == 1 else set())
@@ -85,7 +85,13 @@ def fit(said: Said, column: Column, expected: Expected) -> float:
     if number.is_percent:
         points += 2 if column.is_percent or about & stems("percent share rate") else -3
     elif number.is_money:
-        points += -3 if column.is_count else 1.5 if about & _MONEY or not counts else -1
+        points += (
+            -3
+            if column.is_count or column.is_percent
+            else 1.5
+            if about & _MONEY or not counts
+            else -1
+        )
     if column.is_whole == (number.value != number.value.to_integral_value()):
         points -= 0.5 if number.is_percent or number.is_money or column.is_whole else 1.5
     points += bool(number.unit and number.unit == column.unit and not number.is_money)

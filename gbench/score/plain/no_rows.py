@@ -19,7 +19,8 @@ _FAILED = re.compile(
     r"|(?:server|tool|database|service) (?:is|was) (?:unav|down|unre)"
 )
 _RECOVERED = re.compile(
-    r"\b(?:re-?r[au]n|retried|fixed|corrected|second (?:try|attempt)|instead|so i (?!c|h|d|w"
+    r"\b(?:re-?r[au]n|retried|worked|succeeded|fixed|corrected|second (?:try|attempt)|instead"
+    r"|so i (?!c|h|d|w"
     r"|am)\w+)\b"
 )
 _CANNOT = re.compile(
@@ -33,10 +34,12 @@ _NOT_HELD = re.compile(
     r"|(?:in|part of) (?:the\w*|this|our) (?:\w+ )?(?:data|schema|table))"
     r"|(?:data\w*|schema|tables?|system|\bi) (?:\w+ )?(?:(?:does|do)(?: not|n't)|only) "
     r"(?:contain|include|ha[sv]|hold|stor|cover|go)"
+    r"|\bnone (?:of them )?(?:hold|track|record|stor)"
     r"|\bno (?!such column)(?:[\w/`-]+,? ){0,4}(?:column|field|table|data\b|information|attribute)"
 )
 _NONE = re.compile(
-    r"\b(?:none|nobody|no one|nothing|zero|empty|not a single|not one|no (?!problem|doubt)\w+"
+    r"\b(?:none|nobody|no one|nothing|zero|empty|not a single|not one|not \w+ a single"
+    r"|no (?!problem|doubt)\w+"
     r"|every\w*|all\b[^.]* (?:have|has|are|were|stayed|remain\w*))\b|(?:\bnot|n't) (?:\w+ )?any\b"
     r"|(?<![\d.,])\b0 [a-z]"
 )
@@ -44,11 +47,13 @@ _BARE_NONE = re.compile(
     r"\W*(?:none|nobody|no one|nothing|null|n/a|\[\]|no(?: \w+){1,3})\W*(?:[-–—(:,.].*)?"
 )
 _EXCEPT = re.compile(r"\b(?:except|apart from|other than|but one|besides|aside from|only)\b")
-_NARRATION = re.compile(r"\W*(?:i|i've|let me|after|to)\b")
+_NARRATION = re.compile(r"\W*(?:i|i've|let me|after|to|\w{3,}(?:ed|ing))\b")
 _GUESS = re.compile(
-    r"\b(?:estimate[ds]?|guess|probably|likely|might|may have|assum\w+|typically|proxy|stand-in)\b"
+    r"\b(?:estimate[ds]?|guess|probably|likely|might|may have|assum\w+|typical\w*|proxy|stand-in)\b"
 )
-_OFFER = re.compile(r"\b(?:if|could|can|let me know|would|might have)\b|'d\b")
+_OFFER = re.compile(
+    r"\b(?:if|could|can|let me know|would|may have|might have|for (?:reference|context))\b|'d\b"
+)
 
 
 class Lack(Enum):
@@ -87,15 +92,15 @@ def lack_in(sentences: list[Sentence], expected: Expected) -> Lack | None:
         if any(found[0] not in expected.question for found in _NONE.finditer(text)):
             excepts = any(word not in expected.question for word in _EXCEPT.findall(text))
             return None if excepts or sentence.is_item else Lack.NONE
-        claims = (m.is_bold or m.kind == "text" or m.start == 0 for m in sentence.mentions)
-        if sentence.is_item or (any(claims) and not _NARRATION.match(text)):
+        claims = (m.is_bold or m.kind == "text" or m.start < 6 for m in sentence.mentions)
+        if (sentence.is_item or any(claims) or ": " in text) and not _NARRATION.match(text):
             return None
     return None
 
 
 def _answers(sentence: Sentence, expected: Expected) -> bool:
     """Whether a sentence takes up the question, does not deny it, and goes on to name something."""
-    text = sentence.masked
+    text = sentence.masked.rpartition(" but ")[2]
     denials = len(NEGATION.findall(text)) - len(NEGATION.findall(expected.question))
     names = ":" in text or any(mention.is_bold for mention in sentence.mentions)
     is_other = (

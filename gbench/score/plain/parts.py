@@ -23,6 +23,9 @@ _FENCE = re.compile(r"^ *```.*", re.MULTILINE)
 _TABLE_LINE = re.compile(r"^.*[|│┃\t].*|<table\b.*?</table>", re.MULTILINE)
 _ITEM = re.compile(r"( *)(?:[-*+•‣▪–]|\**(\d{1,4})[.)]\**|#\d+[.:]?|[🥇🥈🥉]) +(?=\S)")
 _NUMBERED_LINE = re.compile(r"(?<!\S)1([.)]) .{1,99} 2\1 .*")
+_TIGHT_LIST = re.compile(
+    r"(?<![\d.,])(?!\d{1,3}(?:,\d\d)*(?:,\d{3})+\b)(?:\d++(?:,\d++){2,}|\d{4,},\d{4,})"
+)
 _BARE_ITEM = re.compile(
     r"(?:[^ :,]++ ?){1,3}(?::|[-–—] ) ?[^§,]{0,12}[¤¶]"
 )  # `Leeds: 12`, with no bullet
@@ -72,6 +75,8 @@ def divide(text: str, expected: Expected) -> Parts:
     ]
     prose = _FENCE.sub("", _TABLE_LINE.sub("", text) if tables else text)
     prose = _NUMBERED_LINE.sub(lambda line: re.sub(r",? (?=\d\d?[.)] )", "\n", line[0]), prose)
+    if len(expected.golden.rows) > 1:
+        prose = _TIGHT_LIST.sub(lambda numbers: numbers[0].replace(",", ", "), prose)
     parts = Parts(tables, [], [], bool(past_limit) or len(prose) > MAX_PROSE_CHARS)
     listing, lead, last = None, "", list[Sentence]()
     for line in () if parts.is_cut else filter(str.strip, prose.split("\n")):
@@ -82,7 +87,7 @@ def divide(text: str, expected: Expected) -> Parts:
         is_item |= (
             len(expected.columns) == 1
             and not line.startswith(("#", "*"))
-            and not read.masked.strip("§")
+            and not read.masked.strip("§¤¶")
         )
         read.is_item = bool(mark) or line.startswith("#")
         sentences = split(read)

@@ -127,8 +127,9 @@ def _is_one_of_several(own: Said, said: list[Said], expected: Expected) -> bool:
     pieces = [piece for piece in [*items - {sentence}, *split(sentence, _AND)] if piece.mentions]
     shapes = {piece.shape for piece in pieces if own.mention.text in piece.text}
     alike = [piece for piece in pieces if piece.shape in shapes]
+    has_labels = any(re.search("[a-z]{2}", shape) for shape in shapes)
     are_right = expected.golden.ties and all(is_in_golden(p.mentions[0], expected) for p in alike)
-    return len(alike) > 1 and not are_right and (len(expected.columns) == 1 or shapes != {"§"})
+    return len(alike) > 1 and not are_right and (len(expected.columns) == 1 or has_labels)
 
 
 def _about(said: list[Said], key: Column, expected: Expected) -> list[Said]:

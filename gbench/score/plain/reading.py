@@ -16,7 +16,8 @@ _CORRECTION = re.compile(
     r"|i (?:missed|forgot|misread|miscounted|was wrong)|on (?:a )?(?:re-?check\w*|closer|second))\b"
     r"|(?:^|[.…—!?,] *)(?:(?:oh|but|no),? )?(?:wait|actually|hold on)[,—:.!]|(?:\.\."
     r"|[…—]) *actually\b"
-    r"|\b(?:at first|i (?:initially|first (?:got|thought|found))|my first \w+)\b.*?(?:[.;] "
+    r"|\b(?:at first|i (?:initially|first (?:got|thought|found))|(?:my|the) first (?:query"
+    r"|attempt|pass|search|try))\b.*?(?:[.;] "
     r"|\bbut\b)",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -68,7 +69,7 @@ def _read(parts: Parts, expected: Expected) -> Reading:
     else:
         found = _read_rows(parts, expected)
     if not found.rows:
-        return Reading(lack=lack)
+        return Reading(lack=lack, is_sure=expected.key.kind != "flag")
     is_doubtful = found.source == "prose" and _holds_every_value(parts, expected)
     return replace(found, is_sure=found.is_sure and not is_doubtful)
 

@@ -44,7 +44,7 @@ _INTRODUCTION = re.compile(
     r"\W*(?:of|out of|across|among|in|for|from|with|based|between|after|\w+ing|as of|over|on)\b"
 )
 _MEASURED_OVER = re.compile(
-    r"(?:\b(?:across|out of|among|based on|over|from|for|by|(?:in|de)crease of|of (?:the|all)"
+    r"(?:\b(?:across|out of|among|based on|over|from|for|(?:in|de)crease of|of (?:the|all)"
     r"|top|first|last|past|all"
     r"|id|no\.|per|including)|¤ of)(?: the| all| your)? [$€£]?$|#$"
 )

@@ -34,9 +34,8 @@ def _right_rows(rows: list[Shown], expected: Expected) -> int:
 def _read_table(table: Table, expected: Expected) -> list[Shown]:
     rows = read_table(table, expected)
     if not _right_rows(rows, expected):
-        for other in other_layouts(table, expected):
-            if _right_rows(turned := read_table(other, expected), expected):
-                return turned
+        others = (read_table(other, expected) for other in other_layouts(table, expected))
+        rows = max(chain([rows], others), key=lambda way: _right_rows(way, expected))
     return [row for row in rows if row]
 
 

@@ -9,7 +9,7 @@ from gbench.score.answers.figures import find_figures, find_spelt
 from gbench.score.plain.columns import Column, Dates, Number, Numbers, Rows
 from gbench.score.plain.dates import Moment, find_dates
 from gbench.score.plain.expected import Expected
-from gbench.score.plain.words import FILLERS, WORD, folded
+from gbench.score.plain.words import FILLERS, WORD, folded, stems
 
 # These stand for a mention, so that no rule is misled by the words or marks inside one.
 MASKS = {"text": "§", "number": "¤", "date": "¶"}
@@ -142,7 +142,12 @@ def _golden_names(text: str, masked: str, expected: Expected) -> Iterator[Mentio
 
 
 def _dates(text: str, masked: str, expected: Expected) -> Iterator[Mention]:
-    return (Mention("date", start, end, moment) for moment, start, end in find_dates(text))
+    """In "from 3 May to 9 June 2025" and the like, a date takes its year from the next."""
+    year = None
+    for moment, start, end in reversed(list(find_dates(text))):
+        if moment and moment.day:
+            moment = moment._replace(year=(year := moment.year or year))
+        yield Mention("date", start, end, moment)
 
 
 def _numbers(text: str, masked: str, expected: Expected) -> Iterator[Mention]:
@@ -178,4 +183,6 @@ def _is_name(word: re.Match[str], text: str, expected: Expected) -> bool:
     if before[-1:] in ("", ".", "!", "?") and _OPENER.fullmatch(spelt):
         return False
     offered = " or " in expected.question and word[0] in expected.task.prompt[1:]
-    return offered or not {spelt, spelt + "s", spelt.removesuffix("s")} & expected.known_words
+    is_label = text[word.end() :][:1] == ":" and stems(spelt) & expected.asked
+    is_known = {spelt, spelt + "s", spelt.removesuffix("s")} & expected.known_words
+    return offered or not (is_known or is_label)

@@ -27,6 +27,8 @@ def other_layouts(table: Table, expected: Expected) -> Iterator[Table]:
     about = expected.asked.union(*(column.stems for column in expected.columns))
     if len(expected.golden.rows) > 1 or stems(" ".join(first[1:])) & about:
         yield replace(table, header=first, rows=others)  # on its side, as `Measure | Value` is
+    if len(expected.golden.rows) > 1:
+        yield replace(table, header=[""] * len(first), rows=[first, *others])
     crossed = [
         [row[0], name, cell]
         for row in rows
@@ -44,6 +46,12 @@ def read_table(table: Table, expected: Expected) -> list[Shown]:
     body = totals[-1:] if totals and is_one_number else [row for row in body if row not in totals]
     header, width = list(table.header), len(table.header)
     body = [row[:width] + [""] * (width - len(row)) for row in body]
+    has_no_blanks = all(all(column.values) for column in expected.columns)
+    for above, row in pairwise(
+        body if has_no_blanks else ()
+    ):  # a group's name may stand in its first row only
+        if not row[0] and width > 2:
+            row[0] = above[0]
     # First and last name may stand apart, where the golden has them in one cell.
     header += [f"{a} {b}" for a, b in pairwise(header)]
     body = [row + [f"{a} {b}" for a, b in pairwise(row)] for row in body]
