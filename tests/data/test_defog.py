@@ -29,6 +29,5 @@ def test_in_the_asked_form_right_answers_are_exact_and_spoiled_ones_are_not(answ
     assert [a["answer"] for a in closing if a["exact"] != a["expected"]] == []
 
 
-@pytest.mark.xfail(strict=True, reason="in prose, a row that is added to a single one is not seen")
 def test_no_spoiled_answer_is_exact_in_any_wording(answers):
     assert [a["answer"] for a in answers if a["exact"] and not a["expected"]] == []
