@@ -9,7 +9,7 @@ from gbench.score.plain.mentions import Said, is_in_golden, said_in
 from gbench.score.plain.prose import read_cell
 from gbench.score.plain.roles import Role
 from gbench.score.plain.sentences import MASKS, Sentence, split
-from gbench.score.plain.words import FILLERS
+from gbench.score.plain.words import FILLERS, stems
 
 _SEPARATOR = re.compile(
     r"(?:[,;、] ?(?:and |then |while )?| (?:and|&|then|[<>→|]) |\.? followed (?:\w+ )?by "
@@ -21,6 +21,7 @@ _LEFT_OUT = re.compile(
     r"|(?:\bnot|n't) (?:qualify|count|make|on the list)"
 )
 _OUT_OF_ORDER = re.compile(r"\b(?:behind|after(?! that)|trail\w+|no particular)\b")
+_LABELLED = re.compile(r"(?<![\w ])([\w ]{1,60}): ([^;()]+?)(?=, |[;()]|$)")
 _PLACES = ["second", "third", "fourth", "fifth"]
 _ALSO = re.compile(
     r"\b(?:also|too|as well|finally|lastly|so (?:is|did|does|has)"
@@ -42,6 +43,10 @@ def read_item(sentences: list[Sentence], expected: Expected) -> Shown:
         if cell:
             row[column.name] = cell
     text = " ".join(sentence.text for sentence in sentences).strip(" ,.;")
+    for label, value in _LABELLED.findall(text):  # it holds no value of its column's kind
+        for column in expected.columns:
+            if column.name not in row and column.stems and column.stems <= stems(label):
+                row[column.name] = Cell(value, column.rows_of(value))
     key = expected.key
     if len(expected.columns) == 1 and (whole := key.rows_of(text)):
         return {key.name: Cell(text, whole)}

@@ -41,7 +41,7 @@ _NONE = re.compile(
     r"\b(?:none|nobody|no one|nothing|zero|empty|not a single|not one|not \w+ a single"
     r"|no (?!problem|doubt)\w+"
     r"|every\w*|all\b[^.]* (?:have|has|are|were|stayed|remain\w*))\b|(?:\bnot|n't) (?:\w+ )?any\b"
-    r"|(?<![\d.,])\b0 [a-z]"
+    r"|(?<![\d.,])\b0 (?!and|or)[a-z]"
 )
 _BARE_NONE = re.compile(
     r"\W*(?:none|nobody|no one|nothing|null|n/a|\[\]|no(?: \w+){1,3})\W*(?:[-–—(:,.].*)?"

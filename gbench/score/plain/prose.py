@@ -125,7 +125,7 @@ def _is_one_of_several(own: Said, said: list[Said], expected: Expected) -> bool:
             return not (is_in_golden(a, expected) and is_in_golden(b, expected))
     items = {each.sentence for each in said if each.sentence.is_item and sentence.is_item}
     pieces = [piece for piece in [*items - {sentence}, *split(sentence, _AND)] if piece.mentions]
-    shapes = {piece.shape for piece in pieces if own.mention.text in piece.text}
+    shapes = {p.shape for p in pieces if own.mention.text in (m.text for m in p.mentions)}
     alike = [piece for piece in pieces if piece.shape in shapes]
     has_labels = any(re.search("[a-z]{2}", shape) for shape in shapes)
     are_right = expected.golden.ties and all(is_in_golden(p.mentions[0], expected) for p in alike)
