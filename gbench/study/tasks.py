@@ -75,6 +75,7 @@ class GoldenSource(Strict):
 class Task(Strict):
     name: str = Field(pattern=r"^\w[\w .-]*$")
     prompt: Text
+    kind: str = ""  # any label, by which an analysis can group tasks
     system: str = ""
     golden: GoldenSource
     ordered: bool | None = None  # whether the golden's own order is required
