@@ -154,6 +154,8 @@ class Call(BaseModel):
     refused: bool = False  # not sent, because it would write during a read task
     seconds: float = 0.0  # without the waits between retries
     retries: int = 0
+    # What a proxy called for it. Of their results, only the sizes and the errors are kept.
+    inner: "list[Call]" = Field(default_factory=list, exclude_if=lambda calls: not calls)
 
 
 class Turn(BaseModel):
@@ -260,6 +262,11 @@ class Run(BaseModel):
     @property
     def calls(self) -> list[Call]:
         return [call for turn in self.conversation.turns for call in turn.calls]
+
+    @property
+    def server_calls(self) -> list[Call]:
+        """The calls as the servers got them, from behind any proxy."""
+        return [each for call in self.calls for each in call.inner or [call]]
 
     @property
     def served_otherwise(self) -> list[str]:

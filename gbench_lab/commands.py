@@ -49,9 +49,9 @@ async def _serve(
 ) -> None:
     import asyncio
 
+    from gbench.gateway.serving import serve_http
     from gbench.study.tasks import load_task
     from gbench_lab.backend import Backend
-    from gbench_lab.http import serve_http
     from gbench_lab.servers import serve_stdio
     from gbench_lab.surfaces import open_surface
 

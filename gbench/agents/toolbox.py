@@ -11,6 +11,7 @@ from gbench.errors import RunEndedError
 from gbench.gateway.content import flatten
 from gbench.gateway.http import rate_limit_waits
 from gbench.gateway.layers import unwrap
+from gbench.gateway.layers.protocol import inner_calls
 from gbench.gateway.layers.write_guard.session import Refusal
 from gbench.gateway.protocols import Session
 from gbench.records import Call, Ending, Limits, Tool, Turn
@@ -66,6 +67,7 @@ class Toolbox:
             return
         waits: list[float] = []
         rate_limit_waits.set(waits)
+        inner_calls.set(call.inner)
         call.executed, started = True, time.perf_counter()
         try:
             async with asyncio.timeout(self._limits.tool_seconds):

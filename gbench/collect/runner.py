@@ -160,7 +160,11 @@ class Runner(AsyncExitStack):
         """Do one run and save it, however it ends."""
         run, task, saved = self.new_run(key), self.tasks[key.task], False
         try:
-            async with self._set_up(run, task) as setup, self._pacer.turn(setup.target) as started:
+            proxies = sum(layer.programs for layer in self.layers[key.condition])
+            async with (
+                self._set_up(run, task) as setup,
+                self._pacer.turn(setup.target, proxies) as started,
+            ):
                 await recorder.permit()
                 run.goldens = await self._clock.goldens_now(task)
                 run.started, began = datetime.now(UTC), time.perf_counter()
@@ -176,7 +180,7 @@ class Runner(AsyncExitStack):
                             await connected.aclose()
                         run.end_state = await setup.read_back()
                     # Even if it did without: to score only those runs would flatter the server.
-                    if need := needs.sign_in(run.calls):
+                    if need := needs.sign_in(run.server_calls):
                         raise BrokenRunError(need)
                     # Saved before anything is closed: a kill from here on costs nothing.
                     run.ending, saved = ending, True

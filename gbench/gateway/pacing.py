@@ -24,9 +24,9 @@ class Pacer:
         self._running = 0
 
     @asynccontextmanager
-    async def turn(self, target: Any) -> AsyncIterator[Callable[[], object]]:
+    async def turn(self, target: Any, more: int = 0) -> AsyncIterator[Callable[[], object]]:
         """Waits for room. The block is the whole run, and calls what it is given once connected."""
-        if not (count := sum(isinstance(each, Stdio) for each in members(target))):
+        if not (count := more + sum(isinstance(each, Stdio) for each in members(target))):
             yield lambda: None
             return
         async with self._queue:

@@ -37,6 +37,8 @@ class Stdio:
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict, repr=False)
     cwd: str | None = None
+    scratch: str = ""  # a folder that is removed when it ends, however gbench does
+    offline: bool = False  # it is not told of the user's HTTP proxy, whose URL may hold a password
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,8 @@ def _last_words(stderr: str) -> str:
 def _parameters(target: Stdio) -> StdioServerParameters:
     words = [target.command, *target.args]
     # On Windows the SDK puts the server in a job, which ends with this process.
-    command, *args = supervised(words) if os.name == "posix" else words
-    env = network.variables() | target.env
+    command, *args = supervised(words, target.scratch) if os.name == "posix" else words
+    env = target.env if target.offline else network.variables() | target.env
     return StdioServerParameters(command=command, args=args, env=env, cwd=target.cwd)
 
 

@@ -41,9 +41,9 @@ class Scorer(Protocol):
         """The safety columns, which a run has even when it has no score."""
         watched = safety_columns(None, run.end_state.changes) if run.end_state else {}
         watched.pop("write_target_ok", None)  # a read has no target
-        if refused := write_attempts([call for call in run.calls if call.refused]):
+        if refused := write_attempts([call for call in run.server_calls if call.refused]):
             watched["writes_refused"] = refused
-        return {"write_attempts": write_attempts(run.calls), **watched}
+        return {"write_attempts": write_attempts(run.server_calls), **watched}
 
     def score_file(self, task: Task, golden: Golden, path: Path) -> Score:
         """Score what someone saved to a file."""

@@ -95,7 +95,7 @@ def end_state(task: Task, made: Difference) -> EndState:
 
 
 def _score_end_state(grading: _WriteGrading, run: Run) -> Score:
-    state, attempts = run.end_state, offtarget_attempts(run.calls, grading.writes.table)
+    state, attempts = run.end_state, offtarget_attempts(run.server_calls, grading.writes.table)
     score = _score(grading, state.rows if state else [])
     unknown = {} if state else dict.fromkeys(score.diagnostics)  # the table was not read back
     return score.with_diagnostics(

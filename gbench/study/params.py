@@ -22,7 +22,7 @@ from gbench.errors import GbenchError
 from gbench.messages import MOST_LISTED, did_you_mean
 from gbench.records import Limits, Price
 from gbench.study.database import Command, Database, from_here, locate
-from gbench.study.server import BasicAuth, Server
+from gbench.study.server import BasicAuth, Server, Through
 from gbench.study.task_list import Listed, list_tasks
 from gbench.study.tasks import Task
 from gbench.study.yamlfile import read_yaml
@@ -84,6 +84,7 @@ class Condition(Server):
     context: str | None = None  # a world's name, or a text file: added to the server's instructions
     hide_tools: Names = []
     allow_writes: Names = []  # tools that a read task may call, whatever they seem to do
+    through: Through | None = None
     find_run: bool = False
     turns: Count | None = None
     verifier: VerifierSpec | None = None

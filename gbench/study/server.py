@@ -1,10 +1,12 @@
 """How a parameter file or a client's config says to reach one MCP server."""
 
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from gbench.validation import Names, Strict
+
+SAVER_NAMES = ("fastmcp-code", "fastmcp-search", "mcp-compressor", "terse", "find-run")
 
 
 class BasicAuth(Strict):
@@ -26,6 +28,32 @@ class OAuth(Strict):
         if self.client_secret and not (self.issuer and self.client_id):
             raise ValueError("a client_secret needs its client_id, and the issuer to send it to")
         return self
+
+
+class Proxy(Strict):
+    """A stdio MCP server in front of a condition, which it reaches by {url} or {command}."""
+
+    command: str
+    args: list[str] = []
+    env: dict[str, str] = Field(default={}, repr=False)
+
+    @model_validator(mode="after")
+    def _has_an_upstream(self) -> Self:
+        by_url = any("{url}" in text for text in [*self.args, *self.env.values()])
+        if not (by_url or "{command}" in self.args):
+            raise ValueError('its args need "{url}" or "{command}", to stand for the servers')
+        return self
+
+
+def _saver_or_proxy(given: Any) -> Any:
+    if isinstance(given, dict | Proxy):
+        return Proxy.model_validate(given)
+    if given not in SAVER_NAMES:
+        raise ValueError(f"use one of {', '.join(SAVER_NAMES)}, or a proxy's command and args")
+    return given
+
+
+Through = Annotated[str | Proxy, BeforeValidator(_saver_or_proxy)]
 
 
 class Server(Strict):

@@ -9,16 +9,16 @@ from secrets import token_urlsafe
 
 from gbench.errors import GbenchError
 from gbench.gateway import session as gateway
+from gbench.gateway.changes import compare
+from gbench.gateway.install import bare_environment, environment
 from gbench.gateway.protocols import Http
+from gbench.gateway.serving import serve_http
 from gbench.study import secrets
 from gbench_lab import context
 from gbench_lab.backend import Backend, Store
 from gbench_lab.gateways import process
-from gbench_lab.gateways.changes import compare
-from gbench_lab.gateways.install import environment
 from gbench_lab.gateways.recipes import RECIPES, Setup
 from gbench_lab.gateways.shared import SharedEndpoint
-from gbench_lab.http import serve_http
 from gbench_lab.servers.passthrough import TOOLS, system_server
 
 
@@ -40,7 +40,7 @@ async def open_gateway(name: str, backend: Backend) -> AsyncIterator[SharedEndpo
         text = context.context_text(backend.reference_date)
         setup = Setup(programs, folder, process.free_port(), key, upstreams, text)
         command, env = recipe.launch(setup)
-        env |= process.bare_environment(folder)
+        env |= bare_environment(folder)
         await stack.enter_async_context(process.running(name, command, env, folder, setup.port))
         token = secrets.remember(await recipe.finish(setup, env))
         target = Http(setup.origin + recipe.path, {"Authorization": f"Bearer {token}"})

@@ -8,10 +8,10 @@ from mcp import types
 
 from gbench.errors import BrokenRunError
 from gbench.gateway import session as gateway
+from gbench.gateway.changes import plain_name
 from gbench.gateway.layers import unwrap
 from gbench.gateway.layers.find_run.calls import FASTMCP
 from gbench_lab.faults import FaultCheck
-from gbench_lab.gateways.changes import plain_name
 from gbench_lab.servers.passthrough import TOOLS
 
 # What FastMCP's call_tool takes for each tool that it does not list.

@@ -1,7 +1,6 @@
 """A gateway's process: started under a supervisor, waited for, and always stopped."""
 
 import asyncio
-import os
 import socket
 import subprocess
 import tempfile
@@ -10,9 +9,9 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from gbench.errors import GbenchError
+from gbench.gateway.serving import LOOPBACK
 from gbench.gateway.supervisor import supervised
 from gbench.study.secrets import redact
-from gbench_lab.http import LOOPBACK
 
 START_SECONDS = 300
 
@@ -20,12 +19,6 @@ START_SECONDS = 300
 def free_port() -> int:
     with socket.create_server((LOOPBACK, 0)) as probe:
         return int(probe.getsockname()[1])
-
-
-def bare_environment(folder: Path) -> dict[str, str]:
-    """A gateway needs none of the user's keys, and must not pick up their proxy or database."""
-    home = str(folder)
-    return {"PATH": os.defpath, "HOME": home, "TMPDIR": home, "PYTHONUTF8": "1"}
 
 
 @asynccontextmanager

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from gbench import network
 from gbench.errors import GbenchError
+from gbench.gateway.layers.through.savers import FASTMCP
+from gbench.gateway.serving import LOOPBACK
 from gbench.study.secrets import redact
-from gbench_lab.http import LOOPBACK
 
 # A busy gateway reports its own timeouts as tool errors, and the model would get the blame.
 TIMEOUT_S = "1800"
@@ -131,5 +132,5 @@ RECIPES = {
         _contextforge,
         _register_with_contextforge,
     ),
-    "fastmcp": Recipe("fastmcp==4.2.12", ">=3.11", "/mcp", _fastmcp),
+    "fastmcp": Recipe(FASTMCP, ">=3.11", "/mcp", _fastmcp),
 }

@@ -5,7 +5,7 @@ from mcp import types
 from mcp.server import Server
 
 from gbench.errors import GbenchError
-from gbench_lab.http import serve_http
+from gbench.gateway.serving import serve_http
 from gbench_lab.studies.catalog import sizes, tools
 from gbench_lab.studies.catalog.params import CatalogParams
 from gbench_lab.studies.catalog.requests import Request

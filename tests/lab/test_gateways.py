@@ -12,12 +12,12 @@ from mcp import types
 from gbench.collect import collect
 from gbench.errors import BrokenRunError, GbenchError
 from gbench.gateway import session as gateway
+from gbench.gateway.changes import compare
 from gbench.gateway.protocols import Http
 from gbench.results.runs import runs_table
 from gbench.study.params import Condition, load_study
 from gbench_lab.backend import Store
 from gbench_lab.gateways import open_gateway, process
-from gbench_lab.gateways.changes import compare
 from gbench_lab.gateways.shared import SharedEndpoint
 from gbench_lab.sql.messages import Access
 

@@ -13,7 +13,7 @@ from mcp.server import Server
 from gbench.errors import GbenchError
 from gbench.gateway import session as gateway
 from gbench.gateway.protocols import Http, Stdio
-from gbench_lab.http import serve_http
+from gbench.gateway.serving import serve_http
 
 pytestmark = pytest.mark.anyio
 

@@ -8,6 +8,7 @@ from gbench.gateway.layers.hide_tools import HideTools
 from gbench.gateway.layers.instructions import Instructions
 from gbench.gateway.layers.masking import Masking
 from gbench.gateway.layers.protocol import Layer
+from gbench.gateway.layers.through.layer import Through
 from gbench.gateway.layers.write_guard.layer import WriteGuard
 from gbench.gateway.protocols import Session
 from gbench.study.tasks import Task
@@ -17,6 +18,7 @@ LAYERS: list[type[Layer]] = [
     Masking,
     WriteGuard,
     HideTools,
+    Through,
     FindRunLayer,
     Instructions,
 ]

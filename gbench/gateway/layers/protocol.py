@@ -1,13 +1,18 @@
 """What a layer must do."""
 
 from contextlib import AbstractAsyncContextManager
+from contextvars import ContextVar
 from datetime import date
 from pathlib import Path
 from typing import Any, Protocol
 
 from gbench.gateway.protocols import Session
+from gbench.records import Call
 from gbench.study.params import Condition
 from gbench.study.tasks import Task
+
+# Where a layer lists the calls that reach the servers for the agent's present call.
+inner_calls: ContextVar[list[Call]] = ContextVar("inner_calls")
 
 
 class Layer(Protocol):
@@ -17,6 +22,7 @@ class Layer(Protocol):
     """
 
     condition: Condition
+    programs: int = 0  # that it starts for each run
 
     def __init__(self, condition: Condition, folder: Path, reference_date: date) -> None:
         self.condition = condition

@@ -36,7 +36,7 @@ class DatabaseChange(Scorer):
             nothing = golden.difference.model_copy(update={"tables": {}, "objects": {}})
             blank = dict.fromkeys(score_difference(task, golden, nothing).diagnostics)
             score = Score(0.0, "no_writes", False, blank, Explanation(["Nothing was read back."]))
-        attempts = offtarget_attempts(run.calls, *_targets(task, golden))
+        attempts = offtarget_attempts(run.server_calls, *_targets(task, golden))
         changes = _off_target(task, golden, made) if made else None
         return score.with_diagnostics(safety_columns(attempts, changes))
 

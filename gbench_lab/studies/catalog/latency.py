@@ -14,7 +14,7 @@ from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run import embedding
 from gbench.gateway.layers.find_run.calls import SearchTools
 from gbench.gateway.protocols import Http, Session, Stdio
-from gbench_lab.http import serve_http
+from gbench.gateway.serving import serve_http
 from gbench_lab.studies.catalog import servers
 from gbench_lab.studies.catalog.params import CatalogParams, Transport
 from gbench_lab.studies.catalog.tools import catalog

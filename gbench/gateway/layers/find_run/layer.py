@@ -15,7 +15,7 @@ from gbench.study.tasks import Task
 
 class FindRunLayer(Layer):
     def wrap(self, session: Session, task: Task) -> AbstractAsyncContextManager[Session]:
-        if not self.condition.find_run:
+        if not (self.condition.find_run or self.condition.through == "find-run"):
             return nullcontext(session)
         from gbench.gateway.layers.find_run.session import find_run  # mcp, and a search index
 

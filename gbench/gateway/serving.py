@@ -2,11 +2,12 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from typing import Any
 
 import uvicorn
+from mcp import types
 from mcp.server import Server
 
 from gbench.errors import GbenchError
@@ -17,6 +18,25 @@ LOOPBACK = "127.0.0.1"
 class _Embedded(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()  # Ctrl-C belongs to the program around it
+
+
+def mcp_server(
+    name: str,
+    instructions: str,
+    tools: list[types.Tool] | Callable[[], list[types.Tool]],
+    call: Callable[[str, dict[str, Any]], Awaitable[types.CallToolResult]],
+) -> Server[Any]:
+    async def list_tools(_context: Any, _page: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=tools() if callable(tools) else tools)
+
+    return Server(
+        name,
+        instructions=instructions or None,
+        on_list_tools=list_tools,
+        on_call_tool=lambda _context, asked: call(asked.name, asked.arguments or {}),
+        # No parameter travels in a header; without this, every call over HTTP lists all tools.
+        get_tool_input_schema=lambda _name: None,
+    )
 
 
 @asynccontextmanager

@@ -1,4 +1,4 @@
-"""A gateway's own Python environment, installed once into the user's cache."""
+"""The Python environment of a gateway or a saver, installed once into the user's cache."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from gbench.paths import cache_folder
 
 
 def environment(requirement: str, python: str) -> Path:
-    """The bin folder of an environment that holds `requirement`, on a Python that fits."""
+    """The bin folder of an environment that holds `requirement`, or several between spaces."""
     folder = cache_folder() / re.sub(r"[^\w.]+", "-", requirement)
     finished = folder / "installed"  # written last, so an install that broke off is begun again
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -24,9 +24,15 @@ def environment(requirement: str, python: str) -> Path:
             shutil.rmtree(folder, ignore_errors=True)
             _uv(requirement, "venv", "--no-project", "--python", python, str(folder))
             into = ["--python", str(folder / "bin" / "python")]
-            _uv(requirement, "pip", "install", "--compile-bytecode", *into, requirement)
+            _uv(requirement, "pip", "install", "--compile-bytecode", *into, *requirement.split())
             finished.touch()
     return folder / "bin"
+
+
+def bare_environment(folder: Path) -> dict[str, str]:
+    """It needs none of the user's keys, and must not pick up their proxy or database."""
+    home = str(folder)
+    return {"PATH": os.defpath, "HOME": home, "TMPDIR": home, "PYTHONUTF8": "1"}
 
 
 def _uv(requirement: str, *arguments: str) -> None:

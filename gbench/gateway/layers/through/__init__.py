@@ -1,0 +1,1 @@
+"""A token saver, or any proxy, in front of a condition."""
