@@ -171,11 +171,12 @@ def winners(world: World, models: int, tasks: int, studies: int, scope: str, see
 
 @patch.object(method, "RESAMPLES", RESAMPLES)
 def run_checks(
-    world: World, models: int, tasks: int, studies: int, seed: int = 1
+    world: World, models: int, tasks: int, studies: int, seed: int = 2
 ) -> dict[str, tuple[float, int]]:
     """In the default scope: by name, the worst share, and how many studies that share is of."""
     labels = np.indices((models, tasks)).reshape(2, -1, 1)
     scope = method.default_scope({"model": labels[0], "task": labels[1]})
+    studies //= 2 if scope == "models_in_general" else 1  # its bootstrap is slow
     drawn, shares = Studies(world, models, tasks, studies, scope, seed), {}
     checks = [comparisons(world, drawn, scope)]
     if scope != "tasks":

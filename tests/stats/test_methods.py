@@ -24,7 +24,7 @@ WORLD = {world.name: world for world in WORLDS}
     [
         ("no effect", 1, 3, 400),
         ("one steady side", 3, 3, 400),
-        ("as published", 27, 3, 60),
+        ("as published", 27, 3, 120),
         ("dear failures", 1, 10, 400),
         ("no effect, never fails", 1, 200, 150),
         ("few successes", 10, 20, 150),
