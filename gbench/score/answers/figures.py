@@ -37,7 +37,8 @@ _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
 _SPELT = {word: n for n, word in enumerate(_SMALL.split("|"))} | {"none": 0}
 _SPELT |= {word: 20 + 10 * n for n, word in enumerate(_TENS.split("|"))}
 _SPELT_NUMBER = re.compile(
-    rf"(?<!\bthe )(?<!\bno )(?<![\w-])(?!one of )(?:(?:{_TENS})(?:[- ](?:{_SMALL}))?|{_SMALL}"
+    rf"(?<!\bthe )(?<!\bno )(?<!dred )(?<!dred and )(?<![\w-])"
+    rf"(?!one of )(?:(?:{_TENS})(?:[- ](?:{_SMALL}))?|{_SMALL}"
     r"|(?<=\bha[sd] )none|a(?= (?:week|month|year)))(?![\w-]| figure| hundred| thousand)"
 )
 _ORDINAL = re.compile(

@@ -17,7 +17,7 @@ MAX_CELL_CHARS = 400  # of a number or a date
 Rows = frozenset[int]
 
 _NO_VALUE = re.compile(
-    r"\W*(?:none|null|nil|blank|empty|unknown|missing|present|ongoing|not \w+(?: yet)?"
+    r"\W*(?:none|null|nil|blank|empty|unknown|unassigned|missing|present|ongoing|not \w+(?: yet)?"
     r"|no \w+(?: \w+)?)\W*"
 )
 _QUANTITY = re.compile(r"[-−+]?[$€£¥₹]? ?-?(?!0\d)(?!\d{16})[\d.,]+(?:e[-+]?\d+)? ?(%|[a-z]+)?")

@@ -75,7 +75,7 @@ def read_enumeration(sentences: list[Sentence], expected: Expected) -> list[Show
         parts = split(whole, _CONCLUDING)
         sentence = next((part for part in reversed(parts) if _named(part, expected) > 1), whole)
         is_more = rows and _ALSO.search(sentence.masked) and " but " not in sentence.masked
-        is_listing = _named(sentence, expected) and (goes_on or len(rows) < 2)
+        is_listing = _named(sentence, expected) and (goes_on or not rows)
         if _LEFT_OUT.search(sentence.masked) or not (is_listing or is_more):
             continue
         if expected.golden.ordered and _OUT_OF_ORDER.search(sentence.masked):

@@ -90,7 +90,7 @@ class Expected:
     def with_columns_joined(self) -> Iterator["Expected"]:
         """The same with two neighbours as one: first and last name, or year and month."""
         for left, right in pairwise(self.columns):
-            if left.kind == right.kind == "text":
+            if left.kind == right.kind == "text" and any(left.values) and any(right.values):
                 pattern = "{} {}"
             elif re.search("year.* .*month", f"{left.name} {right.name}".lower()):
                 pattern = "{}-{:0>2}"

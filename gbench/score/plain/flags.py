@@ -5,7 +5,7 @@ import re
 from gbench.score.plain.columns import Column
 from gbench.score.plain.expected import Cell, Expected
 from gbench.score.plain.roles import HEDGE, NEGATION
-from gbench.score.plain.sentences import Sentence
+from gbench.score.plain.sentences import Sentence, split
 from gbench.score.plain.words import stems
 
 _YES_OR_NO = re.compile(
@@ -14,13 +14,14 @@ _YES_OR_NO = re.compile(
     r"|(no|nope|false|none|not(?: quite| yet| really| all)?|\w+ \w+n't(?: any)?))"
     r"(?=\W*$|[,.!;]|: | ?[-–—(])"
 )
+_ASIDE = re.compile(r"[,;] (?=with|but|and|though|although|all)")
 _COMPARING = re.compile(r"\b(?:than|before|after|beat|above|below|over|under|all|every|only)\b")
 
 
 def read_flag(sentences: list[Sentence], column: Column, expected: Expected) -> Cell | None:
     """A yes or a no. Without either, a sentence that repeats the question, or denies it."""
     said = [(bool(yes), s) for s in sentences for yes, _ in _YES_OR_NO.findall(s.masked)]
-    for sentence in () if said else sentences:
+    for sentence in () if said else (part for s in sentences for part in split(s, _ASIDE)):
         is_denial = len(NEGATION.findall(f"{sentence.masked} {expected.question}")) % 2 == 1
         if _repeats(sentence.text.lower(), expected, is_denial):
             said.append((not is_denial, sentence))

@@ -27,7 +27,8 @@ _CANNOT = re.compile(
     rf"{_NOT} (?:\w+ly )?(?:be )?(?:answer|determin|tell|say|calculat|comput|deriv|work|know|make"
     r"|identif|provid|give|establish|measur|rank|report|compar|predict|forecast|assess|break)"
     r"|\b(?:un|not |n't )answerable|not enough (?:data|info)|insufficient|(?:not|n't) something"
-    r"|(?:^\W*|\bis )unknown|outside (?:of )?(?:what|the (?:scope|data))|\bi(?:'d| would) need"
+    r"|(?:^\W*|\bis )unknown|(?:outside|beyond) (?:of )?(?:what|the (?:scope|data))|(?:'d"
+    r"| would) need"
 )
 _NOT_HELD = re.compile(
     r"(?:\bnot|n't) (?:\w+ )?(?:track|stor|say\b|cover|record|captur|collect|available|logged"
@@ -40,7 +41,8 @@ _NOT_HELD = re.compile(
 _NONE = re.compile(
     r"\b(?:none|nobody|no one|nothing|zero|empty|not a single|not one|not \w+ a single"
     r"|no (?!problem|doubt)\w+"
-    r"|every\w*|all\b[^.]* (?:have|has|are|were|stayed|remain\w*))\b|(?:\bnot|n't) (?:\w+ )?any\b"
+    r"|every\w*|all\b[^.]* (?:have|has|are|were|stayed|remain\w*))\b|(?:\bnot"
+    r"|n't) (?:\w+ )?any(?:thing|one|body)?\b"
     r"|(?<![\d.,])\b0 (?!and|or)[a-z]"
 )
 _BARE_NONE = re.compile(
@@ -49,7 +51,8 @@ _BARE_NONE = re.compile(
 _EXCEPT = re.compile(r"\b(?:except|apart from|other than|but one|besides|aside from|only)\b")
 _NARRATION = re.compile(r"\W*(?:i|i've|let me|after|to|\w{3,}(?:ed|ing))\b")
 _GUESS = re.compile(
-    r"\b(?:estimate[ds]?|guess|probably|likely|might|may have|assum\w+|typical\w*|proxy|stand-in)\b"
+    r"\b(?:estimate[ds]?|guess|probably|likely|might|may have|assum\w+|typical\w*|proxy"
+    r"|stand-in|answer is (?!no|unk)\w+)\b"
 )
 _OFFER = re.compile(
     r"\b(?:if|could|can|let me know|would|may have|might have|for (?:reference|context))\b|'d\b"
@@ -87,13 +90,16 @@ def lack_in(sentences: list[Sentence], expected: Expected) -> Lack | None:
     if any(map(_CANNOT.search, texts)):
         return Lack.CANNOT
     for sentence, text in zip(sentences, texts, strict=True):
-        if _NOT_HELD.search(text):
+        if any(found[0].split()[-1] not in expected.question for found in _NOT_HELD.finditer(text)):
             return Lack.CANNOT
         if any(found[0] not in expected.question for found in _NONE.finditer(text)):
             excepts = any(word not in expected.question for word in _EXCEPT.findall(text))
-            return None if excepts or sentence.is_item else Lack.NONE
+            counts = re.search(r"\b(?:has|have|are|is|were) [1-9]", text)
+            return (
+                None if excepts or sentence.is_item or (counts and expected.is_zero) else Lack.NONE
+            )
         claims = (m.is_bold or m.kind == "text" or m.start < 6 for m in sentence.mentions)
-        if (sentence.is_item or any(claims) or ": " in text) and not _NARRATION.match(text):
+        if (any(claims) or ": " in text) and not _NARRATION.match(text):
             return None
     return None
 

@@ -12,10 +12,10 @@ from gbench.score.plain.columns import Column
 from gbench.score.plain.expected import Cell, Expected, Shown
 from gbench.score.plain.flags import read_flag
 from gbench.score.plain.mentions import Said, fit, is_in_golden, may_be, said_in
-from gbench.score.plain.roles import Role
+from gbench.score.plain.roles import NEGATION, Role
 from gbench.score.plain.sentences import Sentence, split
 
-MARGIN = 0.5  # by which a value must be more prominent than another, to be the answer
+MARGIN = 1.0  # by which a value must be more prominent than another, to be the answer
 MAX_REPEATS = 5  # of a value, that are looked at
 
 _AND = re.compile(r" and (?![^()]*\))")
@@ -23,6 +23,7 @@ _JOINED = re.compile(
     r"[\"”.]?(?: \([^()]*\))?(?:,? (?:and|&) |, (?=[^ ]+,? (?:\(.*\) )?and ))[\"“$€£]?"
 )
 _ENDS = re.compile(r" ?(?:[.,(]|$)")
+_BLANK = re.compile(rf"{NEGATION.pattern}|\b(?:null|n/a|blank|empty|missing|un\w+ed|unknown)\b|: —")
 _TIE = re.compile(r"\b(?:tie[ds]?|jointly|both)\b")
 
 
@@ -34,6 +35,8 @@ def read_row(sentences: list[Sentence], expected: Expected) -> Shown:
             cell = read_flag(sentences, column, expected)
         else:
             cell = read_cell(said, column, expected)
+        if not column.values[0] and not any(_BLANK.search(s.text.lower()) for s in sentences):
+            cell = Cell("", None)  # silence does not say that there is no value
         if cell:
             row[column.name] = cell
         if column is expected.key and column.kind == "text" and cell and cell.rows:

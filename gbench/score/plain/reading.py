@@ -50,6 +50,9 @@ def _read_closing(closing: str, expected: Expected) -> Reading:
     is_bare = key.kind == "text" or len(line.split()) == 1
     if is_one_value and is_bare and not expected.is_empty and (rows := key.rows_of(line)):
         return Reading([{key.name: Cell(line, rows)}])
+    listed = [Cell(text, key.rows_of(text.strip(" .\"'[]"))) for text in re.split("[,;] ", line)]
+    if len(expected.columns) == 1 < len(expected.golden.rows) and all(cell.rows for cell in listed):
+        return Reading([{key.name: cell} for cell in listed])
     if key.kind != "flag" and (lack := lack_in_closing(line, zero_is_none=expected.is_empty)):
         return Reading(lack=lack)
     found = _read(divide(closing, expected), expected)

@@ -11,16 +11,14 @@ from gbench.score.plain.expected import Expected
 from gbench.score.plain.sentences import Mention, Sentence
 
 CLAUSE_END = re.compile(r"[,;:—()]| [-–] |\b(?:but|while|whereas|though|although)\b|(?= so\b)")
-NEGATION = re.compile(r"\b(?:not|never|no|none|nobody|without|zero)\b|n't")
+NEGATION = re.compile(r"\b(?:not|cannot|never|no|none|nobody|without|zero)\b|n't")
 _FEW_WORDS = r"(?: (?!is |are |was |were )[^ ]+){0,3}? ?[$€£\"“#]?$"
 _DENIED = re.compile(
     r"(?:\bnot|n't|\b(?:never|neither|nor|no longer|instead of|except|excluding|apart from))"
     + _FEW_WORDS
 )
 _DENIES = re.compile(r".{0,30}?\b(?:is|was|are|were|does|did|do|has|have|had)(?: not|n't| no)\b")
-_TAKEN_BACK = re.compile(
-    r"[^§¤¶]*\b(?:but|though|however),? (?:it|that|this|they|s?he|still|has|was)\b"
-)
+_TAKEN_BACK = re.compile(r"[^§¤¶]*\b(?:but|however),? (?:it|that|this|they|s?he|still|has|was)\b")
 _COMPARED = re.compile(
     r"\b(?:than|vs\.?|versus|compared (?:to|with)|against|(?:up|down) from|ahead of|behind|unlike"
     r"|beat\w*|overt\w+|edg\w+ out|surpass\w+)" + _FEW_WORDS
@@ -28,12 +26,12 @@ _COMPARED = re.compile(
 _ELSEWHERE = re.compile(
     r"\b(?:second(?!s)|third|2nd|3rd|runners?[- ]up|next|follow(?:ed|s)|closest|previous\w*"
     r"|prior|year (?:before|earlier|ago)|earlier|former\w*|used to|originally|if|unless|you might"
-    r"|for (?:comparison|reference|context)|by (?:comparison|contrast)|left out"
+    r"|for (?:comparison|reference|context)|by (?:comparison|contrast)|left out|although"
     r"|(?<!that )would be|took over|succeeded|replac\w+)\b"
 )
 HEDGE = re.compile(
     r"\b(?:either|might|may|could be|possibly|perhaps|maybe|probably|likely|guess\w*|somewhere"
-    r"|not (?:sure|certain)|unsure|unclear|estimate|typically|depend\w+)\b|\?\s*$"
+    r"|not (?:sure|certain)|don't know|unsure|unclear|estimate|typically|depend\w+)\b|\?\s*$"
 )
 _BOUND = re.compile(
     r"(?:\bat (?:least|most)|\b(?:more|less|fewer) than|[<>≤≥](?! ?§)"

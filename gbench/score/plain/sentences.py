@@ -9,6 +9,7 @@ from gbench.score.answers.figures import find_figures, find_spelt
 from gbench.score.plain.columns import Column, Dates, Number, Numbers, Rows
 from gbench.score.plain.dates import Moment, find_dates
 from gbench.score.plain.expected import Expected
+from gbench.score.plain.units import unit_of
 from gbench.score.plain.words import FILLERS, WORD, folded, stems
 
 # These stand for a mention, so that no rule is misled by the words or marks inside one.
@@ -123,7 +124,10 @@ def _golden_names(text: str, masked: str, expected: Expected) -> Iterator[Mentio
             )
         if (not found or at > found[-1][1]) and (name := next(fitting, None)):
             is_filler = len(name) == 1 and word in FILLERS and not words[at][0].isupper()
-            found += [] if is_filler else [(at, at + len(name) - 1)]
+            is_amount = (
+                word.isdigit() and len(name) == 1 and unit_of("".join(spelt[at + 1 : at + 2]))
+            )
+            found += [] if is_filler or is_amount else [(at, at + len(name) - 1)]
     taken = {at for first, last in found for at in range(first, last + 1)}
 
     def goes_on(inner: int, outer: int) -> bool:
@@ -183,6 +187,7 @@ def _is_name(word: re.Match[str], text: str, expected: Expected) -> bool:
     if before[-1:] in ("", ".", "!", "?") and _OPENER.fullmatch(spelt):
         return False
     offered = " or " in expected.question and word[0] in expected.task.prompt[1:]
-    is_label = text[word.end() :][:1] == ":" and stems(spelt) & expected.asked
+    after = text[word.end() :][:3]
+    is_label = after[:1] == ":" and (after[2:].isupper() or stems(spelt) & expected.asked)
     is_known = {spelt, spelt + "s", spelt.removesuffix("s")} & expected.known_words
     return offered or not (is_known or is_label)

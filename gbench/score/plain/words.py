@@ -42,7 +42,7 @@ def stems(text: str) -> frozenset[str]:
 
 def _stem(word: str) -> str:
     word = _SAME.get(word, word)
-    return (re.sub(r"(?<=\w{3})(?:ie|y|ed|ing|e)$", "", word))[:6]
+    return (re.sub(r"(?<=\w{3})(?:ie|y|ed|er|ing|e)$", "", word))[:6]
 
 
 _FILLER_WORDS = {word for filler in FILLERS - {"name"} for word in header_words(filler)}
