@@ -21,8 +21,8 @@ _RANK = re.compile(r"#|no\.?|rank|position|pos\.?")
 def other_layouts(table: Table, expected: Expected) -> Iterator[Table]:
     """The tables that this one may stand for."""
     header, rows = table.header, table.rows
-    group = re.sub(r"[#*]|\(.*|:", "", table.title).strip()  # one table for each group
-    yield replace(table, header=["", *header], rows=[[group, *row] for row in rows])
+    if group := re.sub(r"[#*]|\(.*|:", "", table.title).strip():  # one table for each group
+        yield replace(table, header=["", *header], rows=[[group, *row] for row in rows])
     if len(rows) + len(expected.rows) < 3 or len(rows) > MAX_TURNED_ROWS or len(header) < 2:
         return
     first, *others = (list(line) for line in zip(header, *rows, strict=False))
