@@ -59,6 +59,7 @@ COLUMNS = [
     EARLIER_ROWS,
     "cost_without_cache_usd",
 ]
+MAX_TASKS_WITH_COLUMNS = 20  # with more, a column for each golden column would be hundreds
 _AS = " as "  # between a model and the one that answered for it
 _ORDER = ["task", "model", "effort", "condition", "run"]
 
