@@ -12,6 +12,7 @@ import pandas as pd
 from gbench import formats as n
 from gbench import stats, worlds
 from gbench.report import claims, style, token_parts
+from gbench.results.advice import advise
 from gbench.results.analysis import StudyAnalysis
 from gbench.results.loaded import Results
 from gbench.results.manifest import ConditionRecord
@@ -87,6 +88,15 @@ class ReportData:
         """The mean run's tokens by part, for each condition's best known path and models."""
         best = token_parts.best_path(self.every_run, self.results.folder)
         return self.in_order(token_parts.mean_parts(self.runs, best, self.noun))
+
+    @cached_property
+    def advice(self) -> pd.DataFrame | None:
+        """The changes that would save most, as in advice.csv. It takes a results folder."""
+        folder, manifest = self.results.folder, self.results.manifest
+        if not (folder and manifest):
+            return None
+        scored = self.in_order(self.runs)
+        return advise(scored, self.every_run, folder, manifest, self.headline.measure)
 
     @property
     def paired(self) -> list[Comparison]:

@@ -13,14 +13,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+import pandas as pd
 from markupsafe import Markup
 
 from gbench.files import write_atomically
 from gbench.report.verdict import RECORDED
+from gbench.results.advice import COLUMNS
+from gbench.results.csvfile import write_csv
 from gbench.results.run_view import templates
 
 TEMPLATES = Path(__file__).parent / "templates"
 TRANSCRIPTS = "transcripts.js"
+ADVICE = "advice.csv"
 _NUMBER = re.compile(r"[<>+−-]?\s?\$?\d.{0,28}|–|not checked|")
 
 
@@ -101,11 +105,12 @@ class Document:
     subtitle: str = ""
     blocks: Sequence[Block] = field(default_factory=list)
     viewer: Viewer | None = None  # the HTML page ends with it; the PDF has none
+    advice: pd.DataFrame | None = field(default=None, compare=False)
 
     def write(self, out_dir: Path) -> tuple[Path, Path]:
         """Write report.html and report.pdf into `out_dir`, and return their paths.
 
-        Transcripts go in a file beside them.
+        Transcripts and advice go in files beside them.
         The verdict's paragraphs and details are also kept for the command line to print.
         """
         html, pdf = out_dir / "report.html", out_dir / "report.pdf"
@@ -117,6 +122,8 @@ class Document:
             write_atomically(out_dir / TRANSCRIPTS, self.viewer.transcripts)
         else:
             (out_dir / TRANSCRIPTS).unlink(missing_ok=True)
+        if self.advice is not None:
+            write_csv(self.advice[COLUMNS].round(8), out_dir / ADVICE)
         said = [line for block in self.blocks for line in _verdict_lines(block)]
         write_atomically(out_dir / RECORDED, "\n".join(said))
         return html, pdf

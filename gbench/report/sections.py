@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from gbench import formats as n
-from gbench.report import cautions, comparisons, method, safety, usage, verdict
+from gbench.report import advice, cautions, comparisons, method, safety, usage, verdict
 from gbench.report.data import ReportData
 from gbench.report.document import Block, Bullets, Document, Heading, Paragraph, Table
 from gbench.report.viewer import list_runs
@@ -22,9 +22,9 @@ def compose(
 ) -> Document:
     """The report of a study, with the figures and other blocks in `added` under their headings.
 
-    The headings that take blocks are "Cost per correct answer", "The same correct answer",
-    "Success", "Safety", "Spend" and "Where the tokens go". Any other starts a new section after
-    the first page. `opening` stands in place of the usual verdict.
+    The headings that take blocks are "Cost per correct answer", "What to change", "The same correct
+    answer", "Success", "Safety", "Spend" and "Where the tokens go". Any other starts a new section
+    after the first page. `opening` stands in place of the usual verdict.
 
     >>> compose(data, {"Spend": [Paragraph("Fees are extra.")]}).write(folder)  # doctest: +SKIP
     """
@@ -51,6 +51,7 @@ def compose(
         " · ".join([source, *counts]),
         [_trimmed(block) for block in blocks],
         list_runs(data.results),
+        data.advice,
     )
 
 
@@ -58,6 +59,7 @@ def _findings(data: ReportData, added: Added) -> Iterator[Block]:
     # Each heading's own blocks: those before what is added, and those after.
     standard: dict[str, tuple[Iterable[Block], Iterable[Block]]] = {
         "Cost per correct answer": ([], comparisons.per_correct(data.headline)),
+        "What to change": (advice.section(data), []),
         "The same correct answer": ([], comparisons.matched_pairs(data.headline)),
         "Success": ([comparisons.success(data.headline)], []),
         "Safety": (safety.section(data), []),

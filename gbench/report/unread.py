@@ -50,6 +50,6 @@ def unread_answers(cells: Iterable[Mapping[Any, Any]], judge_usd: float = 0) -> 
         for (own, unread), (other, _) in permutations(rates, 2)
     )
     if closes_a_gap or any(unread >= MANY for _, unread in rates):
-        advice = "Read them" if judged else "Read them, or give the study a `judge:`"
+        advice = "Read them" if judged else "Read them, or give the study a judge"
         said += f" If they are right, that is enough to sway the result. {advice}."
     yield said

@@ -18,6 +18,7 @@ from gbench.results.loaded import Results
 from gbench.results.manifest import Manifest
 from gbench.results.rulings import Rulings
 from gbench.results.run_view import RunView, preformatted, templates
+from gbench.results.scores import explained
 from gbench.results.store import read_run
 
 MAX_PACKED_BYTES = 200_000_000  # a browser cannot be trusted with a much larger file
@@ -51,7 +52,7 @@ def list_runs(results: Results) -> Viewer:
     table = _listed(results)
     packs: list[str] = []
     if results.folder and results.manifest:
-        packs = _pack(results.table, results.folder, results.manifest)
+        packs = _pack(results.table, results.folder, results.manifest, results.fingerprint)
     columns: list[dict[str, Any]] = [
         {"name": name, "heading": heading, "shown": list(map(str, table[name]))}
         for name, heading in FILTERS.items()
@@ -99,7 +100,7 @@ def _listed(results: Results) -> pd.DataFrame:
     return table.assign(outcome=table["outcome"].astype(object).mask(errored, "error"))
 
 
-def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest) -> list[str]:
+def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest, fingerprint: str) -> list[str]:
     """Each run's HTML and the long texts first seen in it, deflated, as base64.
 
     Runs repeat each other's prompts, tool definitions and results. A text is stored once, and
@@ -108,7 +109,7 @@ def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest) -> list[str]:
     places: dict[str, str] = {}
     packs: list[str] = []
     texts: list[str] = []
-    size, rulings = 0, Rulings(folder)
+    size, rulings, scores = 0, Rulings(folder), explained.get(fingerprint, {})
 
     def shared(text: str) -> Markup:
         if len(text) < SHARED_FROM_CHARS:
@@ -122,7 +123,8 @@ def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest) -> list[str]:
     for row in table.to_dict("records"):
         run = read_run(folder / "runs" / Path(row["run_file"]).name)
         model = manifest.models.get(run.model)
-        view = RunView(run, manifest.tasks[run.task], model.price if model else None, row, rulings)
+        price = model.price if model else None
+        view = RunView(run, manifest.tasks[run.task], price, row, rulings, scores.get(run.key))
         html = view.render(shared)
         packed = zlib.compress(json.dumps({"html": html, "texts": texts}).encode(), level=5)
         packs.append(base64.b64encode(packed).decode())

@@ -1,8 +1,8 @@
 """Where one run's tokens went, and which of its calls were of use."""
 
 import json
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gbench.gateway.layers import unwrap
@@ -10,6 +10,8 @@ from gbench.models import tokens
 from gbench.records import Call, Run, Turn
 
 PARTS = ("prompt", "instructions", "tool_definitions", "tool_results", "own_output")
+Piece = tuple[str, int]  # one of PARTS, and the turn that added it
+DEFINITIONS, INSTRUCTIONS = ("tool_definitions", 0), ("instructions", 0)
 
 
 @dataclass
@@ -18,8 +20,8 @@ class TokenSplit:
     by_tool: dict[str, float]  # the tool_results part
 
 
-def split_tokens(run: Run) -> TokenSplit:
-    """Share out the provider's counts, with all that is sent again counted again.
+def inputs(run: Run) -> Iterator[dict[Piece, float]]:
+    """The provider's count of each turn's input, shared out in the order in which it is sent.
 
     The first call's input is shared by a tokenizer. Each later input grows by the model's last
     output, which the provider has counted, and by the tool results, which are the rest. Where the
@@ -27,41 +29,49 @@ def split_tokens(run: Run) -> TokenSplit:
     """
     conversation = run.conversation
     own_system = len(conversation.system) - run.instructions_chars
-    context: dict[str | tuple[str], float] = {  # a tool's results are under (name,)
-        "prompt": 1 + tokens.count(conversation.system[:own_system] + conversation.prompt),
-        "instructions": tokens.count(conversation.system[own_system:]),
-        "tool_definitions": tokens.count_tools(conversation.tool_lists[0]),
+    context: dict[Piece, float] = {
+        DEFINITIONS: tokens.count_tools(conversation.tool_lists[0]),
+        INSTRUCTIONS: tokens.count(conversation.system[own_system:]),
+        ("prompt", 0): 1 + tokens.count(conversation.system[:own_system] + conversation.prompt),
     }
-    spent = dict.fromkeys([*context, "own_output"], 0.0)
     previous = None
-    for turn in conversation.turns:
+    for place, turn in enumerate(conversation.turns):
         growth = turn.usage.input - previous.usage.input if previous else 0
         if previous and previous.replaced_tools is not None:
-            results = sum(tokens.count(c.result) + tokens.MESSAGE_FRAME for c in previous.calls)
-            added = growth - _sent_back(previous) - results
-            context["tool_definitions"] = max(context["tool_definitions"] + added, 0)
+            added = growth - _sent_back(previous) - count_results(previous)
+            context[DEFINITIONS] = max(context[DEFINITIONS] + added, 0)
             growth -= added
         if previous and growth > 0:
-            own = min(growth, _sent_back(previous))
-            context["own_output"] = context.get("own_output", 0) + own
-            chars = sum(len(call.result) + 1 for call in previous.calls)
-            for call in previous.calls:
-                share = (growth - own) * (len(call.result) + 1) / chars
-                tool = (tool_of(call),)
-                context[tool] = context.get(tool, 0) + share
+            own = context["own_output", place - 1] = min(growth, _sent_back(previous))
+            context["tool_results", place - 1] = growth - own if previous.calls else 0
         scale = turn.usage.input / (sum(context.values()) or 1)
-        for part, size in context.items():
-            context[part] = size * (scale or 1)
-            spent[part] = spent.get(part, 0) + size * scale
-        spent["own_output"] += turn.usage.output
-        previous = turn
+        sent = {piece: size * scale for piece, size in context.items()}
+        yield sent
+        context, previous = dict(sent) if scale else context, turn
 
-    by_tool = {part[0]: size for part, size in spent.items() if isinstance(part, tuple)}
-    spent["tool_results"] = sum(by_tool.values())
-    parts = {part: round(spent[part]) for part in PARTS}
-    rounding = sum(turn.usage.total for turn in conversation.turns) - sum(parts.values())
+
+def split_tokens(run: Run) -> TokenSplit:
+    """Share out the provider's counts, with all that is sent again counted again."""
+    turns, pieces = run.conversation.turns, defaultdict[Piece, float](float)
+    for sent in inputs(run):
+        for piece, size in sent.items():
+            pieces[piece] += size
+    spent = dict.fromkeys(PARTS, 0.0) | {"own_output": sum(turn.usage.output for turn in turns)}
+    by_tool = defaultdict[str, float](float)
+    for (part, place), size in pieces.items():
+        spent[part] += size
+        calls = turns[place].calls if part == "tool_results" else []
+        chars = sum(len(call.result) + 1 for call in calls)
+        for call in calls:
+            by_tool[tool_of(call)] += size * (len(call.result) + 1) / chars
+    parts = {part: round(size) for part, size in spent.items()}
+    rounding = sum(turn.usage.total for turn in turns) - sum(parts.values())
     parts[max(parts, key=parts.__getitem__)] += rounding
-    return TokenSplit(parts, by_tool)
+    return TokenSplit(parts, dict(by_tool))
+
+
+def count_results(turn: Turn) -> int:
+    return sum(tokens.count(call.result) + tokens.MESSAGE_FRAME for call in turn.calls)
 
 
 def _sent_back(turn: Turn) -> int:
@@ -75,7 +85,7 @@ def classify_calls(calls: Sequence[Call], irrelevant: Sequence[str]) -> Counter[
     kinds = Counter(productive=0, redundant=0, irrelevant=0)
     seen = set()
     for call in calls:
-        text = f"{call.name} {_canonical(call.arguments)}"
+        text = f"{call.name} {canonical(call.arguments)}"
         off_task = not is_context_search(call) and any(
             w.lower() in text.lower() for w in irrelevant
         )
@@ -107,7 +117,7 @@ def is_context_search(call: Call) -> bool:
     return tool_of(call).replace("-", "_").endswith("search_context")
 
 
-def _canonical(arguments: str) -> str:
+def canonical(arguments: str) -> str:
     try:
         return json.dumps(json.loads(arguments or "{}"), sort_keys=True, ensure_ascii=False)
     except (ValueError, RecursionError):

@@ -183,5 +183,5 @@ def load(
     manifest = read_manifest(path)
     state = scores.fingerprint(path, manifest)
     saved = scores.read(state, paths.typed(saved_in, "source")) if saved_in else None
-    table, rule = saved or scores.derive(path, revise)
+    table, rule = saved or scores.derive(path, revise, state)
     return Results(table, name or manifest.name, manifest, path, None, state, rule)

@@ -50,6 +50,7 @@ class RunView:
     price: Price | None  # the study's latest; with none, the one that the run recorded
     row: Mapping[str, Any]  # of the table of runs, whose score may be an edited notebook's
     rulings: Rulings | None = None
+    standard: Score | None = None  # gbench's own score, if it is at hand
 
     @property
     def score(self) -> Score | None:
@@ -57,7 +58,7 @@ class RunView:
         if pd.isna(self.row["outcome"]):
             return None
         scorer = self.rulings.score_run if self.rulings else score_run
-        standard = scorer(self.record.task, self.record.golden, self.run)
+        standard = self.standard or scorer(self.record.task, self.record.golden, self.run)
         given = {name: self.row[name] for name in ("correctness", "outcome", "exact")}
         if given.items() <= standard.columns().items():
             return standard

@@ -12,7 +12,7 @@ import pandas as pd
 from gbench.errors import GbenchError
 from gbench.files import digest, write_atomically
 from gbench.formats import plural
-from gbench.records import Golden, Run
+from gbench.records import Golden, Run, RunKey
 from gbench.results.manifest import Manifest
 from gbench.results.rulings import RULINGS, Rulings
 from gbench.results.runs import runs_table
@@ -23,19 +23,29 @@ from gbench.study.tasks import Task
 Revise = Callable[[Score, Task, Golden, Run], Score]
 
 SAVED = Path(".derived", "scores.json")
+MOST_KEPT_ROWS = 500_000
+# The last folder's standard scores, by its fingerprint. A command's notebooks share a process, and
+# the report's page shows each score's explanation, which the table of runs does not hold.
+explained: dict[str, dict[RunKey, Score]] = {}
 
 
-def derive(folder: Path, revise: Revise | None) -> tuple[pd.DataFrame, str | None]:
+def derive(folder: Path, revise: Revise | None, of: str) -> tuple[pd.DataFrame, str | None]:
     """The table of runs, and a sentence for the report if `revise` changed any score in it."""
     changed, rulings = [], Rulings(folder)
+    explained.clear()
+    kept, rows = explained.setdefault(of, {}), 0
 
     def score(task: Task, golden: Golden, run: Run) -> Score:
+        nonlocal rows
         standard = rulings.score_run(task, golden, run)
         before = standard.columns()
         final = revise(standard, task, golden, run) if revise else standard
         if not isinstance(final, Score):
             raise GbenchError(f"`revise` must return a score, and gave {type(final).__name__}")
         changed.append(final.columns() != before)
+        rows += len(standard.explanation.golden) + len(standard.explanation.answer)
+        if rows <= MOST_KEPT_ROWS and not changed[-1]:
+            kept[run.key] = standard
         return final
 
     table = runs_table(folder, score)
