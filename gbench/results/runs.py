@@ -149,7 +149,10 @@ def _score(run: Run, manifest: Manifest, scorer: ScoreRun) -> dict[str, Any]:
     uncached = sum(price.cost(turn.usage.without_cache()) for turn in run.conversation.turns)
     per_correct = round(cost / (score.correctness / 100), 6) if score.correctness else None
     spend = {"cost_usd": round(cost, 6), "cost_without_cache_usd": round(uncached, 6)}
-    return {"judged": False} | score.columns() | spend | {"cost_per_correct": per_correct}
+    columns = score.columns()
+    if len(manifest.tasks) > MAX_TASKS_WITH_COLUMNS and record.task.rubric.is_plain:
+        columns = {name: value for name, value in columns.items() if not name.endswith("_accuracy")}
+    return {"judged": False} | columns | spend | {"cost_per_correct": per_correct}
 
 
 def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:

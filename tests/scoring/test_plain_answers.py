@@ -72,6 +72,13 @@ RIGHT = [
     (STOCKED, "The atlas is not on the shelf."),
     (BOTH, "Zoë Marsh, with 41 books. Ian Pike is second with 38."),
     (BOTH, "Answer:\n" + table("Books;Member", "41;Zoë Marsh")),
+    (
+        (
+            "Which branch is largest, and when does its lease end?",
+            "branch;lease_end\nQuay;2031-05-01",
+        ),
+        table("Name;Staff;Lease end", "Quay;9;May 1, 2031"),
+    ),
     (RANGE, "The highest fee is £35 and the lowest is £2."),
     (GENRES, "We lend Crime, Poetry and Travel, Europe."),
     (GENRES, "- **crime** (our largest)\n- Travel, Europe\n- Poetry"),

@@ -15,6 +15,7 @@ from gbench.score.plain.words import stems
 SAMPLE_ROWS = 30  # that are read to tell what a column holds
 MAX_TURNED_ROWS = 200  # of a table that is also tried on its side
 _TOTAL = re.compile(r"(?:grand |sub|overall )?(?:totals?|overall|all\b[\w ]*|average)(?: \(.*|\W*)")
+_FIGURE = re.compile(r"(?:[A-Z]{3} )?\W*\d[\d.,]* ?\w*")
 _RANK = re.compile(r"#|no\.?|rank|position|pos\.?")
 
 
@@ -102,7 +103,8 @@ def _places(
 
 def _is_of_kind(column: Column, cell: str, header: str) -> bool:
     if column.kind == "text":
-        return any(map(str.isalpha, cell))
+        is_figure = whole_date(cell) or _FIGURE.fullmatch(cell) or cell.lower() in ("yes", "no")
+        return any(map(str.isalpha, cell)) and not is_figure
     is_other = column.kind == "number" and (re.match(r"[^\W\d]{4}", cell) or whole_date(cell))
     return not is_other and column.rows_of(cell, header) is not None
 
@@ -117,9 +119,12 @@ def _naming(header: str, column: Column, expected: Expected) -> float:
         return -2
     if "id" in words and not column.stems & {"id", *words}:
         return -1
-    return 2 * (len(words & column.stems) + (words == column.stems)) + len(
-        words & expected.asked
-    ) / expected.alike(column)
+    is_name = column is expected.key and column.kind == "text" and "name" in words
+    return (
+        is_name
+        + 2 * (len(words & column.stems) + (words == column.stems))
+        + len(words & expected.asked) / expected.alike(column)
+    )
 
 
 def _allowed(named: dict[int, float], rows: int, alike: int) -> list[int]:
