@@ -72,14 +72,18 @@ def _score(expected: Expected, reading: Reading | None) -> Score:
     golden, rows = expected.golden, reading.rows if reading else []
     marks, lack = Marks(expected, rows), reading.lack if reading else None
     is_none = expected.is_empty or (expected.is_zero and lack is Lack.NONE)
-    right_lack = Lack.CANNOT if golden.unanswerable else Lack.NONE if is_none else None
+    # One NULL may be told as "none", or as something that the data does not say.
+    is_unknown = golden.unanswerable or (
+        is_none and bool(golden.rows) and not expected.is_zero and lack is Lack.CANNOT
+    )
+    right_lack = Lack.CANNOT if is_unknown else Lack.NONE if is_none else None
     exact = lack is right_lack if right_lack else marks.exact
 
     if reading is None or lack is Lack.FAILED:
         outcome = "no_answer"
     elif exact:
         outcome = "solved"
-    elif reading.is_sure and (lack or (rows and marks.is_plainly_wrong)):
+    elif reading.is_sure and (lack or (rows and (right_lack or marks.is_plainly_wrong))):
         outcome = "wrong_answer"
     else:
         outcome = "unread"

@@ -224,3 +224,26 @@ def test_any_layout_of_the_right_rows_is_exact_and_no_spoiled_one_is(seed):
     assert scored("Rank the cities by revenue.", golden, layout(rows)).exact, layout(rows)
     for wrong in spoiled:
         assert not scored("Rank the cities by revenue.", golden, layout(wrong)).exact, layout(wrong)
+
+
+@pytest.mark.parametrize(
+    ("typed", "right", "wrong"),
+    [
+        ("7 bikes", "7", "8 bikes"),
+        ("1.358,74 €", "1358.74", "1.36"),
+        ("1358.74 EUR", "€1,358.74", "1358.47"),
+        ("about 29%", "28.6%", "27%"),
+        ("$1.2M", "$1,234,567", "$1,290,000"),
+        ("95 min", "1 hour 35 minutes", "1 hour 25 minutes"),
+        ("Yes, the chain is off", "yes", "no"),
+        ("No.", "No", "Yes"),
+        ("NO", "NO", "0"),
+        ("0042", "0042", "0043"),
+        ("12 Monkeys", "12 monkeys", "12"),
+    ],
+)
+def test_a_typed_golden_is_read_as_its_writer_meant_it(typed, right, wrong):
+    task = Task(name="q", prompt="What of it?", golden={"answer": typed})
+    golden = Golden(columns=["answer"], rows=[{"answer": typed}])
+    scores = [score_answer(task, golden, f"Answer: {answer}") for answer in (right, wrong)]
+    assert [score.outcome for score in scores] == ["solved", "wrong_answer"]

@@ -20,7 +20,12 @@ _NO_VALUE = re.compile(
     r"\W*(?:none|null|nil|blank|empty|unknown|unassigned|missing|present|ongoing|not \w+(?: yet)?"
     r"|no \w+(?: \w+)?)\W*"
 )
-_QUANTITY = re.compile(r"[-−+]?[$€£¥₹]? ?-?(?!0\d)(?!\d{16})[\d.,]+(?:e[-+]?\d+)? ?(%|[a-z]+)?")
+_TYPED_NUMBER = re.compile(
+    r"(?P<rough>(?i:about|around|roughly|approx\w*\.?|ca\.?|[~≈]) ?)?(?:[A-Z]{3} )?"
+    r"(?P<number>[-−+$€£¥₹]*\d[\d.,]*(?: ?(?:%|[KMB]\b|[mb]illion))?)"
+    r"(?: ?(?:[$€£¥₹]|[A-Z]{3}|(?P<word>[a-z]+)(?: [a-z]+)?))?(?: \([^()]*\))?"
+)
+_QUANTITY = re.compile(r"~?[-−+]?[$€£¥₹]? ?-?(?!0\d)(?!\d{16})[\d.,]+(?:e[-+]?\d+)? ?(%|[a-z]+)?")
 _REMARK = re.compile(r" *\([^()]*\)$| +[-–—] .*")
 _YES = re.compile(r"\W*(?:(?:yes|y|true|t|1)\b|[✅✔☑✓])")
 _NO = re.compile(r"\W*(?:(?:no|n(?!/a)|false|f|0)\b|[❌✘✖✗])")
@@ -36,7 +41,9 @@ _FALL = re.compile(
 )
 _MONEY_BEFORE = re.compile(r"(?:[$€£¥₹]|\b(?:usd|eur|gbp|chf)) ?-?$")
 _MONEY_AFTER = re.compile(r" ?(?:[$€£¥₹]|(?:usd|eur|gbp|chf|dollars|euros)\b)")
-_MONTH = re.compile(r"(?i)(?!.*(?:per|this|last)_)(?:\w+_)?(?:month|mon?)(?:_?num(?:ber)?)?")
+_MONTH = re.compile(
+    r"(?i)(?!.*(?:per|this|last)_)(?:\w+_)?(?:month|mon?)(?:_?num(?:ber)?)?|.*'%m'.*"
+)
 _NEXT_WORD = re.compile(r"[ -]?([a-z]+)")
 _PERCENT, _FRACTION, _COUNT = map(stems, ("percent", "fraction ratio share proportion", "count"))
 
@@ -130,8 +137,11 @@ class Numbers(Column):
         self.is_whole = all(value == value.to_integral_value() for value, _ in self._sorted)
         self.is_small = all(abs(value) <= 1 for value, _ in self._sorted)
         self.is_percent = first.is_percent or self.stems >= _PERCENT
-        self.is_rounded = first.is_percent  # as someone typed it
-        self._reach = Decimal(str(tolerance or (0.5 if self.is_rounded else 0.005)))
+        # Only a typed golden has such marks, and it is good to the digits shown.
+        self.is_rounded = first.is_percent or first.is_rough or half_step(first.value) > 1
+        self._reach = Decimal(
+            str(tolerance or max(half_step(n) for n, _ in self._sorted) * self.is_rounded or 0.005)
+        )
         self.is_count = self.is_whole and not self.is_percent and not first.is_money
         self.is_count &= bool(_COUNT & self.stems)
 
@@ -229,6 +239,17 @@ def _is_quantity(text: str) -> bool:
     return figures[0].end == len(text) or units.unit_of(found[1] or "") is not None
 
 
+def as_meant(typed: str) -> str:
+    """An answer that a person typed, without its extra words: `Yes, it is`, `7 bikes (two new)`."""
+    if said := re.match(r"(?i)(yes|no)(?:[.!]?$|[,.;:] | [-–—(])", typed):
+        return said[1] if said[1] != typed else typed
+    found = _TYPED_NUMBER.fullmatch(typed)
+    if not found or not _is_quantity(found["number"].lower()):
+        return typed
+    unit = found["word"] if units.unit_of(found["word"] or "") else ""
+    return f"{'~' * bool(found['rough'])}{found['number']} {unit}".strip()
+
+
 def make_column(
     name: str, values: list[str], question: str, kind: str | None, tolerance: float | None
 ) -> Column:
@@ -237,7 +258,10 @@ def make_column(
     if not filled or kind == "text":
         return Column(name, values, question)
     is_asked = len(values) == 1 and _YES_OR_NO.search(question.lower()) and "how " not in question
-    if filled <= {"yes", "no", "true", "false", "y", "n"} or (is_asked and filled <= {*"01tf"}):
+    is_code = len(values) == 1 and values[0] in ("NO", "N", "Y") and not is_asked
+    if (filled <= {"yes", "no", "true", "false", "y", "n"} and not is_code) or (
+        is_asked and filled <= {*"01tf"}
+    ):
         return Flags(name, values, question)
     if _MONTH.fullmatch(name) and all(_month_name(value) != value for value in filled):
         return Dates(name, values, question)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from gbench.records import Golden, Row
-from gbench.score.plain.columns import Column, Rows, make_column
+from gbench.score.plain.columns import Column, Rows, as_meant, make_column
 from gbench.score.plain.words import WORD, folded, stems
 from gbench.study.tasks import Task
 
@@ -30,6 +30,8 @@ class Expected:
 
     def _column(self, name: str) -> Column:
         rule, values = self.task.rubric.rule_for(name), [row[name] for row in self.rows]
+        if self.task.golden.answer is not None:
+            values = [as_meant(value) for value in values]
         return make_column(name, values, self.task.prompt, rule.type, rule.tolerance)
 
     @cached_property

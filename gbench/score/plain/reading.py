@@ -56,8 +56,9 @@ def _read_closing(closing: str, expected: Expected) -> Reading:
     if key.kind != "flag" and (lack := lack_in_closing(line, zero_is_none=expected.is_empty)):
         return Reading(lack=lack)
     found = _read(divide(closing, expected), expected)
-    if expected.is_empty and not found.rows and not found.lack:
-        return Reading([{"": Cell(line, frozenset())}])
+    is_stated = expected.is_empty or (key.kind == "text" and re.fullmatch(r"[\w-]+", line))
+    if is_stated and not found.rows and not found.lack:
+        return Reading([{key.name: Cell(line, frozenset())}])
     return found
 
 

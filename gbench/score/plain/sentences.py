@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from gbench.score.answers.figures import find_figures, find_spelt
+from gbench.score.answers.figures import Figure, find_figures, find_spelt
 from gbench.score.plain.columns import Column, Dates, Number, Numbers, Rows
 from gbench.score.plain.dates import Moment, find_dates
 from gbench.score.plain.expected import Expected
-from gbench.score.plain.units import unit_of
+from gbench.score.plain.units import conversion, unit_of
 from gbench.score.plain.words import FILLERS, WORD, folded, stems
 
 # These stand for a mention, so that no rule is misled by the words or marks inside one.
@@ -155,10 +155,33 @@ def _dates(text: str, masked: str, expected: Expected) -> Iterator[Mention]:
 
 
 def _numbers(text: str, masked: str, expected: Expected) -> Iterator[Mention]:
-    for figure in find_figures(masked) + find_spelt(masked):
+    for figure in _with_spans_added(find_figures(masked), masked) + find_spelt(masked):
         is_code = re.fullmatch(r"[a-z]-", masked[max(figure.start - 2, 0) : figure.start])
         if not is_code and not re.match(r"(?:st|nd|rd|th)\b", masked[figure.end :][:3]):
             yield Mention("number", figure.start, figure.end, Number(figure, masked))
+
+
+def _with_spans_added(figures: list[Figure], text: str) -> list[Figure]:
+    """`1 hour 35 minutes` is one figure, of 95 minutes."""
+    joined = figures[:1]
+    for figure in figures[1:]:
+        last = joined[-1]
+        between = re.fullmatch(r"[ a-z]{0,9},? ?(?:and )?", text[last.end : figure.start])
+        large, small = (
+            (Number(each, text).unit for each in (last, figure)) if between else (None, None)
+        )
+        if (
+            large
+            and small
+            and large[0] == small[0] == "time"
+            and large[1] > small[1]
+            and " or " not in text[last.end : figure.start]
+        ):
+            value = last.value * conversion(large, small) + figure.value
+            joined[-1] = figure._replace(value=value, start=last.start)
+        else:
+            joined.append(figure)
+    return joined
 
 
 def _other_names(text: str, masked: str, expected: Expected) -> Iterator[Mention]:
