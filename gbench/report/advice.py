@@ -1,63 +1,82 @@
-"""The report's section on what to change."""
+"""What to change, in words: as the report's section, and as a list for a comment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import pandas as pd
+
 from gbench import formats as n
+from gbench.report import claims
 from gbench.report.comparisons import link
-from gbench.report.data import ReportData
-from gbench.report.document import Block, Heading, Paragraph, Table
+from gbench.report.document import Block, Bullets, Heading, Paragraph, Table
 from gbench.results.advice import LEAST_SHARE
 
+TITLE = "What to change"
 MOST_ROWS = 15  # in all, though each condition keeps its first; advice.csv has the rest
+_ALONE = "Each saving is a forecast for that change alone. They overlap, so do not add them up."
 
 
-def section(data: ReportData) -> Iterator[Block]:
-    if (advice := data.advice) is None or data.runs.empty:
+def section(
+    advice: pd.DataFrame | None, conditions: Sequence[str], scripted: bool
+) -> Iterator[Block]:
+    """`conditions` are those that were looked at."""
+    if advice is None or not conditions:
         return
     least = n.percent(LEAST_SHARE)
     if advice.empty:
         yield Paragraph(f"No change was found that would save {least} of a condition's spend.")
         return
-    unit = "at the prices and cache hits of the runs" if data.priced else "in tokens"
-    said = [
-        f"Each saving is a forecast for that change alone, {unit}, if the {data.noun} takes the "
-        "same path. Savings overlap, so do not add them up."
-    ]
-    if data.scripted:
+    prices = ", at the runs' own prices and cache hits" if advice["measure"].eq("usd").any() else ""
+    said = [_ALONE, f"They assume that the {claims.noun(scripted)} takes the same path{prices}."]
+    if scripted:
         said.append("A language model may need what a script does not.")
     if advice["sampled"].any():
         said.append("They are priced on a sample, but what is called unused is so in every run.")
-    if rest := [name for name in data.among(data.runs) if name not in set(advice["condition"])]:
+    if rest := [name for name in conditions if name not in set(advice["condition"])]:
         said.append(f"Nothing that saves {least} was found under {n.listing(rest, 6)}.")
-    shown = advice.groupby("condition").head(max(MOST_ROWS // advice["condition"].nunique(), 1))
-    if len(shown) < len(advice):
-        said.append(f"advice.csv has {len(advice) - len(shown):,} smaller ones.")
+    if len(shown := _shown(advice)) < len(advice):
+        said.append(f"advice.csv has {len(advice) - len(shown):,} more.")
     yield Paragraph(" ".join(said))
     for name, own in shown.groupby("condition", sort=False):
         rows = own.to_dict("records")
-        is_correct = own["saving_per_correct"].notna().all()
+        per = _saving(rows[0])[1]
         yield Heading(f"Under {name}", 2)
         yield Table(
+            ["Change", f"Saves per {per}", "Share", "Seen in runs", "Seen in tasks"],
             [
-                "Change",
-                f"Saves per {'correct answer' if is_correct else 'run'}",
-                "Share",
-                "Seen in",
-            ],
-            [
-                [
-                    row["change"],
-                    n.cost(row[f"saving_per_{'correct' if is_correct else 'run'}"], row["measure"]),
-                    n.percent(row["share"]),
-                    f"{row['runs']:,} of {n.plural(row['runs_examined'], 'run')}\n"
-                    f"{row['tasks']:,} of {n.plural(row['tasks_examined'], 'task')}",
-                ]
+                [row["change"], _saving(row)[0], n.percent(row["share"]), *_seen(row)]
                 for row in rows
             ],
-            "" if is_correct else "No run was correct, so mend that first.",
-            [link(str(name), data.scripted) | _narrowed(row) for row in rows],
+            "No run was correct, so mend that first." * (per == "run"),
+            [link(str(name), scripted) | _narrowed(row) for row in rows],
         )
+
+
+def as_list(advice: pd.DataFrame | None) -> Iterator[Block]:
+    if advice is None or advice.empty:
+        return
+    yield Paragraph(f"{TITLE}. {_ALONE}")
+    yield Bullets(
+        [
+            f"Under {row['condition']}, {' per '.join(_saving(row))} ({n.percent(row['share'])}), "
+            f"seen in {' runs and '.join(_seen(row))} tasks. {row['change']}"
+            for row in _shown(advice).to_dict("records")
+        ]
+    )
+
+
+def _shown(advice: pd.DataFrame) -> pd.DataFrame:
+    return advice.groupby("condition").head(max(MOST_ROWS // advice["condition"].nunique(), 1))
+
+
+def _saving(row: dict[Any, Any]) -> tuple[str, str]:
+    if n.known(row["saving_per_correct"]):
+        return n.cost(row["saving_per_correct"], row["measure"]), "correct answer"
+    return n.cost(row["saving_per_run"], row["measure"]), "run"
+
+
+def _seen(row: dict[Any, Any]) -> list[str]:
+    return [f"{row[key]:,} of {row[f'{key}_examined']:,}" for key in ("runs", "tasks")]
 
 
 def _narrowed(row: dict[Any, Any]) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def _findings(data: ReportData, added: Added) -> Iterator[Block]:
     # Each heading's own blocks: those before what is added, and those after.
     standard: dict[str, tuple[Iterable[Block], Iterable[Block]]] = {
         "Cost per correct answer": ([], comparisons.per_correct(data.headline)),
-        "What to change": (advice.section(data), []),
+        advice.TITLE: (advice.section(data.advice, data.among(data.runs), data.scripted), []),
         "The same correct answer": ([], comparisons.matched_pairs(data.headline)),
         "Success": ([comparisons.success(data.headline)], []),
         "Safety": (safety.section(data), []),

@@ -209,6 +209,15 @@ def test_a_search_s_own_tools_stay_and_the_tool_behind_it_is_named(advise):
     assert found["format"].tools == "atlas"
 
 
+def test_a_saver_s_tools_are_not_the_user_s_to_change(tmp_path):
+    write(tmp_path, [run(call(json.dumps(rows())), tools=[tool("query"), tool("get_schema", 30)])])
+    assert "unused_tools" in advice_on(tmp_path)
+    manifest = read_manifest(tmp_path)
+    manifest.conditions["lean"].endpoint["through"] = "fastmcp-code"
+    write_manifest(tmp_path, manifest)
+    assert advice_on(tmp_path) == {}
+
+
 def test_tools_in_a_changing_order_break_the_cache(tmp_path):
     tools = [tool("query", 40), tool("other", 40)]
     orders = [tools, tools[::-1]] * 2

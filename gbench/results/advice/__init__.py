@@ -101,10 +101,13 @@ class _Condition:
         return cases
 
     def changes(self, cases: list[Case], least: float, unsolved: int) -> Iterator[Change]:
-        yield from changes.definitions(cases, set().union(*self._called.values()), unsolved)
+        record = self._manifest.conditions.get(cases[0].bill.run.condition)
+        # Behind a saver, the tools and results that a model sees are not the user's to change.
+        if not record or record.endpoint.get("through") in (None, "find-run"):
+            yield from changes.definitions(cases, set().union(*self._called.values()), unsolved)
+            yield from changes.formats(cases)
+            yield from self._unquoted_fields(cases, least)
         yield from changes.instructions(cases)
-        yield from changes.formats(cases)
-        yield from self._unquoted_fields(cases, least)
         yield from changes.wasted_calls(cases)
         yield from changes.unsteady_opening(cases)
 

@@ -165,11 +165,11 @@ def formats(cases: list[Case]) -> Iterator[Change]:
         now = kinds.most_common(1)[0][0]
         table.sentence = (
             f"Return the rows of {tool} as CSV: {now} repeats each field's name in every row. "
-            "Assumes the same data, read as well."
+            "Assumes that the model reads it just as well."
         )
         plain.sentence = (
             f"Return the results of {tool} as compact JSON, without the spaces and escapes of "
-            f"{now}. Assumes the same data, read as well."
+            f"{now}. Assumes that the model reads it just as well."
         )
         yield table if table.total > 1.1 * plain.total else plain
 
