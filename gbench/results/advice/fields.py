@@ -35,10 +35,10 @@ class Fields:
     def add(self, run: Run, record: TaskRecord, results: Iterable[tuple[str, Payload]]) -> None:
         columns = defaultdict[tuple[str, str], list[tuple[str, Record]]](list)
         for tool, payload in results:
-            for row in payload.records:
-                self._seen[tool].update(row.keys())
-                for name in row.keys() - self._kept[tool]:
-                    columns[tool, name].append((_text(row[name]), row))
+            rows = payload.records
+            self._seen[tool].update(names := Counter(chain.from_iterable(rows)))
+            for name in names.keys() - self._kept[tool]:
+                columns[tool, name] += [(_text(row[name]), row) for row in rows if name in row]
         said = _Said(run, record) if columns else None
         for (tool, name), cells in columns.items():
             if said and (self._is_criterion(tool, name, cells) or said.uses(name, cells)):
@@ -91,7 +91,7 @@ class _Said:
 
     def _quotes_part(self, name: str, values: dict[str, Record]) -> Iterator[bool]:
         """A word counts unless every value has it, or a field of the row that is quoted whole."""
-        words = {text: set(_WORD.findall(text.casefold())) & self._words for text in values}
+        words = {text: self._words.intersection(_WORD.findall(text.casefold())) for text in values}
         common = set.intersection(*words.values()) if len(words) > 1 else set()
         for text, row in values.items():
             if own := {w for w in words[text] - common if len(w) > 3 or not w.isalpha()}:
@@ -101,4 +101,4 @@ class _Said:
 
 
 def _text(value: object) -> str:
-    return "" if value in (None, [], {}) else value if isinstance(value, str) else compact(value)
+    return value if isinstance(value, str) else "" if value in (None, [], {}) else compact(value)

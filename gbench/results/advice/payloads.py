@@ -6,7 +6,7 @@ import io
 import json
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -32,12 +32,12 @@ def as_csv(value: Any) -> str:
     '{"total":2}\nid,at.city,at\n1,Oslo,\n2,,'
     """
     if _is_table(value):
-        rows, text = [dict(_flat(row)) for row in value], io.StringIO()
+        rows, text = [_flat(row) for row in value], io.StringIO()
         names = list(dict.fromkeys(name for row in rows for name in row))
         cells = ([_cell(row.get(name)) for name in names] for row in rows)
         csv.writer(text, lineterminator="\n").writerows([names, *cells])
         return text.getvalue().removesuffix("\n")
-    members = dict(_flat(value)) if isinstance(value, dict) else {}
+    members = _flat(value) if isinstance(value, dict) else {}
     tables = {name: as_csv(each) for name, each in members.items() if _is_table(each)}
     if not tables:
         return compact(value)
@@ -57,9 +57,9 @@ class Payload:
     @cached_property
     def records(self) -> list[Record]:
         """The rows of its tables, and itself. A nested field has a dotted name."""
-        members = dict(_flat(self.value)) if isinstance(self.value, dict) else {}
+        members = _flat(self.value) if isinstance(self.value, dict) else {}
         rows = [row for each in (self.value, *members.values()) if _is_table(each) for row in each]
-        return [dict(_flat(row)) for row in rows] + [members]
+        return [_flat(row) for row in rows] + [members]
 
     def saved_as(self, write: Writer) -> float:
         """The tokens that another format saves."""
@@ -121,12 +121,14 @@ def _is_table(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
 
 
-def _flat(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flat(record: Record, prefix: str = "") -> Record:
+    flat: Record = {}
     for name, value in record.items():
-        if value and isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{name}.")
+        if type(value) is dict and value:
+            flat |= _flat(value, f"{prefix}{name}.")
         else:
-            yield prefix + name, value
+            flat[prefix + name] = value
+    return flat
 
 
 def _cell(value: Any) -> Any:
