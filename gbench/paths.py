@@ -10,6 +10,7 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries these folders inside the package; a checkout has them beside it.
 BUNDLED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
 DATA = BUNDLED / "data"
+COMPARED = ".compare.yaml"  # in a results folder whose study `gbench compare` wrote there
 
 
 def working_folder() -> Path:
@@ -37,7 +38,10 @@ def shown(path: Path) -> str:
     return str(path.relative_to(home) if path.is_relative_to(home) else path)
 
 
-def results_folder(name: str) -> Path:
+def results_folder(name: str, beside: Path | None = None) -> Path:
+    """Where a study's results go. `beside` is the folder of its parameter file."""
+    if beside and (beside / COMPARED).exists():
+        return beside
     return (
         working_folder() / Path(os.environ.get("GBENCH_RESULTS") or "results").expanduser() / name
     )
@@ -60,7 +64,8 @@ def project_of(params: Path) -> Path:
 def _homes(folder: str, project: Path | None) -> list[Path]:
     home = project or working_folder()
     # The notebooks in a results folder are executed copies, and may be a stranger's.
-    in_results = not project and any((home / n).exists() for n in ("study.json", "headline.json"))
+    marks = [COMPARED] if project else [COMPARED, "study.json", "headline.json"]
+    in_results = any((home / name).exists() for name in marks)
     own = [] if in_results and folder == "notebooks" else [home / folder]
     return [*own, BUNDLED / folder]
 

@@ -10,7 +10,7 @@ from mcp import types
 from gbench.errors import RunEndedError
 from gbench.gateway.content import flatten
 from gbench.gateway.http import rate_limit_waits
-from gbench.gateway.layers import unwrap
+from gbench.gateway.layers import tool_of
 from gbench.gateway.layers.protocol import inner_calls
 from gbench.gateway.layers.write_guard.session import Refusal
 from gbench.gateway.protocols import Session
@@ -93,7 +93,7 @@ class Toolbox:
         return arguments
 
     def _record(self, call: Call, text: str, is_error: bool = True) -> None:
-        limit = self._limits.chars_for(unwrap(call.name, call.arguments)[0])
+        limit = self._limits.chars_for(tool_of(call))
         call.full_chars, call.is_error, call.result = len(text), is_error, text[:limit]
         if len(text) > limit:
             call.result += (

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from gbench import worlds
-from gbench.cli import goldens, init, prices, report, run, score
+from gbench.cli import compare, goldens, init, prices, report, run, score
 from gbench.errors import GbenchError
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ def options(
         raise typer.Exit
 
 
+app.command("compare")(compare.command)
 app.command("run")(run.command)
 app.command("report")(report.command)
 app.command("score")(score.command)

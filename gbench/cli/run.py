@@ -69,7 +69,7 @@ def command(
             _run_other(other, (out_dir or paths.results_folder(other.name)).resolve(), given)
         return
     study = load_study(path, **chosen)
-    out_dir = (out_dir or paths.results_folder(study.name)).resolve()
+    out_dir = (out_dir or paths.results_folder(study.name, study.folder)).resolve()
     if dry_run:
         import asyncio
 

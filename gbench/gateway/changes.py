@@ -31,6 +31,8 @@ def compare(
         name for name, tool in kept.items() if _definition(tool) != _definition(own_tools[name])
     ]:
         findings.append(f"rewrites the definition of {len(changed)} {of_all}: {_some(changed)}")
+    if bare := [n for n, tool in kept.items() if own_tools[n].annotations and not tool.annotations]:
+        findings.append(f"drops the annotations of {len(bare)} {of_all}: {_some(bare)}")
     return findings
 
 

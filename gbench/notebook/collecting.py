@@ -38,7 +38,8 @@ def open_study(*own: str) -> tuple[Study, Path]:
     _accepted.clear()
     given = check_parameters(*_names)
     study = load_study(given["params"], **{name: given[name] for name in _NARROWING})
-    folder = paths.typed(given["out_dir"] or paths.results_folder(study.name), "out_dir")
+    folder = given["out_dir"] or paths.results_folder(study.name, study.folder)
+    folder = paths.typed(folder, "out_dir")
     if folder.is_file():
         raise GbenchError(f"out_dir takes a folder, and {paths.shown(folder)} is a file")
     _accepted.update(deepcopy(given))

@@ -231,6 +231,8 @@ def _describe(record: ConditionRecord) -> str:
     what = next(filter(None, said), "")
     layers = {"find_run": "behind find and run", "hide_tools": "partly hidden"}
     parts = [what, *(text for key, text in layers.items() if what and key in given)]
+    if what and "through" in given:
+        parts.append(f"through {given['through'].split()[0]}")
     if "MCP server" in what and (tools := max(map(len, record.tools.values()), default=0)):
         parts.append(f"with {n.plural(tools, 'tool')}")
     return record.description or ", ".join(parts)

@@ -171,8 +171,9 @@ def _conditions(manifest: Manifest) -> Table:
         ]
         supplied = ", with context that gbench supplied" if record.context_supplied else ""
         shown = dict(record.endpoint)
-        if " " in shown.get("command", ""):  # any argument may be a secret, and reports are sent on
-            shown["command"] = f"{shown['command'].split()[0]} (arguments in study.json)"
+        for key in "command", "through":  # any argument may be a secret, and reports are sent on
+            if " " in shown.get(key, ""):
+                shown[key] = f"{shown[key].split()[0]} (arguments in study.json)"
         setup = [f"{key}: {value}" for key, value in shown.items()]
         setup.append(f"{record.instructions_chars:,} characters of instructions{supplied}")
         rows.append([name, "\n".join(setup), "\n".join(offered)])

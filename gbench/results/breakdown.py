@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gbench.gateway.layers import unwrap
+from gbench.gateway.layers import tool_of as tool_of
 from gbench.models import tokens
 from gbench.records import Call, Run, Turn
 
@@ -63,7 +63,11 @@ def split_tokens(run: Run) -> TokenSplit:
         calls = turns[place].calls if part == "tool_results" else []
         chars = sum(len(call.result) + 1 for call in calls)
         for call in calls:
-            by_tool[tool_of(call)] += size * (len(call.result) + 1) / chars
+            # What a program returns is shared by the sizes of the results that it read.
+            share, sources = size * (len(call.result) + 1) / chars, call.inner or [call]
+            read = sum(each.full_chars + 1 for each in sources)
+            for each in sources:
+                by_tool[tool_of(each)] += share * ((each.full_chars + 1) / read)
     parts = {part: round(size) for part, size in spent.items()}
     rounding = sum(turn.usage.total for turn in turns) - sum(parts.values())
     parts[max(parts, key=parts.__getitem__)] += rounding
@@ -95,11 +99,6 @@ def classify_calls(calls: Sequence[Call], irrelevant: Sequence[str]) -> Counter[
             kinds["redundant" if text in seen else "productive"] += 1
             seen.add(text)
     return kinds
-
-
-def tool_of(call: Call) -> str:
-    """The tool that a call reached, also from behind a find/run pair."""
-    return unwrap(call.name, call.arguments)[0]
 
 
 def results_cut(run: Run) -> int:

@@ -14,7 +14,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from gbench import formats
-from gbench.records import Price, Run, Tool
+from gbench.records import Call, Price, Run, Tool
 from gbench.results.attempts import EARLIER_ROWS
 from gbench.results.manifest import TaskRecord
 from gbench.results.rulings import Rulings
@@ -102,6 +102,7 @@ class RunView:
             tool_lists=[(len(tools), _defined(tools)) for tools in run.conversation.tool_lists],
             block=block,
             arguments=_readable,
+            behind=_listed,
             n=formats,
         )
 
@@ -112,6 +113,11 @@ def preformatted(text: str) -> Markup:
 
 def _defined(tools: list[Tool]) -> str:
     return "\n\n".join(f"{t.name}\n{t.description}\n{json.dumps(t.parameters)}" for t in tools)
+
+
+def _listed(calls: list[Call]) -> str:
+    sizes = (call.result or f"{call.full_chars:,} characters" for call in calls)
+    return "\n".join(f"{c.name} {c.arguments}\n  {s}" for c, s in zip(calls, sizes, strict=True))
 
 
 def _readable(arguments: str) -> str:

@@ -125,7 +125,7 @@ def tool_costs(folder: Path) -> pd.DataFrame:
     starts, uses = Starts(folder), {}
     for _, run in read_runs(folder):
         if run.ending.scored:
-            sizes, counts = split_tokens(run).by_tool, Counter(map(tool_of, run.calls))
+            sizes, counts = split_tokens(run).by_tool, Counter(map(tool_of, run.server_calls))
             group = run.model, run.scripted, run.condition
             uses[run.key] = [((*group, tool), n, sizes.get(tool, 0)) for tool, n in counts.items()]
     calls: Counter[tuple[Any, ...]] = Counter()

@@ -11,6 +11,7 @@ from gbench.gateway.layers.protocol import Layer
 from gbench.gateway.layers.through.layer import Through
 from gbench.gateway.layers.write_guard.layer import WriteGuard
 from gbench.gateway.protocols import Session
+from gbench.records import Call
 from gbench.study.tasks import Task
 
 # In order, from the servers to the agent.
@@ -41,3 +42,9 @@ def unwrap(name: str, arguments: str) -> tuple[str, str]:
     for layer in reversed(LAYERS):
         name, arguments = layer.unwrap(name, arguments)
     return name, arguments
+
+
+def tool_of(call: Call) -> str:
+    """The tool that a call reached, from behind any layer. One that reached several is its own."""
+    reached = {tool_of(each) for each in call.inner}
+    return reached.pop() if len(reached) == 1 else unwrap(call.name, call.arguments)[0]

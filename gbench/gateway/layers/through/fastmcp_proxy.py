@@ -1,17 +1,21 @@
 """FastMCP's proxy with code mode or search. Runs in FastMCP's environment, never in gbench's."""
 
 import asyncio
+import gc
 import os
 import ssl
 import sys
 
-from fastmcp.client.transports import StreamableHttpTransport
-from fastmcp.experimental.transforms import code_mode
-from fastmcp.server import create_proxy
-from fastmcp.server.transforms.search import BM25SearchTransform
-
 
 async def main(url: str, mode: str, most_calls: str = "0") -> None:
+    gc.disable()  # it would take half of the time to start, and there is a start for each run
+    from fastmcp.client.transports import StreamableHttpTransport
+    from fastmcp.experimental.transforms import code_mode
+    from fastmcp.server import create_proxy
+    from fastmcp.server.transforms.search import BM25SearchTransform
+
+    gc.freeze()
+    gc.enable()
     # With no context given, each call loads the root certificates, which loopback does not need.
     upstream = StreamableHttpTransport(url, verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
     proxy = create_proxy(upstream)

@@ -67,11 +67,8 @@ class Through(Layer):
         if isinstance(proxy := condition.through, Proxy):
             flagged = secrets.with_flags([secrets.expand(arg) for arg in proxy.args])
             env = {k: secrets.redact_named(k, secrets.expand(v)) for k, v in proxy.env.items()}
-            return {
-                "through": Path(secrets.expand(proxy.command)).name,
-                "through args": " ".join(starmap(secrets.redact_named, flagged)),
-                "through env": env,
-            }
+            name, args = Path(proxy.command).name, starmap(secrets.redact_named, flagged)
+            return {"through": " ".join([name, *args]), "through env": env}
         saver = _saver(condition)
         return {
             "through": condition.through,

@@ -82,6 +82,8 @@ class Proxied:
         own = {"the servers": self._session.instructions}
         tools = {tool.name: tool for tool in self._tools}
         found = compare(self._proxy.instructions, await self.list_tools(), own, tools)
+        remedy = "gbench passes them on" if self._saver.drops_instructions else "see `context:`"
+        found = [f"{f}; {remedy}" if f.startswith("drops the instr") else f for f in found]
         return [f"its proxy {change}" for change in found]
 
     async def list_tools(self) -> list[types.Tool]:
