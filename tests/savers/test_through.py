@@ -214,7 +214,7 @@ async def test_dask_workers_start_their_own(serve, trial):
     stub = serve()
     conditions = {"a": {"url": f"{stub.url}/mcp", "through": "terse"}}
     await trial(stub, conditions=conditions, workers=1)
-    assert [len(run.server_calls[0].result) for run in trial.runs] == [0]
+    assert [len(call.inner) for call in trial.runs[0].calls] == [1]
     assert trial.table.exact.all()
 
 
