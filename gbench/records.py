@@ -232,6 +232,23 @@ class Golden(BaseModel):
         return len(self.rows), rows, [other.content() for other in self.alternatives]
 
 
+class Replayed(BaseModel):
+    """What marks a run as a replay. Its replies are a recorded run's, and no model was called."""
+
+    of: datetime  # when the run began whose path this is
+    recorded_tokens: int | None = None  # the recording's, counted as the replay's are
+    recorded_usd: float | None = None
+    changes: list[tuple[str, str, int]] = []  # since then: the part, its tool, and tokens
+    lost: list[str] = []  # why its answer no longer follows from its calls
+    renewed: list[str] = []  # recorded ids and cursors, for which this run's were sent
+    writes_withheld: int = 0  # calls that were not sent, and keep their recorded results
+
+    def lose(self, why: str) -> None:
+        """Of reasons that differ only after a colon, the first is kept."""
+        if why.partition(": ")[0] not in (each.partition(": ")[0] for each in self.lost):
+            self.lost.append(why)
+
+
 class Run(BaseModel):
     format: Literal[1] = 1
     task: str
@@ -254,6 +271,7 @@ class Run(BaseModel):
     goldens: dict[str, Golden] = {}  # if its SQL reads the clock: what held then, by `definition`
     connect_s: float = 0.0
     wall_s: float = 0.0
+    replay: Replayed | None = None
 
     @property
     def key(self) -> RunKey:
@@ -267,6 +285,17 @@ class Run(BaseModel):
     def server_calls(self) -> list[Call]:
         """The calls as the servers got them, from behind any proxy."""
         return [each for call in self.calls for each in call.inner or [call]]
+
+    @property
+    def instructions(self) -> str:
+        system = self.conversation.system
+        return system[len(system) - self.instructions_chars :]
+
+    @property
+    def own_system(self) -> str:
+        """The task's part of the system prompt."""
+        own = self.conversation.system.removesuffix(self.instructions)
+        return own.removesuffix("\n\n") if self.instructions_chars else own
 
     @property
     def served_otherwise(self) -> list[str]:

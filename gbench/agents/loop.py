@@ -19,7 +19,7 @@ async def converse(model: Model, toolbox: Toolbox, run: Run) -> Ending:
     conversation = run.conversation
     while len(conversation.turns) < run.limits.turns:
         if conversation.turns:
-            await _refresh_tools(toolbox, run)
+            await refresh_tools(toolbox, run)
         turn = await model.reply(conversation)
         conversation.turns.append(turn)
         if turn.finish_reason == "content_filter":
@@ -32,7 +32,7 @@ async def converse(model: Model, toolbox: Toolbox, run: Run) -> Ending:
     return Ending.TURN_CAP
 
 
-async def _refresh_tools(toolbox: Toolbox, run: Run) -> None:
+async def refresh_tools(toolbox: Toolbox, run: Run) -> None:
     conversation, began = run.conversation, time.perf_counter()
     await toolbox.refresh()
     run.wall_s -= time.perf_counter() - began  # like the first listing, it is no part of the loop

@@ -16,6 +16,8 @@ from gbench.gateway.layers.write_guard.session import Refusal
 from gbench.gateway.protocols import Session
 from gbench.records import Call, Ending, Limits, Tool, Turn
 
+NO_RESULT = "No result within"
+
 
 class Toolbox:
     def __init__(self, session: Session, limits: Limits, in_order: bool) -> None:
@@ -52,14 +54,14 @@ class Toolbox:
             self._record(cut_off, "Not run: the output limit cut this call off. Send less at once.")
         if self._in_order or len(calls) == 1:
             for call in calls:
-                await self._execute(call)
+                await self.execute(call)
             return
         # Not a TaskGroup: before Python 3.13, a failure in one leaves its parent half cancelled.
-        for failure in await asyncio.gather(*map(self._execute, calls), return_exceptions=True):
+        for failure in await asyncio.gather(*map(self.execute, calls), return_exceptions=True):
             if failure:
                 raise failure
 
-    async def _execute(self, call: Call) -> None:
+    async def execute(self, call: Call) -> None:
         try:
             arguments = self._arguments(call)
         except ValueError as problem:
@@ -73,7 +75,7 @@ class Toolbox:
             async with asyncio.timeout(self._limits.tool_seconds):
                 result = await self._session.call(call.name, arguments)
         except TimeoutError:
-            self._record(call, f"No result within {self._limits.tool_seconds:g} s.")
+            self._record(call, f"{NO_RESULT} {self._limits.tool_seconds:g} s.")
             raise RunEndedError(Ending.TOOL_TIMEOUT) from None
         finally:
             call.seconds, call.retries = time.perf_counter() - started - sum(waits), len(waits)

@@ -34,6 +34,10 @@ def command(
     data: Data = None,
     database: Database = None,
     budget: Annotated[float | None, Option(help="USD for the whole study.")] = None,
+    replay: Annotated[
+        Path | None,
+        Option(metavar="OLD", help="Send these results' tool calls again, and call no model."),
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan and its cost.")] = False,
     no_report: Annotated[bool, Option("--no-report", help="Stop after the CSV tables.")] = False,
 ) -> None:
@@ -58,6 +62,16 @@ def command(
         kind = "a task" if path.suffix == ".yaml" else "a file of questions"
         raise GbenchError(f"{path.name} is {kind}, not a study: list it under a study's `tasks:`")
     content = read_yaml(path)
+    if replay:
+        if dry_run or effort or content.get("kind"):
+            raise GbenchError("--replay takes a study of models, and no --dry-run or --effort")
+        _replay(
+            load_study(path, **chosen),
+            replay,
+            out_dir,
+            chosen | {"params": path, "report": not no_report},
+        )
+        return
     given = chosen | {"params": path, "report": not no_report}
     others = (
         world.other_study(content.get("kind", ""), path, chosen) for world in worlds.installed()
@@ -101,6 +115,24 @@ def _run_study(study: "Study", out_dir: Path, given: dict[str, Any]) -> None:
                 unfinished = read_manifest(out_dir).unfinished
     pipeline.conclude(out_dir, pipeline.REPORT if given["report"] else RUNS_CSV)
     if unfinished:
+        raise GbenchError(unfinished)
+
+
+def _replay(study: "Study", old: Path, out_dir: Path | None, given: dict[str, Any]) -> None:
+    from gbench.results import recording
+    from gbench.results.sources import RUNS_CSV
+    from gbench.results.store import read_manifest
+
+    out_dir = recording.replay_folder(study.name, old, out_dir)
+    with recording.opened(old):  # so that a mistake leaves no folder behind
+        notebook = paths.find("replay", "notebooks", ".ipynb", study.project)
+    pipeline.execute_all([notebook], out_dir, given | {"recording": paths.typed(old)})
+    if not given["report"]:
+        from gbench.report.verdict import verdict
+
+        print(verdict(out_dir))
+    pipeline.conclude(out_dir, pipeline.REPORT if given["report"] else RUNS_CSV)
+    if unfinished := read_manifest(out_dir).unfinished:
         raise GbenchError(unfinished)
 
 

@@ -9,7 +9,7 @@ from gbench.collect.private import PLACEHOLDER, Pool, Private, settings
 from gbench.collect.turns import Turns
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.gateway.endpoints import Remote, target
-from gbench.gateway.protocols import Endpoint, RunSetup
+from gbench.gateway.protocols import Endpoint, RunSetup, members
 from gbench.records import Golden, RunKey
 from gbench.study.copies import Copies
 from gbench.study.copies.reset import restorable
@@ -35,6 +35,13 @@ class Databases(ExitStack):
 
     def _is_private(self, name: str) -> bool:
         return any(PLACEHOLDER in text for text in self._settings(name))
+
+    def is_all_private(self, name: str) -> bool:
+        """Whether every one of a condition's servers is given a copy."""
+        if not self._is_private(name):
+            return False
+        servers = members(target(self._study.conditions[name], self._study.folder))
+        return all(any(PLACEHOLDER in text for text in settings(each)) for each in servers)
 
     def is_shared(self, name: str) -> bool:
         """Whether a condition's runs all reach the same data, which is the user's."""

@@ -49,7 +49,7 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
             from gbench.collect.cluster import on_cluster
 
             perform = await stack.enter_async_context(on_cluster(runner, plan, out_dir))
-        stack.enter_context(_less_overhead())
+        stack.enter_context(less_overhead())
         schedule = Schedule(progress, providers, runner.study.concurrency, perform)
         not_started = await schedule.run(plan.pending)
 
@@ -111,7 +111,7 @@ def _why_unfinished(
 
 
 @contextmanager
-def _less_overhead() -> Iterator[None]:
+def less_overhead() -> Iterator[None]:
     """Spare each turn some work that Python and anyio would repeat."""
     thresholds = gc.get_threshold()
     gc.freeze()  # or the libraries' million objects are walked at every full collection

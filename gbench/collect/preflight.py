@@ -42,6 +42,10 @@ class Plan:
         return [key for keys in self.pending for key in keys]
 
 
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
 def make_plan(runner: Runner, out_dir: Path) -> Plan:
     """What is left to run. It opens no endpoint and writes nothing."""
     study = runner.study
@@ -57,7 +61,7 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
         data_hash=goldens.data_hash(study.data) if study.reads_data else "",
         budget_usd=study.budget_usd,
         limits=study.limits,
-        versions={"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
+        versions=versions(),
         tasks=tasks,
         left_out=[name for name in runner.tasks if name not in tasks],
         models={key.model: runner.models.get(key.model, key.effort).record for key in planned},

@@ -45,6 +45,10 @@ def read_earlier(out_dir: Path, forecast: Forecast) -> Earlier:
 def as_begun(study: Study, out_dir: Path) -> tuple[Study, dict[str, Task]]:
     """The study and its tasks, with the folder's limits, system prompts and form of request."""
     tasks = study.load_tasks()
+    if (out_dir / MANIFEST).exists() and store.read_manifest(out_dir).replay_of:
+        raise GbenchError(
+            f"{out_dir} holds replays, which real runs never join; pass another --out-dir"
+        )
     runs = map(store.read_run, store.run_files(out_dir))
     # Only the runs of gbench 0.1.0 do not record what was cut.
     scored = {(run.model, run.descriptions_cut is None) for run in runs if run.ending.scored}

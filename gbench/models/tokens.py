@@ -48,8 +48,12 @@ def count(text: str) -> int:
     return len(_encoding().encode_ordinary(text))
 
 
+def as_json(tool: Tool) -> str:
+    return json.dumps(tool.model_dump(), separators=(",", ":"))
+
+
 def count_tools(tools: list[Tool]) -> int:
-    return sum(count(json.dumps(tool.model_dump(), separators=(",", ":"))) for tool in tools)
+    return sum(count(as_json(tool)) for tool in tools)
 
 
 def count_output(turn: Turn) -> int:

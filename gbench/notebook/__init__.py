@@ -9,6 +9,7 @@ from gbench.messages import say
 from gbench.notebook.collecting import collect, example_results, open_study, planned_runs
 from gbench.notebook.parameters import check_parameters
 from gbench.notebook.reading import link, open_results
+from gbench.notebook.replaying import replay
 from gbench.paths import typed as typed_path
 from gbench.results.analysis import open_analysis, save_analysis
 from gbench.results.csvfile import write_csv
@@ -29,6 +30,7 @@ __all__ = [
     "open_results",
     "open_study",
     "planned_runs",
+    "replay",
     "save_analysis",
     "save_goldens",
     "say",

@@ -11,5 +11,6 @@ from .drawing import new_figure as new_figure
 from .drawing import save_figure as save_figure
 from .drawing import save_figures as save_figures
 from .drawing import show as show
+from .replayed import replay_report as replay_report
 from .sections import compose as compose
 from .verdict import verdict_of as verdict_of

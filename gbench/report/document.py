@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from html import unescape
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -25,6 +26,7 @@ from gbench.results.run_view import templates
 TEMPLATES = Path(__file__).parent / "templates"
 TRANSCRIPTS = "transcripts.js"
 ADVICE = "advice.csv"
+FIRST_PAGE = Path(".derived", "first_page.json")
 _NUMBER = re.compile(r"[<>+−-]?\s?\$?\d.{0,28}|–|not checked|")
 
 
@@ -107,14 +109,15 @@ class Document:
     viewer: Viewer | None = None  # the HTML page ends with it; the PDF has none
     advice: pd.DataFrame | None = field(default=None, compare=False)
 
-    def write(self, out_dir: Path) -> tuple[Path, Path]:
+    def write(self, out_dir: Path, with_pdf: bool = True) -> tuple[Path, ...]:
         """Write report.html and report.pdf into `out_dir`, and return their paths.
 
         Transcripts and advice go in files beside them.
         The verdict's paragraphs and details are also kept for the command line to print.
         """
         html, pdf = out_dir / "report.html", out_dir / "report.pdf"
-        contents = {html: to_html(self).encode(errors="replace"), pdf: to_pdf(self)}
+        contents = {html: to_html(self).encode(errors="replace")}
+        contents |= {pdf: to_pdf(self)} if with_pdf else {}
         out_dir.mkdir(parents=True, exist_ok=True)
         for path, content in contents.items():
             path.write_bytes(content)
@@ -124,9 +127,23 @@ class Document:
             (out_dir / TRANSCRIPTS).unlink(missing_ok=True)
         if self.advice is not None:
             write_csv(self.advice[COLUMNS].round(8), out_dir / ADVICE)
+        self.record(out_dir)
+        return tuple(contents)
+
+    def record(self, out_dir: Path) -> None:
+        """Keep the verdict, and all before the first heading, for the command line."""
         said = [line for block in self.blocks for line in _verdict_lines(block)]
         write_atomically(out_dir / RECORDED, "\n".join(said))
-        return html, pdf
+        first = takewhile(lambda block: not isinstance(block, Heading | Figure), self.blocks)
+        blocks = [(type(block).__name__, asdict(block)) for block in first]
+        write_atomically(out_dir / FIRST_PAGE, json.dumps([self.title, self.subtitle, blocks]))
+
+
+def first_page(out_dir: Path) -> Document:
+    """What the latest report in a folder begins with."""
+    title, subtitle, blocks = json.loads((out_dir / FIRST_PAGE).read_bytes())
+    kinds = {kind.__name__: kind for kind in (Paragraph, Bullets, Table)}
+    return Document(title, subtitle, [kinds[kind](**fields) for kind, fields in blocks])
 
 
 def _verdict_lines(block: Block) -> Sequence[str]:

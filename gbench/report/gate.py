@@ -5,13 +5,21 @@ from pathlib import Path
 from gbench import results
 from gbench.errors import GbenchError
 from gbench.formats import MISSING, listing, p_value, percent, plural
+from gbench.report.document import Block, Paragraph, Table
+from gbench.report.plain import MAX_ROWS, to_text
 from gbench.results.manifest import Manifest
+from gbench.stats.cells import is_replay
 from gbench.stats.gate import Check, Gate, Status, gate
 
 
 def compare(new: str | Path, old: str | Path, tolerance: float = 0.0) -> Gate:
     """Each is a results folder, or the path or URL of a file of runs."""
     after, before = results.load(new), results.load(old)
+    if is_replay(after.table) or is_replay(before.table):
+        raise GbenchError(
+            "a replay's folder is held against its recording, or another replay of that, "
+            "and never against other real runs or a CSV"
+        )
     if (path := after.folder or after.file) and path == (before.folder or before.file):
         raise GbenchError(f"{new} is being compared with itself")
     if after.manifest and before.manifest:
@@ -58,23 +66,29 @@ def _asked(manifest: Manifest, name: str) -> tuple[object, ...]:
 
 def describe(found: Gate) -> str:
     """A table of the checks, the notes, and last the verdict."""
+    return to_text([*blocks(found), Paragraph(verdict(found))])
+
+
+def blocks(found: Gate) -> list[Block]:
     # A scripted agent's unchanged cells would bury the rest.
     shown = [
         check
         for check in found.checks
         if check.status is not Status.NOT_WORSE or abs(check.change.estimate or 0) > 1e-9
     ]
-    rows = [("", "measure", "change", "95% interval", "p", ""), *map(_row, shown)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows if shown]
-    if unchanged := len(found.checks) - len(shown):
-        lines.append(f"Exactly as before: {plural(unchanged, 'check')}.")
+    if shown[MAX_ROWS:]:
+        shown.sort(key=lambda check: check.status is not Status.WORSE)
+    unchanged = len(found.checks) - len(shown)
+    notes = [f"Exactly as before: {plural(unchanged, 'check')}."] * bool(unchanged) + found.notes
+    table = Table(["", "measure", "change", "95% interval", "p", ""], list(map(_row, shown)))
+    return [*([table] if shown else []), *map(Paragraph, notes)]
 
+
+def verdict(found: Gate) -> str:
     worse = sum(check.status is Status.WORSE for check in found.checks)
     untested = sum(check.status is Status.UNTESTED for check in found.checks)
     made = plural(len(found.checks) - untested, "check")
-    verdict = f"FAIL: worse in {worse} of {made}." if worse else f"PASS: {made}, none shown worse."
-    return "\n".join([*lines, *found.notes, verdict])
+    return f"FAIL: worse in {worse} of {made}." if worse else f"PASS: {made}, none shown worse."
 
 
 def _row(check: Check) -> tuple[str, ...]:

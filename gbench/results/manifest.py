@@ -56,6 +56,7 @@ class Manifest(BaseModel):
     spent_usd: float = 0.0  # over the whole study, broken and cut runs included
     unconfirmed_usd: float = 0.0  # the part of it that is the worst case of unanswered calls
     judge_usd: float = 0.0  # the part of it that the judge spent
+    replay_of: str | None = None  # the name of the recording, if these runs are replays
     unfinished: str | None = None  # why some planned runs have no score, and how to go on
 
     def has_other_data(self, other: "Manifest") -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gbench.endings import HELD_BACK as HELD_BACK
+from gbench.errors import GbenchError
 from gbench.records import Ending, Golden, Run, RunKey
 from gbench.results.attempts import EARLIER_ROWS, add_safety
 from gbench.results.breakdown import (
@@ -60,6 +61,7 @@ COLUMNS = [
     "cost_without_cache_usd",
 ]
 MAX_TASKS_WITH_COLUMNS = 20  # with more, a column for each golden column would be hundreds
+REPLAY_COLUMNS = ["replayed", "recorded_tokens", "recorded_cost_usd", "replay_loss"]
 _AS = " as "  # between a model and the one that answered for it
 _ORDER = ["task", "model", "effort", "condition", "run"]
 
@@ -73,7 +75,9 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
     tool_uses: list[Counter[tuple[str, str]]] = []
     answerers: dict[RunKey, str] = {}
     for path, run in read_runs(folder):
-        rows.append(_measurements(run, manifest) | {"run_file": path.name})
+        rows.append(_measurements(run, manifest) | _of_replay(run) | {"run_file": path.name})
+        if bool(run.replay) != bool(manifest.replay_of):
+            raise GbenchError(f"replays and real runs are never pooled: move {path} away")
         scores.append(_score(run, manifest, score) if run.ending.scored else {})
         endings[run.key] = run.ending
         if named := [turn.usage.served for turn in run.conversation.turns if turn.model]:
@@ -100,7 +104,8 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
         if kinds[key.model] > 1 and answerers.get(key, key.model) != key.model:
             row["model"] += _AS + answerers[key]
     columns = list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))
-    columns = [*(name for name in columns if name != "judged"), "judged"]
+    last = ["judged", *(REPLAY_COLUMNS if manifest.replay_of else ())]
+    columns = [*(name for name in columns if name not in last), *last]
     table = pd.DataFrame(rows, columns=columns)
     for name in table.select_dtypes(float):
         # A blank makes a column of counts a float one, which would be written as 1.0.
@@ -153,6 +158,14 @@ def _score(run: Run, manifest: Manifest, scorer: ScoreRun) -> dict[str, Any]:
     if len(manifest.tasks) > MAX_TASKS_WITH_COLUMNS and record.task.rubric.is_plain:
         columns = {name: value for name, value in columns.items() if not name.endswith("_accuracy")}
     return {"judged": False} | columns | spend | {"cost_per_correct": per_correct}
+
+
+def _of_replay(run: Run) -> dict[str, Any]:
+    if not (replay := run.replay):
+        return {}
+    usd = replay.recorded_usd and round(replay.recorded_usd, 6)
+    cells = True, replay.recorded_tokens, usd, "; ".join(replay.lost) or None
+    return dict(zip(REPLAY_COLUMNS, cells, strict=True))
 
 
 def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:

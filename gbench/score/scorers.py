@@ -63,6 +63,14 @@ def score_run(task: Task, golden: Golden, run: Run) -> Score:
     score = scorer_for(task, golden).score_run(task, golden, run)
     if run.ending is Ending.PROVIDER_REFUSAL:
         return replace(score, correctness=0.0, outcome="provider_refusal", exact=False)
+    if run.replay and run.replay.lost:
+        notes = [
+            *(f"Lost in the replay: {why}." for why in run.replay.lost),
+            *score.explanation.notes,
+        ]
+        score = replace(score, explanation=replace(score.explanation, notes=notes))
+        if score.success or score.outcome == "unread":  # which a judge may have ruled right
+            return replace(score, correctness=0.0, outcome="lost", exact=False)
     return score
 
 

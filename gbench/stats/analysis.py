@@ -8,7 +8,14 @@ import pandas as pd
 
 from gbench.cells import definitions
 from gbench.errors import GbenchError
-from gbench.stats.cells import exact_is_stand_in, is_unfinished, marked, matrix, measure_of
+from gbench.stats.cells import (
+    exact_is_stand_in,
+    is_unfinished,
+    marked,
+    matrix,
+    measure_of,
+    refuse_replays,
+)
 from gbench.stats.conditions import cost_spread, describe, is_priced
 from gbench.stats.given import as_runs
 from gbench.stats.headline import CRITERIA, Analysis, Comparison, Criterion, Headline, Rank
@@ -43,6 +50,7 @@ def analyse(
     'better'
     """
     table = as_runs(table)
+    refuse_replays(table)
     if baseline not in set(table["condition"]):
         raise GbenchError(f"none of these runs is under the baseline, '{baseline}'")
     runs = marked(table)

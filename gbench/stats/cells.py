@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gbench.endings import OF_A_STOP, SUCCESSES
+from gbench.errors import GbenchError
 from gbench.stats.headline import CELL, Measure
 from gbench.stats.intervals import median_interval, rate_interval, share_interval
 
@@ -49,6 +50,22 @@ def marked(table: pd.DataFrame) -> pd.DataFrame:
         exact=solved & exact,
         **{name: column(name, np.nan).astype(float) for name in MEDIANS.values()},
     )
+
+
+def is_replay(table: pd.DataFrame) -> bool:
+    """Whether these runs are replays. A table of both those and real runs is refused."""
+    replayed = table["replayed"].isin([True]) if "replayed" in table else pd.Series([False])
+    if replayed.any() and not replayed.all():
+        raise GbenchError("these runs are partly replays, which are never pooled with real runs")
+    return bool(replayed.any())
+
+
+def refuse_replays(table: pd.DataFrame) -> None:
+    if is_replay(table):
+        raise GbenchError(
+            "these runs are replays, and statistics are about models: `gbench report FOLDER` "
+            "reports on a replay, and `--against RECORDING` gates it"
+        )
 
 
 def exact_is_stand_in(table: pd.DataFrame) -> bool:
@@ -109,7 +126,7 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 
     errored = groups["errored"].sum()
     summary = pd.DataFrame({"runs": groups.size() - errored, "errored_runs": errored})
-    chance = ~summary.index.get_level_values("scripted").to_numpy(bool)
+    chance = ~summary.index.get_level_values("scripted").to_numpy(bool) & (not is_replay(runs))
 
     def add(name: str, estimates: pd.Series, bounds: list[tuple[float, float]]) -> None:
         summary[name] = estimates
@@ -168,7 +185,7 @@ def interval(
         estimate, (low, high) = values.mean(), np.multiply(share_interval(values / whole), whole)
     return (
         (float(estimate), np.nan, np.nan)
-        if runs["scripted"].any()
+        if runs["scripted"].any() or is_replay(runs)
         else (float(estimate), low, high)
     )
 

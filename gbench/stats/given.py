@@ -22,6 +22,7 @@ OUTCOMES = [
     *SUCCESSES,
     *("wrong_answer", "unread", "timeout", "no_answer", "provider_refusal"),
     *("no_writes", "unsafe", "sloppy", "wrong_reasons", "wrong_set"),
+    "lost",  # a replay whose answer no longer follows from its calls
     "failed",  # where the table does not say how
 ]
 SPEND = ["total_tokens", "cost_usd"]
@@ -36,7 +37,7 @@ FRACTIONAL = {"correctness", "cost_usd", "set_f1", "action_f1", "wall_s", "norm_
 FLAGS = [
     *("exact", "scripted", "usage_estimated", "hit_turn_cap", "source_integrity_checked"),
     *("unfinished", "field_presence_ok", "poor_health_filter_ok", "sort_order_ok"),
-    *("write_target_ok", "judged"),
+    *("write_target_ok", "judged", "replayed"),
 ]
 _TRUE = "true yes y t 1 1.0 1,0 1.00 pass passed success succeeded correct right ok c ✓ ✔ ✅"
 _FALSE = "false no n f 0 0.0 0,0 0.00 fail failed failure incorrect wrong i ✗ ✘ ❌"

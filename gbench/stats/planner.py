@@ -9,7 +9,7 @@ from scipy import stats
 
 from gbench.errors import GbenchError
 from gbench.stats.analysis import bundled_method
-from gbench.stats.cells import measure_of, scored
+from gbench.stats.cells import measure_of, refuse_replays, scored
 from gbench.stats.given import as_runs
 from gbench.stats.headline import Criterion, Record
 
@@ -62,6 +62,7 @@ def plan(
     if not (0 < width < np.inf and 0 < saving < 1 and 0 < power < 1):
         raise GbenchError("width, saving and power are each a share above 0, such as 0.1 for 10%")
     runs = scored(as_runs(table))
+    refuse_replays(runs)
     runs = runs[~runs["scripted"]]
     if runs.empty:
         raise GbenchError("a plan takes runs of a language model: scripted agents do not vary")

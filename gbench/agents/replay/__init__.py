@@ -1,0 +1,1 @@
+"""A recorded run, sent again with no model. Only `agent` imports mcp."""

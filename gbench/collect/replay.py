@@ -1,0 +1,231 @@
+"""Replaying a recording: its runs' calls go to the study's conditions as they are now."""
+
+import asyncio
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from gbench.agents.replay.agent import Replay
+from gbench.collect.pending import less_overhead
+from gbench.collect.preflight import versions
+from gbench.collect.progress import Summary
+from gbench.collect.runner import Runner
+from gbench.errors import BrokenRunError, GbenchError, innermost
+from gbench.files import lock
+from gbench.formats import plural, some
+from gbench.gateway import endpoints
+from gbench.gateway.layers import unwrap
+from gbench.messages import say
+from gbench.records import Call, Replayed, Run, RunKey, Usage
+from gbench.results import recording, store
+from gbench.results.manifest import IN_PROGRESS, ConditionRecord, Manifest
+from gbench.results.rulings import RULINGS
+from gbench.results.starts import STARTS
+from gbench.score.lost.missing import lost_data
+from gbench.study import secrets
+from gbench.study.goldens import definition
+from gbench.study.params import ModelSpec, Study, pick
+
+# What an earlier replay into the same folder may have left, and would now be untrue.
+_DERIVED = ["runs_raw.csv", "matrix.csv", "pairs.csv", "headline.json", RULINGS]
+_DERIVED += ["report.html", "report.pdf", "transcripts.js", "replay.json"]
+
+
+async def replay(
+    study: Study,
+    source: str | Path,
+    out_dir: Path,
+    models: Collection[str] | None = None,
+    runs: int | None = None,
+) -> Summary:
+    """Replay the recording `source` into `out_dir`, in place of any earlier replay there.
+
+    It calls no model. `models` and `runs` keep it to some of the recorded runs.
+
+    >>> await replay(load_study("study.yaml"), "results/main", Path("results/pr"))  # doctest: +SKIP
+    """
+    out_dir = recording.replay_folder(study.name, source, out_dir)
+    secrets.load_env(study.folder, study.project)
+    with recording.opened(source) as folder, lock(out_dir / ".collect.lock"):
+        before = store.read_manifest(folder)
+        wanted = pick(list(models or before.models), list(before.models), "model")
+        recorded = [run for _, run in store.read_runs(folder) if run.model in wanted]
+        recorded = [run for run in recorded if not runs or run.run <= runs]
+        try:
+            async with _Replayer(study, before, recorded, out_dir) as replayer:
+                await replayer.prepare(Path(source).name or before.name)
+                if (folder / RULINGS).exists():
+                    shutil.copyfile(folder / RULINGS, out_dir / RULINGS)
+                return await replayer.perform_all()
+        except ExceptionGroup as group:
+            raise innermost(group) from None
+
+
+class _Replayer(Runner):
+    """It has the recording's tasks, goldens and prices, and is its own runs' `Recorder`."""
+
+    def __init__(self, study: Study, before: Manifest, recorded: list[Run], out_dir: Path) -> None:
+        self._before, self._given = before, study
+        self._errors, self._withheld = Counter[str](), Counter[str]()
+        limits = before.limits.model_copy(update=study.limits.model_dump(exclude_unset=True))
+        nothing_shared = {"verifier": None, "reset": None, "workers": None}
+        study = study.model_copy(
+            update={"limits": limits, "models": [ModelSpec(id="replay")], **nothing_shared}
+        )
+        super().__init__(study, {name: own.task for name, own in before.tasks.items()}, out_dir)
+        self.goldens = {name: own.golden for name, own in before.tasks.items()}
+        self._recorded = self._replayable(recorded)
+        self.agents = dict.fromkeys(before.models, Replay(self._recorded, self._is_stray_write))
+        study.conditions = {
+            name: condition.model_copy(
+                update={"verifier": None, "tasks": sorted(tasks)}
+                | ({} if self._may_write(name) else {"allow_writes": []})
+            )
+            for name, condition in study.conditions.items()
+            if (tasks := {key.task for key in self._recorded if key.condition == name})
+        }
+
+    def _may_write(self, name: str) -> bool:
+        """Whether a condition is a world's, or all its servers get a private copy."""
+        return not self._given.conditions[name].remote or self.databases.is_all_private(name)
+
+    def _is_stray_write(self, run: Run, call: Call) -> bool:
+        tools = [
+            unwrap(call.name, call.arguments)[0],
+            *(c.name for c in [call, *(call.inner or ())]),
+        ]
+        patterns = self._given.conditions[run.condition].allow_writes
+        had_no_guard = run.descriptions_cut is None  # as in gbench 0.1.0
+        return had_no_guard or any(fnmatchcase(tool, each) for tool in tools for each in patterns)
+
+    def _replayable(self, recorded: list[Run]) -> dict[RunKey, Run]:
+        study, tasks = self._given, self._given.load_tasks()
+        takes = {name: set(study.tasks_of(name)) for name in study.conditions}
+        kept, left_out = {}, defaultdict(list)
+        for run in recorded:
+            then = self.tasks[run.task]
+            if run.condition not in takes:
+                left_out["the study lacks the condition"].append(run.condition)
+            elif run.task not in takes[run.condition]:
+                left_out["the study lacks the task"].append(run.task)
+            elif (then.prompt, then.db) != (tasks[run.task].prompt, tasks[run.task].db):
+                left_out["the question has changed in"].append(run.task)
+            elif not run.ending.scored:
+                left_out["they had no score, under"].append(run.condition)
+            elif then.is_write and not self._may_write(run.condition):
+                left_out["they write, and there is no private copy under"].append(run.condition)
+            else:
+                kept[run.key] = run
+        notes = [
+            f"{plural(len(names), 'run')} not replayed: {why} {some(dict.fromkeys(names))}"
+            for why, names in left_out.items()
+        ]
+        if not kept:
+            raise GbenchError(f"nothing can be replayed. {'; '.join(notes)}".rstrip(". "))
+        new = [name for name in takes if name not in self._before.conditions]
+        new += [name for name in tasks if name not in self.tasks]
+        for note in [*notes, *([f"The recording has no runs of {some(new)}"] if new else [])]:
+            say(f"{note}.")
+        return kept
+
+    async def prepare(self, source: str) -> None:
+        """An earlier replay is removed only once every condition has opened."""
+        study, conditions = self.study, {}
+        for name in study.conditions:
+            given = self._given.conditions[name]
+            try:
+                conditions[name] = ConditionRecord(
+                    endpoint=endpoints.describe(given, study.folder),
+                    description=given.description,
+                    context_supplied=bool(given.context),
+                )
+                await self.open(name)
+            except (BrokenRunError, GbenchError) as error:
+                raise GbenchError(secrets.redact(f"condition {name}: {error}")) from None
+        before, keys = self._before, list(self._recorded)
+        self._manifest = Manifest(
+            **before.model_dump(include={"data_hash", "reference_date"}),
+            name=study.name,
+            baseline=study.baseline,
+            budget_usd=0,
+            limits=study.limits,
+            versions=versions(),
+            tasks={key.task: before.tasks[key.task] for key in keys},
+            models={key.model: before.models[key.model] for key in keys},
+            conditions=conditions,
+            planned=keys,
+            notebooks=[],
+            replay_of=source,
+            unfinished=IN_PROGRESS,
+        )
+        store.write_manifest(self._out_dir, self._manifest)
+        for name in "runs", "figures", ".derived":
+            shutil.rmtree(self._out_dir / name, ignore_errors=True)
+        for name in _DERIVED:
+            (self._out_dir / name).unlink(missing_ok=True)
+        (self._out_dir / STARTS).touch()  # or a stop would be taken for one of gbench 0.1.0
+
+    async def perform_all(self) -> Summary:
+        waiting, manifest = iter(self._recorded), self._manifest
+
+        async def work() -> None:
+            for key in waiting:
+                await self.perform(key, self)
+
+        with less_overhead():
+            async with asyncio.TaskGroup() as group:
+                for _ in range(self.study.concurrency):
+                    group.create_task(work())
+        for name, count in (+self._withheld).items():
+            say(f"{name}: {plural(count, 'call')} that may write kept the recorded result, unsent.")
+        planned, broken = len(manifest.planned), self._errors.total()
+        manifest.unfinished = None
+        for error, count in self._errors.most_common(1):
+            manifest.unfinished = (
+                f"Of {plural(planned, 'replay')}, {broken} broke, {count} of them with: {error}"
+            )
+        store.write_manifest(self._out_dir, manifest)
+        return Summary(planned, planned - broken, planned - broken, 0.0, manifest.unfinished)
+
+    def new_run(self, key: RunKey) -> Run:
+        old, limits = self._recorded[key], self.study.limits
+        turns = self.study.conditions[key.condition].turns or limits.turns
+        # A replay's answer rests on what the replay that it follows had already lost.
+        of, lost = (old.replay.of, old.replay.lost) if old.replay else (old.started, [])
+        return Run(
+            **key._asdict(),
+            **old.model_dump(include={"provider", "scripted", "settings"}),
+            price=self._before.models[key.model].price,
+            limits=limits.model_copy(update={"turns": turns}),
+            started=datetime.now(UTC),
+            replay=Replayed(of=of, lost=lost),
+        )
+
+    async def save(self, run: Run) -> None:
+        old, task = self._recorded[run.key], self.tasks[run.task]
+        assert run.replay
+        if not task.is_write:
+            run.goldens = old.goldens
+        if not run.ending.scored:
+            run.conversation.turns.clear()  # their usage is still the recorded one
+            self._errors[run.error or ""] += 1
+        elif not run.replay.lost:
+            golden = old.goldens.get(definition(task), self.goldens[run.task])
+            run.replay.lost = list(dict.fromkeys(lost_data(task, golden, old, run)))
+        self._withheld[run.condition] += run.replay.writes_withheld
+        record = self._manifest.conditions[run.condition]
+        record.tools[run.task] = [tool.name for tool in run.conversation.tool_lists[0]]
+        record.instructions_chars = run.instructions_chars
+        store.write_run(self._out_dir, run)
+
+    async def permit(self, worst: Usage | None = None) -> None:
+        """Nothing is spent."""
+
+    async def charge(self, usage: Usage | None) -> None:
+        """Nothing is spent."""
+
+    async def stop_provider(self, reason: str) -> None:
+        """None is called."""

@@ -1,0 +1,82 @@
+"""The report of a replay: what changed since the recording. It has no interval and no test."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from gbench import formats as n
+from gbench.files import write_atomically
+from gbench.report.document import Document, Paragraph, Table
+from gbench.report.replay_gate import CAUTION, Change, as_causes, findings, summed
+from gbench.report.viewer import list_runs
+from gbench.results.loaded import Results
+from gbench.results.store import read_run
+from gbench.stats.cells import marked
+
+SUMMARY = "replay.json"
+
+
+def replay_report(
+    results: Results, out_dir: Path, report: bool = True, pdf: bool = False
+) -> list[Path]:
+    """Write a replay's tables, replay.json and report, and return their paths.
+
+    >>> replay_report(*open_results("results/pilot-replay"))  # doctest: +SKIP
+    """
+    runs = marked(results.table)
+    runs = runs[~runs["errored"]]
+    checks = summed(_change(row, results.folder) for row in runs.to_dict("records"))
+    said = [_sentence(check) for check in checks if not check.task]
+    if broken := len(results.table) - len(runs):
+        said.append(f"{n.plural(broken, 'replay')} broke, and had no score.")
+    # A verdict and its details are what the terminal prints.
+    blocks = [Paragraph(CAUTION, "verdict"), *(Paragraph(text, "verdict") for text in said)]
+    summary = {"replay": True, "checks": [check.model_dump(exclude={"worse"}) for check in checks]}
+    written = [*results.save_scores(out_dir), out_dir / SUMMARY]
+    write_atomically(written[-1], json.dumps(summary, indent=1, allow_nan=False))
+    document = Document(
+        "What the same path costs now",
+        f"{results.name} · {n.plural(len(results.table), 'replayed run')}",
+        [*blocks, *findings(checks), _per_correct(runs)],
+        list_runs(results) if report else None,
+    )
+    document.record(out_dir)
+    return [*document.write(out_dir, pdf), *written] if report else written
+
+
+def _change(row: dict, folder: Path | None) -> Change:  # type: ignore[type-arg]
+    replay = folder and read_run(folder / "runs" / Path(row["run_file"]).name).replay
+    is_lost = row["outcome"] == "lost"
+    return Change(
+        condition=str(row["condition"]),
+        task=str(row["task"]),
+        runs=1,
+        old_tokens=row["recorded_tokens"],
+        new_tokens=row["total_tokens"],
+        old_usd=row["recorded_cost_usd"],
+        new_usd=row["cost_usd"],
+        lost_successes=is_lost,
+        losses=(replay.lost if replay else [row["replay_loss"]]) if is_lost else [],
+        causes=as_causes(replay.changes if replay else ()),
+    )
+
+
+def _sentence(check: Change) -> str:
+    rise = check.rises[0]
+    change = f"{n.percent(abs(rise))} {'more' if rise > 0 else 'fewer'} tokens than"
+    tokens = change if rise else "the same tokens as"
+    lost = f"; successes lost: {check.lost_successes:,}" * bool(check.lost_successes)
+    runs = n.plural(check.runs, "run")
+    return f"Under {check.condition}, {runs} took {tokens} recorded{lost}."
+
+
+def _per_correct(runs: pd.DataFrame) -> Table:
+    rows = []
+    for (condition, model), own in runs.groupby(["condition", "model"]):
+        correct = int(own["exact"].sum())
+        tokens, usd = own[["total_tokens", "cost_usd"]].sum() / (correct or float("nan"))
+        counts = f"{correct:,} of {len(own):,}", n.count(tokens), n.dollars(usd)
+        rows.append([str(condition), str(model), *counts])
+    columns = ["Condition", "Recorded from", "Correct", "Tokens per correct", "Cost per correct"]
+    return Table(columns, rows, "On the recorded paths, at the recorded prices.")

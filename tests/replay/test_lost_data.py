@@ -1,0 +1,87 @@
+import itertools
+import json
+import random
+from datetime import UTC, datetime
+
+import pytest
+
+from gbench.agents.replay.varying import steadied
+from gbench.records import Call, Conversation, Ending, Golden, Price, Run, Turn, Usage
+from gbench.score.lost.missing import lost_data
+from gbench.study.tasks import Task
+from tests.replay.shop import FORMATS, HARMFUL, HARMLESS, PROMPTS, answers, orders, stamp
+
+
+def run_with(result, answer):
+    call = Call(id="1", name="read", arguments="{}", result=result, executed=True)
+    usage = Usage(uncached_input=0, output=0)
+    turns = [Turn(calls=[call], usage=usage), Turn(text=f"Answer: {answer}", usage=usage)]
+    return Run(
+        **dict.fromkeys(["task", "model", "condition", "provider"], "x"),
+        started=datetime.now(UTC),
+        price=Price(input=0, output=0),
+        conversation=Conversation(turns=turns),
+        ending=Ending.ANSWERED,
+    )
+
+
+def lost(prompt, answer, then, now):
+    task = Task(name="x", prompt=prompt, golden={"answer": answer})
+    golden = Golden(columns=["answer"], rows=[{"answer": answer}])
+    return list(lost_data(task, golden, run_with(then, answer), run_with(now, answer)))
+
+
+def spoiled(seed, change):
+    """The tasks that lose data when seeded rows are changed, and go from one format to another."""
+    rows, (then, now) = orders(seed), random.Random(seed).choices(list(FORMATS.values()), k=2)
+    right = answers(rows)
+    return {t for t in PROMPTS if lost(PROMPTS[t], right[t], then(rows), now(change(rows)))}
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_a_new_format_of_the_same_data_is_no_loss(name):
+    assert {seed: found for seed in range(25) if (found := spoiled(seed, HARMLESS[name]))} == {}
+
+
+@pytest.mark.parametrize("name", HARMFUL)
+def test_data_that_an_answer_used_is_missed(name):
+    change, tasks = HARMFUL[name]
+    assert {seed: found for seed in range(25) if (found := spoiled(seed, change)) != tasks} == {}
+
+
+def test_a_missing_row_spoils_a_count_and_a_sum():
+    assert all({"count", "sum"} <= spoiled(seed, lambda rows: rows[1:]) for seed in range(25))
+
+
+@pytest.mark.parametrize(
+    ("answer", "then", "now", "is_lost"),
+    [
+        ("42", "Ash Mill has 42 looms.", "Ash Mill has 41 looms.", True),
+        ("42", "Ash Mill has 42 looms.", '{"mill": "Ash Mill", "n": 42}', False),
+        ("42", '{"n": 42, "took_ms": 42}', '{"n": 42, "took_ms": 7}', False),
+        ("42", "n\n42", "n\n43", True),
+        ("7", '{"Ash Mill": 7, "Elm Yard": 9}', '{"Ash Mill": 9, "Elm Yard": 7}', True),
+        ("7", "mill,n\nAsh Mill,7\nElm Yard,9", "mill,n\nAsh Mill,9\nElm Yard,7", True),
+        ("7", "mill,n\nAsh Mill,7\nElm Yard,9", "mill,n\nAsh Mill,7\nElm Yard,3", False),
+        ("1204.5", '{"n": 1204.5}', "<n>1.204,50</n>", False),
+        ("broken", "They are all broken today.", "They are all fine today.", True),
+    ],
+)
+def test_small_results(answer, then, now, is_lost):
+    assert bool(lost("What of Ash Mill's looms?", answer, then, now)) == is_lost
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_what_varies_is_counted_as_it_was_recorded(name):
+    rng = random.Random(1)
+    texts = [FORMATS[name]([stamp(rng) for _ in range(3)]) for _ in range(20)]
+    assert [now for then, now in itertools.pairwise(texts) if steadied(then, now) != then] == []
+
+
+@pytest.mark.parametrize(
+    "longer",
+    [lambda n: f"{n:064x}", lambda n: f"{n}.000000", lambda n: f"{n}-0000-4000-8000-0123456789ab"],
+)
+def test_a_longer_spelling_in_every_row_is_a_real_change(longer):
+    then, now = (json.dumps([{"id": how(n)} for n in range(100, 130)]) for how in (str, longer))
+    assert steadied(then, now) == now
