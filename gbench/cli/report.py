@@ -96,18 +96,21 @@ def _print_report(out_dir: Path, form: Format) -> None:
     if form is Format.TEXT:
         pipeline.conclude(out_dir)
         return
+    from gbench.report import advice
     from gbench.report.document import Paragraph, first_page
     from gbench.report.plain import to_markdown
     from gbench.report.replayed import SUMMARY
     from gbench.report.verdict import verdict
 
+    page = first_page(out_dir)
     if form is Format.JSON:
         written = [path for name in ("headline.json", SUMMARY) for path in out_dir.glob(name)]
         figures = json.loads(max(written, key=lambda path: path.stat().st_mtime_ns).read_bytes())
+        figures["advice"] = advice.as_records(page.advice)
         print(json.dumps({"verdict": verdict(out_dir)} | figures, indent=1, allow_nan=False))
     else:
-        page = first_page(out_dir)
-        print(to_markdown(page.title, [Paragraph(page.subtitle), *page.blocks]))
+        blocks = [Paragraph(page.subtitle), *page.blocks, *advice.as_list(page.advice)]
+        print(to_markdown(page.title, blocks))
 
 
 def _gate(new: str, old: str, tolerance: float | None, form: Format) -> None:

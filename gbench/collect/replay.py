@@ -31,7 +31,7 @@ from gbench.study.params import ModelSpec, Study, pick
 
 # What an earlier replay into the same folder may have left, and would now be untrue.
 _DERIVED = ["runs_raw.csv", "matrix.csv", "pairs.csv", "headline.json", RULINGS]
-_DERIVED += ["report.html", "report.pdf", "transcripts.js", "replay.json"]
+_DERIVED += ["report.html", "report.pdf", "transcripts.js", "replay.json", "advice.csv"]
 
 
 async def replay(

@@ -1,4 +1,4 @@
-"""What to change, in words: as the report's section, and as a list for a comment."""
+"""What to change: as the report's section, as a list for a comment, and for JSON."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -63,6 +63,12 @@ def as_list(advice: pd.DataFrame | None) -> Iterator[Block]:
             for row in _shown(advice).to_dict("records")
         ]
     )
+
+
+def as_records(advice: pd.DataFrame | None) -> list[dict[Any, Any]]:
+    if advice is None:
+        return []
+    return list(advice.astype(object).where(advice.notna(), None).to_dict("records"))
 
 
 def _shown(advice: pd.DataFrame) -> pd.DataFrame:

@@ -131,19 +131,22 @@ class Document:
         return tuple(contents)
 
     def record(self, out_dir: Path) -> None:
-        """Keep the verdict, and all before the first heading, for the command line."""
+        """Keep the verdict, all before the first heading, and the advice, for the command line."""
         said = [line for block in self.blocks for line in _verdict_lines(block)]
         write_atomically(out_dir / RECORDED, "\n".join(said))
         first = takewhile(lambda block: not isinstance(block, Heading | Figure), self.blocks)
         blocks = [(type(block).__name__, asdict(block)) for block in first]
-        write_atomically(out_dir / FIRST_PAGE, json.dumps([self.title, self.subtitle, blocks]))
+        advice = [] if self.advice is None else self.advice[COLUMNS].to_dict("records")
+        page = [self.title, self.subtitle, blocks, advice]
+        write_atomically(out_dir / FIRST_PAGE, json.dumps(page))
 
 
 def first_page(out_dir: Path) -> Document:
     """What the latest report in a folder begins with."""
-    title, subtitle, blocks = json.loads((out_dir / FIRST_PAGE).read_bytes())
+    title, subtitle, blocks, advice = json.loads((out_dir / FIRST_PAGE).read_bytes())
     kinds = {kind.__name__: kind for kind in (Paragraph, Bullets, Table)}
-    return Document(title, subtitle, [kinds[kind](**fields) for kind, fields in blocks])
+    blocks = [kinds[kind](**fields) for kind, fields in blocks]
+    return Document(title, subtitle, blocks, advice=pd.DataFrame(advice, columns=COLUMNS))
 
 
 def _verdict_lines(block: Block) -> Sequence[str]:

@@ -7,9 +7,11 @@ import pandas as pd
 
 from gbench import formats as n
 from gbench.files import write_atomically
-from gbench.report.document import Document, Paragraph, Table
+from gbench.report import advice
+from gbench.report.document import Block, Document, Heading, Paragraph, Table
 from gbench.report.replay_gate import CAUTION, Change, as_causes, findings, summed
 from gbench.report.viewer import list_runs
+from gbench.results.advice import advise
 from gbench.results.loaded import Results
 from gbench.results.store import read_run
 from gbench.stats.cells import marked
@@ -35,14 +37,28 @@ def replay_report(
     summary = {"replay": True, "checks": [check.model_dump(exclude={"worse"}) for check in checks]}
     written = [*results.save_scores(out_dir), out_dir / SUMMARY]
     write_atomically(written[-1], json.dumps(summary, indent=1, allow_nan=False))
+    advised, section = _advice(results, runs) if report else (None, [])
     document = Document(
         "What the same path costs now",
         f"{results.name} · {n.plural(len(results.table), 'replayed run')}",
-        [*blocks, *findings(checks), _per_correct(runs)],
+        [*blocks, *findings(checks), _per_correct(runs), *section],
         list_runs(results) if report else None,
+        advised,
     )
     document.record(out_dir)
     return [*document.write(out_dir, pdf), *written] if report else written
+
+
+def _advice(results: Results, runs: pd.DataFrame) -> tuple[pd.DataFrame | None, list[Block]]:
+    """On the paths of language models, if there are any."""
+    if runs.empty or not (results.folder and results.manifest):
+        return None, []
+    scripted = bool(runs["scripted"].all())
+    runs = runs[runs["scripted"].eq(scripted)]
+    measure = "usd" if runs["cost_usd"].gt(0).all() else "tokens"
+    found = advise(runs, results.table, results.folder, results.manifest, measure)
+    section = advice.section(found, list(runs["condition"].unique()), scripted)
+    return found, [Heading(advice.TITLE), *section]
 
 
 def _change(row: dict, folder: Path | None) -> Change:  # type: ignore[type-arg]

@@ -247,16 +247,18 @@ def test_each_model_s_runs_are_at_its_own_price(advise):
     assert found.model == ["m1"]
 
 
-def test_the_page_and_the_csv_have_the_advice_and_no_result(tmp_path, monkeypatch):
+def test_the_page_the_csv_and_json_have_the_advice_and_no_result(tmp_path, capsys):
     from gbench.cli import report
 
     tools = [tool("query"), tool("=<b>idle", 30)]
     result = call(json.dumps(rows(), indent=2))
     write(tmp_path, [run(result, tools=tools, condition=name) for name in ("a", "baseline")])
-    report.command(str(tmp_path))
+    report.command(str(tmp_path), form=report.Format.JSON)
+    printed = json.loads(capsys.readouterr().out)["advice"]
     page, written = ((tmp_path / name).read_text() for name in ("report.html", "advice.csv"))
     listed = list(csv.DictReader(written.splitlines()))
     assert list(listed[0]) == advice.COLUMNS
+    assert [row["change"] for row in printed] == [row["change"] for row in listed]
     assert "'=<b>idle" in [row["tools"] for row in listed]
     assert all((tmp_path / "runs" / row["run_file"]).is_file() for row in listed)
     assert page.count("Remove or hide =&lt;b&gt;idle") == 2

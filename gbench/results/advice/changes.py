@@ -122,13 +122,8 @@ def _described(schema: Any) -> int:
     return (tokens.count(own) if isinstance(own, str) else 0) + _described(list(schema.values()))
 
 
-def _instructions(run: Run) -> str:
-    system = run.conversation.system
-    return system[len(system) - run.instructions_chars :]
-
-
 def instructions(cases: list[Case]) -> Iterator[Change]:
-    sizes = {case: tokens.count(_instructions(case.bill.run)) for case in cases}
+    sizes = {case: tokens.count(case.bill.run.instructions) for case in cases}
     if long := {case: size for case, size in sizes.items() if size >= LONG_TOKENS}:
         sentence = (
             f"Shorten the instructions: they are {mean(long.values()):,.0f} tokens in every turn. "
@@ -258,7 +253,7 @@ def unsteady_opening(cases: list[Case]) -> Iterator[Change]:
         ]
         group = run.model, case.task.db, case.task.is_write, frozenset(t.name for t in lists[0])
         if (other := latest.get(group)) and bill.turns:
-            if is_reworded := _instructions(other) != _instructions(run):
+            if is_reworded := other.instructions != run.instructions:
                 varies.add("the wording of the instructions")
             if differ(other.conversation.tool_lists[0], lists[0]) or is_reworded:
                 misses.append((0, bill.sizes[0][DEFINITIONS] + bill.sizes[0][INSTRUCTIONS]))
