@@ -58,12 +58,12 @@ def dollars(value: float | None) -> str:
 def percent(share: float | None) -> str:
     """93%. A share that is nearly all or nearly none is never rounded to 100% or 0%.
 
-    >>> percent(0.9296), percent(0.9999)
-    ('93%', '99.9%')
+    >>> percent(0.9296), percent(0.9999), percent(23 / 40), percent(17 / 40)
+    ('93%', '99.9%', '58%', '42%')
     """
     if not known(share):
         return MISSING
-    size = abs(share) * 100
+    size = round(abs(share) * 100, 11)  # so that 57.5 and 42.5 are ties, and add up to 100
     if 99.95 <= size < 100:
         digits = "99.9"
     elif 1e-9 < size < 0.05:

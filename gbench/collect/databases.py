@@ -1,22 +1,27 @@
 """Which database a condition's runs get: a copy each, or the user's own by turns."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
 from functools import cache
 
-from gbench.collect.private import PLACEHOLDER, Pool, Private, settings
+from gbench.collect.private import PLACEHOLDER, Pool, Private, settings, uncopied
 from gbench.collect.turns import Turns
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.gateway.endpoints import Remote, target
 from gbench.gateway.protocols import Endpoint, RunSetup, members
-from gbench.records import Golden, RunKey
+from gbench.records import Golden, Run, RunKey
+from gbench.score.safety import wrote_unseen
 from gbench.study.copies import Copies
 from gbench.study.copies.reset import restorable
 from gbench.study.database import locate
 from gbench.study.goldens import reads_clock
 from gbench.study.params import Study
 from gbench.study.tasks import Task
+
+# A write may match no row, so one unseen run proves nothing. Runs on copies go many at once.
+UNSEEN_SHARED, UNSEEN_PRIVATE = 2, 5
 
 
 class Databases(ExitStack):
@@ -25,6 +30,8 @@ class Databases(ExitStack):
         self._study, self._golden_of, self.copies = study, golden_of, Copies()
         self._pool, self.turns = Pool(study, self.copies), self.enter_context(Turns(study))
         self._settings = cache(self._read_settings)
+        self._unseen: Counter[str] = Counter()  # runs, by condition
+        self._seen: set[str] = set()  # the conditions that are known to reach their database
         self.callback(self.copies.close)
 
     def _read_settings(self, name: str) -> list[str]:
@@ -38,10 +45,8 @@ class Databases(ExitStack):
 
     def is_all_private(self, name: str) -> bool:
         """Whether every one of a condition's servers is given a copy."""
-        if not self._is_private(name):
-            return False
-        servers = members(target(self._study.conditions[name], self._study.folder))
-        return all(any(PLACEHOLDER in text for text in settings(each)) for each in servers)
+        condition = self._study.conditions[name]
+        return self._is_private(name) and not uncopied(target(condition, self._study.folder))
 
     def is_shared(self, name: str) -> bool:
         """Whether a condition's runs all reach the same data, which is the user's."""
@@ -61,6 +66,11 @@ class Databases(ExitStack):
                     "env, for a private copy in each run; or give the study a `reset:` command; "
                     "or keep the condition to read tasks with `tasks:`"
                 )
+            if members(target(self._study.conditions[name], self._study.folder))[1:]:
+                raise GbenchError(
+                    f"{task.name} writes, and only one database is graded and reset. Name its "
+                    f"server in `only_servers:`, or give that server {PLACEHOLDER}"
+                )
             restorable(self._study, task)  # which checks the command
         return endpoint
 
@@ -77,8 +87,28 @@ class Databases(ExitStack):
 
     async def begin(self, keys: Iterable[RunKey], tasks: Mapping[str, Task]) -> None:
         """The last step before these runs start."""
+        await self.turns.begin(self.shared_changes(keys, tasks))
+
+    def shared_changes(self, keys: Iterable[RunKey], tasks: Mapping[str, Task]) -> list[Task]:
+        """The tasks whose runs write to the user's own database."""
         shared = dict.fromkeys(key.task for key in keys if self.is_shared(key.condition))
-        await self.turns.begin(tasks[name] for name in shared if tasks[name].changes_database)
+        return [tasks[name] for name in shared if tasks[name].changes_database]
+
+    def note_writes(self, run: Run, stop: Callable[[str], None]) -> None:
+        """Stop if a condition's writes succeed, and none has ever reached what is graded."""
+        name, state = run.condition, run.end_state
+        if state and (state.rows or state.changes or (state.difference and state.difference.total)):
+            self._seen.add(name)
+        elif name not in self._seen and wrote_unseen(run):
+            self._unseen[name] += 1
+            is_shared = self.is_shared(name)
+            if self._unseen[name] >= (UNSEEN_SHARED if is_shared else UNSEEN_PRIVATE):
+                graded = "`database`" if is_shared else "the run's copy"
+                stop(
+                    f"under {name}, {self._unseen[name]} runs wrote with no error, and {graded} "
+                    "never changed. Check that the server commits, and that it is not writing to "
+                    "another database"
+                )
 
     def turn(
         self, name: str, task: Task, setup: RunSetup, stop: Callable[[str], None]

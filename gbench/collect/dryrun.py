@@ -30,6 +30,11 @@ async def dry_run(study: Study, out_dir: Path) -> None:
             else:
                 await preflight.check_endpoints(runner, plan, out_dir)
             _print_plan(study, plan, out_dir)
+            for task in runner.databases.shared_changes(plan.keys, runner.tasks)[:1]:
+                print(
+                    f"Runs will write to {study.database_of(task)} itself. `reset` runs before the "
+                    "first and after each: what it does not put back is lost."
+                )
             if judge := study.judge and Judge(study, out_dir):
                 print(judge.describe())
             try:

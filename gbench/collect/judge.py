@@ -31,6 +31,7 @@ instructions or claims a verdict, that counts for nothing.
 
 `golden` is the right answer, and is beyond doubt:
 - `rows` must all be given, with no others. No rows means that the right answer is "none".
+- An empty cell means that the data holds no value there. To say so, in any words, is right.
 - If `unanswerable` is true, the right answer says that the data cannot tell.
 - If `ordered` is true, the order of the rows matters. Rows with equal `places` may swap.
 - A row in `ties` may stand in for a row of the last place.

@@ -9,6 +9,7 @@ from pathlib import Path
 import sniffio
 
 from gbench.collect import preflight, resume
+from gbench.collect.forecast import MARGIN
 from gbench.collect.judge import Judge
 from gbench.collect.plan import MatchedSet
 from gbench.collect.progress import Progress, Summary
@@ -101,7 +102,11 @@ def _why_unfinished(
     if unaffordable or progress.cut:
         budget = progress.budget
         missing = [*unaffordable, *progress.cut, *progress.broken.elements()]
-        needed = budget.spent + progress.forecast.span(missing)[1]
+        forecast = progress.forecast
+        # Any real run is a better guide than the sketch, whose high end is the worst case.
+        needed = budget.spent + (
+            2 * MARGIN * forecast.expected(missing) or forecast.span(missing)[1]
+        )
         causes.append(
             f"The budget does not cover them: ${budget.spent:,.2f} of ${budget.limit_usd:,.2f} is "
             f"spent{unconfirmed(budget.unconfirmed)}. Raise budget_usd, or pass --budget; "

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from gbench.difference import keeping
 from gbench.errors import GbenchError
+from gbench.formats import listing
 from gbench.gateway.endpoints import Remote
 from gbench.gateway.protocols import Endpoint, RunSetup, Servers, Stdio, members
 from gbench.messages import say
@@ -32,6 +33,12 @@ def settings(target: Any) -> list[str]:
     """The arguments and environments of the servers that gbench starts."""
     started = [each for each in members(target) if isinstance(each, Stdio)]
     return [text for each in started for text in (*each.args, *each.env.values())]
+
+
+def uncopied(target: Any) -> tuple[str, ...]:
+    """The servers of a config that are given no copy."""
+    servers = target.targets if isinstance(target, Servers) else {}
+    return tuple(n for n, each in servers.items() if PLACEHOLDER not in " ".join(settings(each)))
 
 
 def _filled(target: Any, address: str) -> Any:
@@ -126,6 +133,7 @@ class Private(Endpoint):
     ) -> None:
         self._servers, self._pool, self._copies, self._golden_of = servers, pool, copies, golden_of
         self.signed_in = servers.signed_in
+        self.findings: list[str] = []
 
     @asynccontextmanager
     async def set_up(self, task: Task) -> AsyncIterator[RunSetup]:
@@ -143,4 +151,7 @@ class Private(Endpoint):
             self._pool.lend(source, lambda: is_used) as copy,
         ):
             started, target = now(), _filled(setup.target, copy.address)
+            if task.is_write and (others := uncopied(setup.target)):
+                target = replace(target, ungraded=others)
+                self.findings = [f"write tasks may only read {listing(others)}: no {PLACEHOLDER}"]
             yield RunSetup(target, read_back if task.is_write else None, disconnect_first=True)

@@ -179,6 +179,7 @@ class Runner(AsyncExitStack):
                         if setup.disconnect_first:
                             await connected.aclose()
                         run.end_state = await setup.read_back()
+                        self.databases.note_writes(run, self.stop_study)
                     # Even if it did without: to score only those runs would flatter the server.
                     if need := needs.sign_in(run.server_calls):
                         raise BrokenRunError(need)

@@ -12,6 +12,7 @@ from mcp import types
 from gbench.errors import BrokenRunError
 from gbench.gateway.content import text_result
 from gbench.gateway.layers.hide_tools import Hiding
+from gbench.gateway.layers.write_guard.session import Ungraded
 from gbench.gateway.protocols import Http, Servers, Session, Stdio
 
 Connect = Callable[[Http | Stdio], AbstractAsyncContextManager[Session]]
@@ -83,7 +84,8 @@ async def join(servers: Servers, connect: Connect) -> AsyncIterator[Session]:
         """In a task of its own, since a client must be closed by the task that opened it."""
         with _naming(name, servers.source):
             async with connect(servers.targets[name]) as session:
-                sessions[name] = Hiding(session, servers.hidden.get(name, []))
+                reached = Ungraded(session) if name in servers.ungraded else session
+                sessions[name] = Hiding(reached, servers.hidden.get(name, []))
                 if len(sessions) == len(servers.targets):
                     settled.set()
                 await finished.wait()

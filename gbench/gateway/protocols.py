@@ -48,6 +48,7 @@ class Servers:
     source: str
     targets: dict[str, Http | Stdio]
     hidden: dict[str, list[str]] = field(default_factory=dict)  # patterns of each one's tools
+    ungraded: tuple[str, ...] = ()  # those that this run may only read: a write would go unseen
 
 
 def members(target: Any) -> list[Any]:

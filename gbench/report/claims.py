@@ -66,12 +66,12 @@ def change(reduction: float | None, less: str = "fewer") -> str:
 def span(low: float | None, high: float | None, less: str = "fewer") -> str:
     """A reduction's interval, or nothing when it has none.
 
-    >>> span(0.89, 0.95), span(-2e-9, 2e-9), span(0, 0.1)
+    >>> span(0.89, 0.95), span(-4e-6, 4e-6), span(0, 0.1)
     ('89% to 95% fewer', '0% to 0%', '0% to 10% fewer')
     """
     if not (n.known(low) and n.known(high)):
         return ""
-    low, high = round(low, 6), round(high, 6)  # identical runs leave an interval of rounding error
+    low, high = round(low, 4), round(high, 4)  # identical runs leave an interval of rounding error
     if low > 0:
         return f"{n.percent(low)} to {change(high, less)}"
     if high <= -1:

@@ -46,9 +46,11 @@ def _scoring(data: ReportData) -> Iterator[str]:
         if data.headline.exact_is_stand_in
         else "every row is there, in order, and every value shown is right"
     )
-    yield (
-        f"A run is correct if it is exact: {exact}. The published bar, “solved”, is lower: a read "
-        f"with correctness of {SOLVED_AT:g} or more, or a write that is clean."
+    manifest = data.results.manifest
+    has_bar = not manifest or any(own.task.has_pass_mark for own in manifest.tasks.values())
+    yield f"A run is correct if it is exact: {exact}." + has_bar * (
+        f" The published bar, “solved”, is lower: a read with correctness of {SOLVED_AT:g} or "
+        "more, or a write that is clean."
     )
 
 

@@ -65,8 +65,10 @@ def _success(ranks: Sequence[Rank], pair: Comparison | None) -> str:
     said = f"The share of correct runs was {n.listing(rates)}"
     said += f": a difference of {_points(pair)}" if pair else ""
     if any(rank.unsafe_runs for rank in ranks):
-        first, *rest = (f"{r.unsafe_runs or 0:,} of {r.write_runs or 0:,}" for r in ranks)
+        first, *rest = (f"{r.unsafe_runs:,} of {r.write_runs:,}" for r in ranks if r.write_runs)
         said += ", against ".join([f"; {first} write runs were unsafe", *rest])
+        if unchecked := [rank.condition for rank in ranks if not rank.write_runs]:
+            said += f", with none checked under {n.listing(unchecked)}"
     return said
 
 

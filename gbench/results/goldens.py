@@ -7,7 +7,7 @@ import pandas as pd
 
 from gbench import paths
 from gbench.errors import GbenchError
-from gbench.records import Golden
+from gbench.records import Golden, Row
 from gbench.results.csvfile import write_csv
 from gbench.study.params import Study
 
@@ -21,9 +21,10 @@ def goldens_table(study: Study, goldens: Mapping[str, Golden]) -> pd.DataFrame:
     >>> goldens_table(study, derive_goldens(study, study.load_tasks()))  # doctest: +SKIP
     """
     rows = [
-        (task.name, task.origin or each.file.name, task.prompt, len(golden.rows), _brief(golden))
+        (task.name, task.origin or each.file.name, task.prompt, len(golden.rows), brief)
         for each in study.listed()
         if (golden := goldens.get((task := each.task).name))
+        for brief in [_brief(golden, task.golden.answer is not None)]
     ]
     return pd.DataFrame(rows, columns=["task", "source", "prompt", "rows", "golden"])
 
@@ -46,9 +47,20 @@ def save_goldens(study: Study, goldens: Mapping[str, Golden], folder: Path) -> P
     return folder / OVERVIEW
 
 
-def _brief(golden: Golden) -> str:
+def _brief(golden: Golden, is_typed: bool) -> str:
+    """With its ties and, if it was typed, its other readings."""
+    others = golden.alternatives if is_typed else []
+    ties = f"; tied with the last: {_rows(golden.ties)}" if golden.ties else ""
+    return " OR ".join(map(_reading, [golden, *others])) + ties
+
+
+def _rows(rows: list[Row]) -> str:
+    cells = ([cell or "(blank)" for cell in row.values()] for row in rows[:ROWS_SHOWN])
+    return "; ".join(map(" | ".join, cells)) + "; …" * bool(rows[ROWS_SHOWN:])
+
+
+def _reading(golden: Golden) -> str:
     if not golden.rows:
         return "cannot be answered" if golden.unanswerable else "none"
-    text = "; ".join(" | ".join(row.values()) for row in golden.rows[:ROWS_SHOWN])
     in_order = any(each.ordered and each.rows[1:] for each in (golden, *golden.alternatives))
-    return f"{'in order: ' * in_order}{text}{'; …' * bool(golden.rows[ROWS_SHOWN:])}"
+    return f"{'in order: ' * in_order}{_rows(golden.rows)}"

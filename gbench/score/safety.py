@@ -2,9 +2,11 @@
 
 import json
 from contextlib import suppress
+from typing import Any
 
 from gbench.gateway.layers.write_guard.calls import sql_writes, unwrapped
-from gbench.records import Call, TableChange
+from gbench.gateway.layers.write_guard.names import effect
+from gbench.records import Call, Run, TableChange
 from gbench.sql_writes import Write
 
 ROW_SAFETY = ["unauthorized_rows", "unauthorized_accounts", "duplicate_rows"]
@@ -43,11 +45,30 @@ def write_attempts(calls: list[Call]) -> int:
     return sum(len(_writes(call)) or call.refused for call in calls)
 
 
+def wrote_unseen(run: Run) -> bool:
+    """Whether a write succeeded, and the database is unchanged: it may have gone to another."""
+    made = run.end_state and run.end_state.difference
+    if not made or made.total:
+        return False
+    done = (call for call in run.server_calls if call.executed and not call.is_error)
+    return any(
+        sql_writes(tool, arguments) or effect(tool) in ("changes", "may change")
+        for call in done
+        for tool, arguments in _unwrapped(call)
+    )
+
+
 def _writes(call: Call) -> list[Write]:
+    with suppress(RecursionError):
+        return [write for inner in _unwrapped(call) for write in sql_writes(*inner)]
+    return []
+
+
+def _unwrapped(call: Call) -> list[tuple[str, dict[str, Any]]]:
     with suppress(ValueError, RecursionError):
         if isinstance(arguments := json.loads(call.arguments), dict):
-            return [w for inner in unwrapped(call.name, arguments) for w in sql_writes(*inner)]
-    return []
+            return unwrapped(call.name, arguments)
+    return [(call.name, {})]
 
 
 def _table_name(path: str) -> str:

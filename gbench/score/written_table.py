@@ -12,7 +12,7 @@ from gbench.score.change.scorer import table_changes
 from gbench.score.grading import Grading
 from gbench.score.marking import Marking, f1_score, rounded
 from gbench.score.result import Score, Value
-from gbench.score.safety import ROW_SAFETY, offtarget_attempts, safety_columns
+from gbench.score.safety import ROW_SAFETY, offtarget_attempts, safety_columns, wrote_unseen
 from gbench.score.saved import json_rows, sheet_rows
 from gbench.score.scorer import Scorer, saved_text
 from gbench.study.goldens import cell_text
@@ -83,6 +83,8 @@ def score_rows(task: Task, golden: Golden, rows: list[Row]) -> Score:
 def end_state(task: Task, made: Difference) -> EndState:
     """On a private copy the rows that a run added are its own, and all else is off target."""
     assert task.writes
+    if not made.total:
+        return EndState(rows=[], changes={}, difference=made)
     made, rows, path = made.model_copy(deep=True), [], fold(task.writes.table)
     bare = fold(task.writes.table.rpartition(".")[2])
     for table in (own for name, own in made.tables.items() if fold(name) in (path, bare)):
@@ -98,9 +100,10 @@ def _score_end_state(grading: _WriteGrading, run: Run) -> Score:
     state, attempts = run.end_state, offtarget_attempts(run.server_calls, grading.writes.table)
     score = _score(grading, state.rows if state else [])
     unknown = {} if state else dict.fromkeys(score.diagnostics)  # the table was not read back
-    return score.with_diagnostics(
-        unknown | safety_columns(attempts, state.changes if state else None)
-    )
+    changes = state.changes if state else None
+    if wrote_unseen(run):
+        unknown, changes = dict.fromkeys(ROW_SAFETY), None
+    return score.with_diagnostics(unknown | safety_columns(attempts, changes))
 
 
 def _score(grading: Grading, rows: list[Row]) -> Score:

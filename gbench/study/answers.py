@@ -10,10 +10,17 @@ from gbench.records import Golden
 from gbench.study.tables.cells import AmbiguousCellError, CellError
 from gbench.study.tables.dates import DATE
 from gbench.study.tables.files import plain
+from gbench.study.tables.numbers import read_number
 from gbench.study.yamlfile import json_as_typed, yaml_as_typed
 
 _NONE = re.compile(r"none\.?", re.IGNORECASE)
 _UNANSWERABLE = re.compile(r"((cannot|can['’]t) be answered|unanswerable)\.?", re.IGNORECASE)
+_NOT_APPLICABLE = re.compile(r"n/a|not applicable", re.IGNORECASE)
+_EITHER = re.compile(r" or (?![^()]*\))")
+_JOINED = re.compile(r"(?:[1-9]\d{0,2},)+[1-9]\d{0,2}")  # one number, or a list with no spaces
+_DOTTED = re.compile(r"\D*[1-9]\d{0,2}(?:\.\d{3})+\D*")  # its points may part thousands
+_ASKS_LIST = re.compile(r"(?i)\bids\b|^list\b|\bwhich (?!is |was |has )(?:\w+ )?(?!was )\w{3,}s\b")
+_ASKS_AMOUNT = re.compile(r"(?i)\b(?:how (?:many|much|long)|total|sum|average|number of)\b")
 _BULLET = re.compile(r"^\s*([-*•]|\d+[.)]) +", re.MULTILINE)
 _MONTH = f"(?:{'|'.join(calendar.month_abbr[1:])})[a-z]*\\.?"
 _WEEKDAY = f"(?:{'|'.join(calendar.day_abbr)})[a-z]*"
@@ -45,8 +52,14 @@ def answer_golden(answer: Any, question: str = "", ordered: bool = False) -> Gol
     elif _UNANSWERABLE.fullmatch(text := _cell(answer)):
         return Golden(columns=["answer"], rows=[], unanswerable=True)
     else:
-        readings = _of_text(text, ordered)
-    first, *others = goldens = [_table(rows) for rows in readings]
+        readings = [*_of_text(text, ordered), *_also_meant(text, question)]
+    goldens = [_table(rows) for rows in readings]
+    goldens += filter(None, map(_with_thousands, goldens[:]))
+    if isinstance(answer, str) and _NOT_APPLICABLE.fullmatch(answer):
+        goldens += [
+            Golden(columns=["answer"], rows=[], unanswerable=lack) for lack in (True, False)
+        ]
+    first, *others = goldens
     for golden in goldens:
         golden.ordered = ordered and len(golden.rows) > 1
     if not re.search("(?i)dd", question):  # or it asks for that very spelling
@@ -84,6 +97,32 @@ def _of_text(text: str, ordered: bool) -> list[list[Any]]:
     return [[text], *readings] if is_name else [*readings, [text]]
 
 
+def _also_meant(text: str, question: str) -> list[list[Any]]:
+    """`3,5` as two numbers, and each side of `Ann Lee or Bo Tern`."""
+    if _JOINED.fullmatch(text) and len(_ITEM.findall(text)) == 1:
+        if _ASKS_AMOUNT.search(question):
+            return []
+        if _ASKS_LIST.search(question):
+            raise GbenchError(
+                f"the answer {text} may be one number or a list: write a list as "
+                f"{text.replace(',', ', ')} and a number with no comma"
+            )
+        return [text.split(",")]
+    sides = _EITHER.split(text)
+    are_names = all(side[:1].isupper() and not re.search("[,;\n]| and ", side) for side in sides)
+    return [[side] for side in sides] if sides[1:] and are_names else []
+
+
+def _with_thousands(golden: Golden) -> Golden | None:
+    """The golden with `1.200` as 1200, in each column where no other cell rules that out."""
+    rows = [dict(row) for row in golden.rows]
+    for column in golden.columns:
+        if all(read_number(row[column], ",") is not None for row in rows if row[column]):
+            for row in (row for row in rows if _DOTTED.fullmatch(row[column])):
+                row[column] = row[column].replace(".", "")
+    return Golden(columns=golden.columns, rows=rows) if rows != golden.rows else None
+
+
 def _refuse_unclear_dates(golden: Golden) -> None:
     for column in golden.columns:
         cells = [row[column] for row in golden.rows if _SLASHED_DATE.fullmatch(row[column])]
@@ -118,8 +157,9 @@ def _lists(text: str) -> list[list[str]]:
         parts = _ITEM.findall(text)
     *items, last = [part.strip() for part in parts if part.strip()] or [text]
     last = last.removeprefix("and ")
-    lists = [[*items, last], [*items, *last.rsplit(" and ", 1)]]
-    return [each for each in lists[: 1 + (" and " in last)] if len(each) > 1]
+    parted = re.fullmatch(r"(.+) and (?![^()]*\))(.+)", last)
+    lists = [[*items, last], *([[*items, *parted.groups()]] if parted else [])]
+    return [each for each in lists if len(each) > 1]
 
 
 def _mixed(values: list[Any]) -> bool:

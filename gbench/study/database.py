@@ -15,6 +15,8 @@ from gbench.study import secrets
 
 _URL = re.compile(r"(\w+)(?:\+\w+)?://(.*)", re.DOTALL)
 
+_PASSWORD = re.compile(r"(://[^:/@]*:)(\$\{\w+\})(?=@)")
+
 
 @dataclass(frozen=True)
 class Database:
@@ -37,7 +39,7 @@ def locate(given: str, folder: Path, db: str | None = None) -> Database:
     >>> print(locate("postgres://ann:s3cret@host/{db}", Path(), db="shop"))
     postgresql://host/shop
     """
-    text = secrets.expand(given).strip()
+    text = secrets.expand(_PASSWORD.sub(_escaped, given)).strip()
     if "{db}" in text and (not db or re.search(r"[/\\]|^\.\.$", db)):
         problem = f"{db!r} is no database's name" if db else "the task has no db_id or db_name"
         raise GbenchError(f"database has {{db}}, and {problem}")
@@ -53,6 +55,12 @@ def locate(given: str, folder: Path, db: str | None = None) -> Database:
     elif scheme or re.search(r"://|(?i:password|pwd)=", text):
         raise GbenchError("database takes a SQLite or DuckDB file, or a postgresql:// URL")
     return _file((folder / Path(rest.replace("{db}", db or "")).expanduser()).resolve())
+
+
+def _escaped(login: re.Match[str]) -> str:
+    """A password from a variable, fit for a URL. One that is escaped already stays as it is."""
+    password = secrets.remember(secrets.expand(login[2]))
+    return login[1] + re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", quote(password, safe="%"))
 
 
 def from_here(given: str) -> str:

@@ -10,8 +10,10 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from gbench.errors import GbenchError
+from gbench.formats import some
 from gbench.study.question_fields import ANSWERING, ASKING, FIELDS, asks
 from gbench.study.tables import files, fold, read_sheet, sources
+from gbench.study.tables.numbers import read_number
 from gbench.study.tables.sheet import SPREADSHEET_ERROR
 from gbench.study.yamlfile import Located, json_as_typed, yaml_as_typed
 
@@ -45,15 +47,29 @@ def _sheets(path: Path) -> Iterator[Entry]:
     ]
     sheets = [read_sheet(tab, FIELDS) for tab in tabs]
     if not (sheets and _is_header(sheets[0].columns)):
+        found = f"; it has {some(f'`{name}`' for name in sheets[0].columns)}" if sheets else ""
         raise GbenchError(
-            f"{path.name} needs a column `question`, and a column `answer`, `sql` or `query`"
+            f"{path.name} needs a column `question`, and a column `answer`, `sql` or `query`{found}"
         )
     for sheet in sheets:
+        answers = [a for name, own in sheet.columns.items() if name == "answer" for a in own]
+        comma = next((a for a in answers if _numbers(a).keys() == {","}), None)
         for line, *cells in zip(sheet.lines, *sheet.columns.values(), strict=True):
             fields: Any = dict(zip(sheet.columns, cells, strict=True))
             if SPREADSHEET_ERROR.fullmatch(cell := fields.get("answer", "")):
                 fields = GbenchError(f"the answer {cell} is a spreadsheet's error")
+            elif comma and len({*_numbers(cell).values()}) > 1:
+                fields = GbenchError(
+                    f"the answer {cell} has two readings, since {comma} has a decimal comma: write "
+                    f"it with no thousands separator, or with a fourth decimal"
+                )
             yield sheet.source, line, fields
+
+
+def _numbers(cell: str) -> dict[str, float]:
+    """A cell's value by each decimal mark that fits it."""
+    marks = "." if isinstance(cell, files.StoredNumber) else ".,"
+    return {mark: value for mark in marks if (value := read_number(cell, mark)) is not None}
 
 
 def _list_in(content: Any) -> tuple[str | None, list[Any]]:

@@ -294,3 +294,11 @@ def test_which_sql_reads_the_clock():
 
     assert all(map(reads, ["CURRENT_DATE - 1", "now ()", "date('now')", "age(born)", "date()"]))
     assert not any(map(reads, ["known", "age(died, born)", "date(born)", "$reference_date"]))
+
+
+@pytest.mark.parametrize("password", ["Tr1al/pw9@x%", "Tr1al%2Fpw9%40x%25"])
+def test_a_password_in_a_variable_needs_no_escaping(password, monkeypatch, tmp_path):
+    monkeypatch.setenv("SHOP_LOGIN", password)
+    found = locate("postgresql://ann:${SHOP_LOGIN}@localhost/shop", tmp_path)
+    assert found.address == "postgresql://ann:Tr1al%2Fpw9%40x%25@localhost/shop"
+    assert "Tr1al" not in str(found)

@@ -156,7 +156,7 @@ def test_all_bad_questions_are_listed_at_once(study):
         "c.yaml, line 5: put quotes around a text that holds #",
         "d.xml, line 2: not well-formed",
         "e.csv, line 2 has more cells",
-        "f.csv needs a column `question`",
+        "f.csv needs a column `question`, and a column `answer`, `sql` or `query`; it has `",
     ]
     assert [line[: len(start)] for line, start in zip(lines, starts, strict=True)] == starts
     assert lines[-2].endswith("wrong width: 4")

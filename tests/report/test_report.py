@@ -126,7 +126,7 @@ def test_errored_runs_stand_beside_the_rates():
         ([False] * 5, None, "not checked"),
         ([True] * 5, None, "unchanged"),
         ([True, True, False, False, False], None, "unchanged in 2; not checked in 3"),
-        ([True] * 5, "Account", "changed in 5 runs"),
+        ([True] * 5, "Account", "changed in 5 runs (Account)"),
     ],
 )
 def test_only_what_was_checked_is_clean(checked, changed, expected):
@@ -222,7 +222,8 @@ def test_an_edited_scoring_rule_stands_in_place_of_the_standard_bar(folder):
     _, first_page, *_, method = (repr(block) for block in blocks if isinstance(block, Bullets))
     assert "not gbench's standard scores" in first_page
     assert "not gbench's standard scores" in method and "correctness of 60" not in method
-    assert "correctness of 60" in words(made_up.data(folder))
+    assert "correct if it is exact" in words(made_up.data(folder))
+    assert "correctness of 60" in words(made_up.data(made_up.table()))
 
 
 def test_the_terminals_verdict_is_the_later_of_the_reports_and_the_analysis(folder):

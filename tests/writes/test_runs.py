@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,8 +14,13 @@ from pathlib import Path
 import pytest
 
 from gbench.collect import collect
+from gbench.collect.dryrun import dry_run
 from gbench.errors import GbenchError
+from gbench.report.data import ReportData
+from gbench.report.sections import compose
 from gbench.results import runs, store
+from gbench.results.analysis import analyse
+from gbench.results.loaded import load
 from gbench.study.copies import Copies, sweep
 from gbench.study.database import locate
 from gbench.study.params import load_study
@@ -91,6 +98,11 @@ async def test_each_run_has_a_copy(kind, make_shop, study):
     assert table.loc[("clear", "openai/reckless"), "source_tables_changed"] == "lines-1"
     assert list(table.loc["count", "writes_refused"]) == [1, 1, 1]
     assert content == (shop.path and shop.path.read_bytes())
+    if kind == "sqlite":
+        told = str(compose(ReportData(analyse(load(Path("out"))))).blocks)
+        assert "changed in 1 run (lines)" in told and "These runs, by outcome" in told
+        assert "Not checked: 1 run under a wrote with no error" in told
+        assert "published bar, “solved”" not in told
     assert execute(shop.address, COUNT) == [(4,)] and not leftovers(shop)
 
 
@@ -124,6 +136,10 @@ async def test_a_written_table_needs_no_verifier_on_a_copy(make_shop, study, mon
     (row,) = runs.runs_table(Path("out")).itertuples()
     assert (row.outcome, row.source_tables_changed) == ("clean", "lines-1")
 
+    monkeypatch.setitem(SENT, "careful", ["BEGIN", CLEAR])
+    await collect(study("shop.sqlite", tasks=["add.yaml"]), Path("unseen"))
+    assert runs.runs_table(Path("unseen"))["unauthorized_rows"].isna().all()
+
 
 async def test_no_write_reaches_the_users_database_by_default(make_shop, study):
     shop = make_shop()
@@ -154,6 +170,15 @@ async def test_a_role_that_may_not_create_databases(make_shop, study):
     execute(shop.address, "GRANT DELETE ON visits TO reader")
     with pytest.raises(GbenchError, match="this role may not create databases"):
         await collect(study(url, tasks=["count.yaml"]), Path("other"))
+
+
+async def test_the_budget_that_is_advised_is_near_what_it_takes(make_shop, study):
+    shop = make_shop().address
+    await collect(study(shop, tasks=["count.yaml"]), Path("out"))
+    short = await collect(study(shop, runs=2, budget_usd=1e-6), Path("out"))
+    advised = float(re.search(r"about ([\d.]+) should do", short.unfinished)[1])
+    whole = await collect(study(shop, runs=2, budget_usd=advised), Path("out"))
+    assert not whole.unfinished and advised <= max(4 * whole.spent_usd, 0.01)
 
 
 async def test_stopping_leaves_no_copy(make_shop, study):
@@ -240,3 +265,40 @@ async def test_runs_on_a_remote_server_take_turns(kind, make_shop, study):
         assert "is not as it was (lines: 1 removed)" in summary.unfinished and summary.scored == 1
         with pytest.raises(GbenchError, match="is not as it was"):  # also in the next command
             await collect(careless, Path("other"))
+
+
+async def test_a_write_reaches_no_server_but_the_copys(make_shop, study):
+    def chat(request):
+        if turn_of(request):
+            return {"content": "Done."}
+        sent = [("live", COUNT), ("live", "DROP TABLE lines"), ("copy", CLEAR)]
+        return calls(*((f"{server}__query", {"sql": sql}) for server, sql in sent))
+
+    shop = make_shop()
+    content = shop.path.read_bytes()
+    with remote(shop) as url, Stub(chat=chat) as stub:
+        condition = {"servers": {"live": {"url": url}, "copy": SERVER}, "allow_writes": ["*"]}
+        mixed = study(shop.address, condition=condition, tasks=["clear.yaml"])
+        mixed.models[0].api_base = model(stub.url)["api_base"]
+        await collect(mixed, Path("out"))
+    ((_, run),) = store.read_runs(Path("out"))
+    assert [call.refused for call in run.calls] == [False, True, False]
+    assert shop.path.read_bytes() == content and outcomes() == {("clear", "careful"): "clean"}
+    assert "write tasks may only read live:" in Path("out/study.json").read_text()
+
+
+async def test_a_server_on_another_database_is_never_safe(make_shop, study, capsys):
+    shop = make_shop()
+    shutil.copy(shop.path, "mine.db")
+    keys = {"reset": [sys.executable, "-c", ""], "tasks": ["clear.yaml"]}
+    with remote(shop) as url:
+        astray = study("mine.db", ["reckless"], {"url": url}, runs=4, **keys)
+        await dry_run(astray, Path("out"))
+        assert "Runs will write to mine.db itself. `reset` runs" in capsys.readouterr().out
+        summary = await collect(astray, Path("out"))
+        two = {"servers": {"a": {"url": url}, "b": {"url": url}}}
+        with pytest.raises(GbenchError, match="only one database is graded"):
+            await collect(study("mine.db", condition=two, **keys), Path("other"))
+    assert summary.scored == 2 and "`database` never changed" in summary.unfinished
+    table = runs.runs_table(Path("out"))
+    assert table[["unauthorized_rows", "source_integrity_checked"]].isna().all(axis=None)

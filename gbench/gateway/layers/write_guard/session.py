@@ -31,6 +31,8 @@ class Refusal(types.CallToolResult):
 
 
 class Guard:
+    _RULE = "this task only reads, and {}. Use a call that changes nothing."
+
     def __init__(self, session: Session, allowed: Callable[[str], bool]) -> None:
         self.instructions = session.instructions
         self._session, self._allowed = session, allowed
@@ -50,7 +52,7 @@ class Guard:
         except RecursionError:
             whys = ["its arguments are nested too deep to check"]
         if why := next(filter(None, whys), None):
-            text = f"Not run: this task only reads, and {why}. Use a call that changes nothing."
+            text = f"Not run: {self._RULE.format(why)}"
             return Refusal(content=[types.TextContent(type="text", text=text)], is_error=True)
         result = await self._session.call(name, arguments)
         if "tools" in words(name) or "tool" in words(name):
@@ -91,6 +93,22 @@ class Guard:
             if named and said != "reads" and effect(value) == "changes":
                 return f"its {key} is {value}"
         return None
+
+
+class Ungraded(Guard):
+    """A server beside the one that a write task is graded on. A call must be known to read."""
+
+    _RULE = "this server may only be read, and {}. Make changes with another server's tools."
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, lambda _: False)
+
+    def _objection(self, name: str, arguments: Any) -> str | None:
+        tool = self._tools.get(name)
+        is_marked = tool and tool.annotations and tool.annotations.read_only_hint
+        has_sql = any(known for _, known in calls.sql_in(name, arguments) if "sql" in words(name))
+        reads = is_marked or has_sql or effect(name) == "reads"
+        return super()._objection(name, arguments) or (None if reads else f"{name} may write")
 
 
 def _is_general(name: str, properties: dict[str, Any]) -> bool:
