@@ -74,7 +74,7 @@ def _print_plan(study: Study, plan: preflight.Plan, out_dir: Path) -> None:
     if not all(forecast.knows(key) or forecast.is_free(key.model) for key in pending):
         print(
             "Where there are no runs to go by, the range is from the size of the tools, prompts "
-            "and goldens, and long tool results can pass it. After --runs 1 it is from real runs."
+            "and goldens, and long tool results can pass it. A first run of each corrects it."
         )
     if high > max(budget.left, 0):
         print("If that runs out, the study stops on whole matched sets, and reports on those.")

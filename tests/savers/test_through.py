@@ -13,11 +13,13 @@ import psutil
 import pytest
 from aiohttp import web
 
+from gbench import results
+from gbench.collect.replay import replay
 from gbench.errors import GbenchError
 from gbench.gateway.install import environment
 from gbench.gateway.layers.through.savers import SAVERS, Saver
 from gbench.results.runs import tool_costs
-from gbench.results.store import read_manifest
+from gbench.results.store import read_manifest, read_runs
 from gbench.study.params import load_study
 from gbench.study.server import SAVER_NAMES
 from tests.lab.test_gateways import has_ended
@@ -38,7 +40,9 @@ PLAIN = {"command": "env", "args": ["{command}"]}
 
 
 def rows(name, arguments):
-    return text(json.dumps(ROWS), structuredContent=ROWS) if name == "read_page" else text("none")
+    if name == "read_page":
+        return text(json.dumps(ROWS), structuredContent=ROWS)
+    return {"content": [{"type": "resource", "resource": {"uri": "file:///n.csv", "text": "7"}}]}
 
 
 def program(code):
@@ -61,8 +65,7 @@ total = 0
 for page in range(60):
     got = await call_tool("read_page", {"page": page})
     total += sum(row["crates"] for row in got["rows"])
-await call_tool("search", {})
-return total"""
+return total + int(await call_tool("search", {}))"""
     others = [
         'await call_tool("delete_mill", {})',
         'await call_tool("admin", {})',
@@ -79,7 +82,7 @@ return total"""
     run = await trial.one(stub, condition={"through": "fastmcp-code", "hide_tools": ["admin"]})
 
     summed, deleted, hidden, opened, imported = run.calls
-    assert summed.result == str(60 * sum(range(120)))
+    assert summed.result == str(60 * sum(range(120)) + 7)
     assert [call.name for call in summed.inner] == ["read_page"] * 60 + ["search"]
     assert [call.refused for call in deleted.inner] == [True]
     assert all(call.is_error for call in (deleted, hidden, opened, imported))
@@ -93,6 +96,7 @@ return total"""
     assert abs(costs.tokens.sum() - trial.table.tokens_tool_results[0]) <= len(costs)
     assert seen
     assert not any("SHOP_API_KEY" in env or Path(env["HOME"]).exists() for env in seen)
+    assert "The proxy made 61 calls" in results.load(trial.out).run(run=1)._repr_html_()
     assert "1,000 calls" in read_manifest(trial.out).conditions["a"].endpoint["through settings"]
 
 
@@ -190,6 +194,17 @@ async def test_a_saver_that_cannot_start_costs_nothing(serve, trial, monkeypatch
     with pytest.raises(GbenchError, match="condition a: uv could not install terse-mcp"):
         await trial.one(stub, condition={"through": "terse"})
     assert not stub.counts["model_calls"]
+
+
+async def test_a_replay_measures_a_compressor_on_recorded_calls(serve, trial):
+    stub = serve(chat=script([("read_page", {})]), call=rows)
+    direct = await trial.one(stub)
+    conditions = {"a": {"url": f"{stub.url}/mcp", "through": "terse"}}
+    study = load_study(write_study(trial.folder, stub.url, conditions=conditions))
+    await replay(study, trial.out, new := trial.folder / "new")
+    ((_, run),) = read_runs(new)
+    assert run.calls[0].inner[0].full_chars == direct.calls[0].full_chars > run.calls[0].full_chars
+    assert stub.counts["model_calls"] == 2
 
 
 async def test_a_resume_needs_the_same_version(serve, trial, monkeypatch):

@@ -136,13 +136,18 @@ class Proxied:
         text = flatten(result)
         call.full_chars, call.is_error = len(text), result.is_error
         call.result = text[:ERROR_CHARS] if result.is_error else ""
-        more = text.removeprefix("\n".join(filter(None, map(as_text, result.content)))).strip()
+        # Each block is as a model would read it. A program would get a file's repr, or base64.
+        texts = list(filter(None, map(as_text, result.content)))
+        more, data = text.removeprefix("\n".join(texts)).strip(), result.structured_content
         if self._saver.text_only:
-            content = [*result.content, *(text_result(more).content if more else [])]
-            return types.CallToolResult(content=content, is_error=result.is_error)
-        if not more:
-            outer.repeated.append(result.structured_content)
-        return result
+            texts, data = [*texts, more], None
+        elif not more:
+            outer.repeated.append(data)
+        return types.CallToolResult(
+            content=[types.TextContent(type="text", text=each) for each in texts if each],
+            structured_content=data,
+            is_error=result.is_error,
+        )
 
     async def _send(self, call: Call, arguments: dict[str, Any]) -> types.CallToolResult | None:
         async with self._turn:
