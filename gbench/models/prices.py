@@ -52,7 +52,7 @@ def price_of(spec: ModelSpec, listed: Price | None) -> tuple[Price, str]:
     if not table:
         raise GbenchError(
             f"no price is known for {spec.id}; {_nearest(spec.id)}\nRun gbench prices --refresh, "
-            "or add this line to its entry in the study's models:"
+            "give gbench compare a --price, or add this line to its entry in the study's models:"
             "\n  price: {input: 1.0, cached_input: 0.1, output: 5.0}   # its own, USD per million"
         )
     return table, source
