@@ -43,16 +43,17 @@ def compact(value: float | None) -> str:
 def dollars(value: float | None) -> str:
     """Cents from ten cents up, and two significant digits below.
 
-    >>> dollars(88.961), dollars(0.00123)
-    ('$88.96', '$0.0012')
+    >>> dollars(88.961), dollars(0.00123), dollars(0.0503), dollars(0.05)
+    ('$88.96', '$0.0012', '$0.050', '$0.05')
     """
     if not known(value):
         return MISSING
     if value == 0:
         return "$0"
-    places = max(2, 1 - math.floor(math.log10(abs(value))))
+    places = max(2, 1 - math.floor(math.log10(abs(float(f"{value:.2g}")))))
     whole, _, part = f"{value:,.{places}f}".partition(".")
-    return f"${whole}.{part.rstrip('0').ljust(2, '0')}"
+    part = part.rstrip("0") if abs(round(value, places) - value) < 1e-12 else part
+    return f"${whole}.{part.ljust(2, '0')}"
 
 
 def percent(share: float | None) -> str:

@@ -16,7 +16,7 @@ from scipy import special
 from benchmarks.simulation.worlds import FAILED_CORRECTNESS, Array, Studies, World, calls
 from gbench.cells import definitions
 from gbench.stats import intervals, planner
-from gbench.stats.gate import p_of_worse
+from gbench.stats.gate import broken_tasks, p_of_worse
 
 method = definitions("03_analysis", bundled=True)
 
@@ -135,6 +135,9 @@ def gate_fails(cells: list[Cells], cost: Array, success: Array) -> Array:
     collapsed = (ours == 0) & (theirs > each(lambda own: own["runs"][:, 1].sum(), cells) / 2)
     cost = np.where((ours > 0) & (theirs > 0), cost, np.nan)
     gains, ps = (np.stack([cost[row], success[row]], axis=-1) for row in (0, 3))
+    if method.supports(cells[0], "tasks"):
+        broken = each(lambda own: broken_tasks(own)[1], cells)
+        gains, ps = np.c_[gains, -np.ones(len(cells))], np.c_[ps, 2 * broken]
     return np.where(collapsed, 1, rejects(np.fmin.reduce(each(p_of_worse, gains, ps))))
 
 

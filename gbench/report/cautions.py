@@ -50,6 +50,9 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
         yield f"Some runs broke or were cut short, and have no score: {n.listing(errored)}."
     if not data.priced and data.runs["cost_usd"].gt(0).any():
         yield "Some runs have no cost, so tokens are compared in place of dollars."
+    free = [name for name, own in headline.conditions.items() if own.runs and own.spend_usd == 0]
+    if free and data.priced:
+        yield f"Every run under {n.listing(free)} has a cost of $0, which is taken to be its price."
     yield from _repeated(data)
     by_condition = summarise(data.runs, ["condition"]).to_dict("records")
     yield from unread_answers(by_condition, manifest.judge_usd if manifest else 0)

@@ -11,11 +11,13 @@ from gbench.stats.headline import (
     Finding,
     PerCorrect,
     Rank,
+    Reduction,
     Verdict,
 )
 
 INTERVAL = f"{LEVEL:.0%} interval"
 SHOWN = (Verdict.BETTER, Verdict.WORSE)
+TENFOLD = -9  # from this reduction on, a rise is written as a multiple
 LESS = {"usd": "less", "tokens": "fewer"}
 
 
@@ -58,7 +60,7 @@ def change(reduction: float | None, less: str = "fewer") -> str:
     as_many = "as many" if less == "fewer" else "as much"
     if abs(reduction) < 1e-9:
         return as_many
-    if reduction <= -1:
+    if reduction <= TENFOLD:
         return f"{n.times(1 - reduction)} {as_many}"
     return f"{n.percent(abs(reduction))} {less if reduction > 0 else 'more'}"
 
@@ -74,12 +76,13 @@ def span(low: float | None, high: float | None, less: str = "fewer") -> str:
     low, high = round(low, 4), round(high, 4)  # identical runs leave an interval of rounding error
     if low > 0:
         return f"{n.percent(low)} to {change(high, less)}"
-    if high <= -1:
+    if high < 0 and low <= TENFOLD:
         return f"{n.times(1 - high)} to {change(low, less)}"
-    if low > -1 and high < 0:
+    if high < 0:
         return f"{n.percent(-high)} to {change(low, less)}"
-    ends = (high, low) if high < 0 else (low, high)
-    return " to ".join("0%" if abs(end) < 1e-9 else change(end, less) for end in ends)
+    if high == 0:
+        return f"0% to {change(low, less) if low else '0%'}"
+    return f"{change(high, less)} to {change(low, less)}" if low else f"0% to {change(high, less)}"
 
 
 def points_span(finding: Finding) -> str:
@@ -114,7 +117,7 @@ def matched(comparison: Comparison, scripted: bool) -> str:
         )
         if effect.leading.estimate is not None and not (scripted and measure == "usd")
     ]
-    return " and ".join(found)
+    return " and ".join(found if comparison.disagreement else found[:1])
 
 
 def paired_title(analysis: Analysis) -> str:
@@ -142,6 +145,12 @@ def paired_title(analysis: Analysis) -> str:
     return whose(f"where both were correct, {claim}", analysis.scripted)
 
 
+def definition(analysis: Analysis) -> str:
+    """>>> caption = definition(headline)  # doctest: +SKIP"""
+    spent = "All that was spent" if analysis.measure == "usd" else "All tokens"
+    return f"{spent}, failures included, divided by the answers that were wholly right."
+
+
 def noun(scripted: bool) -> str:
     return "scripted agent" if scripted else "model"
 
@@ -157,6 +166,39 @@ def ranked(analysis: Analysis) -> list[Rank]:
     >>> [rank.condition for rank in ranked(headline)]  # doctest: +SKIP
     """
     return [rank for rank in analysis.ranking if rank.tasks]
+
+
+def sound(analysis: Analysis) -> list[Rank]:
+    """The ranked conditions, cheapest first, less those shown to be correct less often.
+
+    >>> sound(headline)[0].condition  # doctest: +SKIP
+    """
+    return [rank for rank in ranked(analysis) if not is_loss(rank.success_difference)]
+
+
+def is_loss(found: Finding) -> bool:
+    is_fact = found.verdict is Verdict.NO_CHANCE
+    return found.verdict is Verdict.WORSE or (is_fact and (found.estimate or 0) < -1e-9)
+
+
+def by_interest(analysis: Analysis) -> list[Comparison]:
+    """The comparisons with the baseline: first those that lose no success, and by cost.
+
+    >>> by_interest(headline)[0].condition  # doctest: +SKIP
+    """
+    order = [rank.condition for rank in (*sound(analysis), *analysis.ranking)]
+    compared = [each for each in analysis.leading if each.possible_pairs]
+    return sorted(compared, key=lambda each: order.index(each.condition))
+
+
+def typical(reduction: Reduction) -> tuple[float | None, float | None]:
+    """Each side's figure on matched pairs, averaged as the leading estimate is.
+
+    >>> ours, theirs = typical(comparison.token_reduction)  # doctest: +SKIP
+    """
+    if reduction.leading is reduction or reduction.baseline_geometric_mean is None:
+        return reduction.condition_median, reduction.baseline_median
+    return reduction.condition_geometric_mean, reduction.baseline_geometric_mean
 
 
 def bar_differs(analysis: Analysis) -> bool:

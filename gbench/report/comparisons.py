@@ -40,10 +40,9 @@ def at_a_glance(analysis: Analysis) -> Table:
     ranks, rows = claims.ranked(analysis), []
     for rank in analysis.ranking:
         own = analysis.conditions[rank.condition]
-        cost, rate = rank.per_correct, rank.success_rate
-        if not rank.tasks:
-            cost = getattr(own.exact, f"{analysis.measure}_per_success")
-            rate = own.exact.rate.estimate
+        raw = getattr(own.exact, f"{analysis.measure}_per_success"), own.exact.rate.estimate
+        cost, rate = (rank.per_correct, rank.success_rate) if rank.tasks else raw
+        plain, shown = (f"{write(c)}, {n.percent(r)}" for c, r in (raw, (cost, rate)))
         rows.append(
             [
                 rank.condition,
@@ -51,18 +50,24 @@ def at_a_glance(analysis: Analysis) -> Table:
                 f"{write(rank.low)} to {write(rank.high)}" if rank.high else n.MISSING,
                 n.percent(rate),
                 f"{rank.unsafe_runs:,} of {rank.write_runs:,}" if rank.write_runs else n.MISSING,
-                n.count(own.runs),
                 _standing(rank, ranks),
+                n.count(own.runs),
+                n.count(rank.runs) if 0 < rank.runs < own.runs else n.MISSING,
+                plain if plain != shown else n.MISSING,
             ]
         )
     word = "Notional cost" if analysis.scripted else "Cost"
     columns = ["Condition", f"{word if analysis.measure == 'usd' else 'Tokens'} per correct answer"]
-    columns += [INTERVAL, "Correct", "Unsafe write runs", "Scored runs", "Cheapest?"]
-    caption = (
-        "All that was spent, failures included, divided by the answers that were wholly right."
-    )
+    columns += [INTERVAL, "Correct", "Unsafe write runs", "Cheapest?", "Scored runs"]
+    columns += ["Of them, compared", "Over all its runs"]
+    caption = claims.definition(analysis)
     if ranks and ranks[0].tasks < len(analysis.tasks):
         caption += f" Ranked on the {n.plural(ranks[0].tasks, 'task')} that those ranked all ran."
+    if any(row[-1] != n.MISSING for row in rows):
+        caption += (
+            " The conditions' numbers of runs differ, so each task is given the same weight under "
+            "all. The last column has the plain cost and rate."
+        )
     return Table(columns, rows, caption, [link(row[0], analysis.scripted) for row in rows])
 
 
@@ -70,7 +75,7 @@ def _standing(rank: Rank, ranks: list[Rank]) -> str:
     if len(ranks) < 2:
         return n.MISSING
     if not rank.tasks:
-        return "ran other tasks"
+        return "not ranked"
     if not rank.could_be_best:
         return "ruled out"
     return "yes" if sum(each.could_be_best for each in ranks) == 1 else "could be"
@@ -82,11 +87,13 @@ def per_correct(analysis: Analysis) -> Iterator[Block]:
     for each in compared:
         found, ours, theirs = each.per_correct_reduction, each.condition_side, each.baseline_side
         saving = judged_change(found, claims.LESS[found.measure])
+        sides = {each.condition: ours, each.baseline: theirs}
+        never = n.listing(name for name, side in sides.items() if not side.successes)
         scope = claims.scope_words(found.scope, each.possible_models)
         rows.append(
             [
                 each.condition,
-                saving if ours.successes and theirs.successes else "a side has none",
+                f"none correct under {never}" if never else saving,
                 judged_points(each.success_difference.leading) + _odds(each),
                 f"{n.percent(ours.failure_share)} vs {n.percent(theirs.failure_share)}",
                 n.count(len(each.tasks)),
@@ -95,6 +102,11 @@ def per_correct(analysis: Analysis) -> Iterator[Block]:
         )
     if compared:
         caption = f"Each condition against {compared[0].baseline}, on the tasks that both ran."
+        if compared[1:] and not analysis.scripted:
+            caption += (
+                " Each test takes its pair alone. The ranking allows for all the pairs, so it may "
+                "not rule out a condition that is worse here."
+            )
         columns = ["Condition", "Per correct answer", "Correct runs", "Spent on failures", "Tasks"]
         links = [
             link(each.condition, analysis.scripted)

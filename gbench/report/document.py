@@ -27,7 +27,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 TRANSCRIPTS = "transcripts.js"
 ADVICE = "advice.csv"
 FIRST_PAGE = Path(".derived", "first_page.json")
-_NUMBER = re.compile(r"[<>+−-]?\s?\$?\d.{0,28}|–|not checked|")
+_NUMBER = re.compile(r"[<>+−-]?\s?\$?\d.{0,28}|–|not checked|none correct|")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The gate: two sets of results that must be comparable, and what it prints."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from gbench import results
@@ -33,7 +34,7 @@ def compare(new: str | Path, old: str | Path, tolerance: float = 0.0) -> Gate:
         notes.append("The two studies have different prices, so tokens are compared.")
         tables = [table.assign(cost_usd=None) for table in tables]
     found = gate(tables[0], tables[1], tolerance)
-    return Gate(found.checks, notes + found.notes)
+    return replace(found, notes=notes + found.notes)
 
 
 def _differences(new: Manifest, old: Manifest) -> list[str]:
@@ -80,7 +81,10 @@ def blocks(found: Gate) -> list[Block]:
         shown.sort(key=lambda check: check.status is not Status.WORSE)
     unchanged = len(found.checks) - len(shown)
     notes = [f"Exactly as before: {plural(unchanged, 'check')}."] * bool(unchanged) + found.notes
-    table = Table(["", "measure", "change", "95% interval", "p", ""], list(map(_row, shown)))
+    if any(c.status is Status.WORSE and _spans_zero(c) for c in shown):
+        notes.append("p asks only if it is worse, so it can fail where the interval includes zero.")
+    rows = list(map(_row, shown))
+    table = Table(["", "measure", "change", "95% interval", "one-sided p", ""], rows)
     return [*([table] if shown else []), *map(Paragraph, notes)]
 
 
@@ -88,7 +92,13 @@ def verdict(found: Gate) -> str:
     worse = sum(check.status is Status.WORSE for check in found.checks)
     untested = sum(check.status is Status.UNTESTED for check in found.checks)
     made = plural(len(found.checks) - untested, "check")
-    return f"FAIL: worse in {worse} of {made}." if worse else f"PASS: {made}, none shown worse."
+    said = f"FAIL: worse in {worse} of {made}" if worse else f"PASS: {made}, none shown worse"
+    absent = f"; not checked, for want of new runs: {listing(found.absent)}" if found.absent else ""
+    return f"{said}{absent}."
+
+
+def _spans_zero(check: Check) -> bool:
+    return (check.change.low or 0) < 0 < (check.change.high or 0)
 
 
 def _row(check: Check) -> tuple[str, ...]:

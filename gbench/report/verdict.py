@@ -3,16 +3,18 @@
 Costs and rates are those of the ranking, as in the report's first table, so the two agree.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import neg
 from pathlib import Path
 from typing import NamedTuple
 
 from gbench import formats as n
 from gbench.report import claims
-from gbench.stats.headline import Analysis, Comparison, Headline, Rank
+from gbench.stats.headline import Analysis, Comparison, Finding, Headline, Rank, Verdict
 
 RECORDED = Path(".derived", "verdict.txt")  # by the latest report
-MOST_NAMED = 6  # conditions in one sentence
+MOST_NAMED = 3  # conditions in one sentence
+MANY_BROKE = 0.1  # of a condition's runs
 UNFINISHED = "This study is unfinished: some of its planned runs have no score."
 
 
@@ -27,118 +29,151 @@ class Opening(NamedTuple):
 
 
 def sentences(analysis: Analysis) -> list[str]:
-    """What a correct answer costs; how often it is correct; and what that speaks for."""
+    """What a correct answer costs; how often it is correct; and what that speaks for.
+
+    All three are about the cheapest condition, whichever is the baseline.
+    """
     ranks = claims.ranked(analysis)
     if not any(own.runs for own in analysis.conditions.values()):
         return ["No run has a score."]
     if len(ranks) < min(2, len(analysis.conditions)):
-        return ["The conditions share no scored task and model, so they cannot be compared."]
-    pair = analysis.leading[0] if len(analysis.conditions) == 2 else None
-    if pair:
-        ranks.sort(key=lambda rank: rank.condition == pair.baseline)
+        return [
+            "The conditions share no scored task and model, so they cannot be compared.",
+            "Run one model under both, or to compare models too, drop a file's model column.",
+        ]
+    pair = _pair(analysis, ranks)
     cost = claims.whose(_costs(ranks), analysis.scripted)
     if ranks[0].tasks < len(analysis.tasks):
         cost += f", on the {n.plural(ranks[0].tasks, 'task')} that they share"
     if not any(rank.success_rate for rank in ranks):
         return [f"{cost}."]
     if pair and all(rank.per_correct for rank in ranks):
-        cost += f": {claims.saving(pair.per_correct_reduction, analysis.measure)}"
-    second = _choice(ranks) if len(ranks) > 2 else _success(ranks, pair)
-    return [f"{cost}.", f"{second}.", f"{_scope(analysis)}."]
+        cost += f": {claims.saving(pair[0], analysis.measure)}"
+    return [f"{cost}.", f"{_success(analysis, pair and pair[1])}.", f"{_scope(analysis)}."]
+
+
+def _pair(analysis: Analysis, ranks: Sequence[Rank]) -> tuple[Finding, Finding] | None:
+    """Of two ranked conditions, the cheaper one's saving and its difference in success."""
+    names = [rank.condition for rank in ranks]
+    for each in analysis.leading:
+        if {each.condition, each.baseline} == set(names):
+            saving = Finding(**each.per_correct_reduction.model_dump(exclude={"measure", "scope"}))
+            success = each.success_difference.leading
+            if each.condition == names[0]:
+                return saving, success
+            return _turned(saving, lambda x: x / min(x - 1, -1e-9)), _turned(success, neg)
+    return None
+
+
+def _turned(found: Finding, turn: Callable[[float], float]) -> Finding:
+    """The same finding, from the baseline's side."""
+    ends = {"estimate": found.estimate, "low": found.high, "high": found.low}
+    other = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
+    return Finding(
+        **{name: None if end is None else turn(end) for name, end in ends.items()},
+        verdict=other.get(found.verdict, found.verdict),
+    )
 
 
 def _costs(ranks: Sequence[Rank]) -> str:
-    """What a correct answer cost under each condition, or with very many, the least and most."""
+    """What a correct answer cost under the cheapest condition, and under the rest."""
     priced = [rank for rank in ranks if rank.per_correct is not None]
     never = n.listing((r.condition for r in ranks if not r.success_rate), MOST_NAMED)
     if not priced:
         return f"no answer was correct under {never}" if never else "no spend was recorded"
-    each = [f"{n.cost(rank.per_correct, rank.measure)} under {rank.condition}" for rank in priced]
-    each[1:] = [text.replace(" tokens", "", 1) for text in each[1:]]
-    said = n.listing(each) if len(each) <= MOST_NAMED else f"from {each[0]} to {each[-1]}"
+    first, *rest = (n.cost(rank.per_correct, rank.measure) for rank in priced)
+    rest = [text.removesuffix(" tokens") for text in rest]
+    said = f"{first} under {priced[0].condition}"
+    if rest[1:]:
+        said += f", and {' to '.join(dict.fromkeys([rest[0], rest[-1]]))} under {len(rest)} others"
+    elif rest:
+        said += f" and {rest[0]} under {priced[1].condition}"
     said = f"a correct answer {'cost' if priced[0].measure == 'usd' else 'took'} {said}"
     return f"{said}, while no answer was correct under {never}" if never else said
 
 
-def _success(ranks: Sequence[Rank], pair: Comparison | None) -> str:
-    rates = [f"{n.percent(rank.success_rate)} under {rank.condition}" for rank in ranks]
-    said = f"The share of correct runs was {n.listing(rates)}"
-    said += f": a difference of {_points(pair)}" if pair else ""
-    if any(rank.unsafe_runs for rank in ranks):
-        first, *rest = (f"{r.unsafe_runs:,} of {r.write_runs:,}" for r in ranks if r.write_runs)
-        said += ", against ".join([f"; {first} write runs were unsafe", *rest])
-        if unchecked := [rank.condition for rank in ranks if not rank.write_runs]:
-            said += f", with none checked under {n.listing(unchecked)}"
+def _success(analysis: Analysis, difference: Finding | None) -> str:
+    """The cheapest is never named without what it loses in success or safety."""
+    first, *rest = claims.ranked(analysis)
+    rate = n.percent(first.success_rate)
+    other = max(rest, key=lambda rank: round(rank.success_rate or 0, 9), default=first)
+    if rest[1:] and claims.is_loss(first.success_difference):
+        other = claims.sound(analysis)[0]
+    ours, theirs = f"{rate} of runs were correct", n.percent(other.success_rate)
+    alike = theirs == rate
+    if first.unsafe_runs or other.unsafe_runs:
+        ours += f" and {_unsafe(first)} write runs unsafe"
+        theirs += f" and {_unsafe(other).removesuffix(' of')}"
+        alike = alike and _unsafe(first) == _unsafe(other)
+    elif rest[1:] and not alike and (other.success_rate or 0) < (first.success_rate or 0):
+        return f"Under {first.condition}, {ours}, against at most {theirs} under the others"
+    if not rest:
+        return f"There, {ours}"
+    said = f"Under {first.condition}, {ours}, {'as' if alike else f'against {theirs}'} under "
+    said += other.condition
+    if difference and (span := claims.points_span(difference)):
+        said += f" ({n.points(difference.estimate)} points in success, {claims.INTERVAL} {span})"
+    elif rest[1:] and other.per_correct:
+        said += f" (at {n.cost(other.per_correct, other.measure)})"
     return said
 
 
-def _points(each: Comparison) -> str:
-    found = each.success_difference.leading
-    return f"{n.points(found.estimate)} points{claims.doubt(found, claims.points_span(found))}"
-
-
-def _choice(ranks: Sequence[Rank]) -> str:
-    """No condition is named as a candidate without what it loses in success or safety."""
-    best = max(ranks, key=lambda rank: round(rank.success_rate or 0, 9))
-    candidates = [rank for rank in ranks if rank.could_be_best]
-
-    def record(rank: Rank) -> str:
-        said = f"{n.percent(rank.success_rate)} correct"
-        if rank is candidates[0] and best not in candidates[:MOST_NAMED]:
-            said += f", against {n.percent(best.success_rate)} under {best.condition}"
-        if rank.unsafe_runs:
-            said += f"; {rank.unsafe_runs:,} of {rank.write_runs:,} write runs unsafe"
-        return f"{rank.condition} ({said})"
-
-    who = n.listing(map(record, candidates), MOST_NAMED, "or")
-    out = [rank.condition for rank in ranks if not rank.could_be_best]
-    if len(candidates) == 1:
-        return f"The cheapest is {who}, and the other {len(out)} are ruled out"
-    ruled_out = f"{n.listing(out or ['none'], MOST_NAMED)} {'are' if out[1:] else 'is'} ruled out"
-    return f"The cheapest could be {who}; {ruled_out}"
+def _unsafe(rank: Rank) -> str:
+    """What nobody checked is never said to be clean."""
+    if not rank.write_runs:
+        return "an unknown share of"
+    return f"{rank.unsafe_runs:,} of {rank.write_runs:,}"
 
 
 def _scope(analysis: Analysis) -> str:
-    ranks = claims.ranked(analysis)
-    tasks, scope = ranks[0].tasks, ranks[0].scope
+    first, *rest = claims.ranked(analysis)
     if analysis.scripted:
-        return "These are programs, so this says nothing of a language model or of other questions"
-    if len(analysis.conditions) == 1:
+        return "These are programs, so this says nothing of a language model"
+    for name, own in analysis.conditions.items():
+        broke, tried = own.errored_runs, own.runs + own.errored_runs
+        if own.runs and broke >= MANY_BROKE * tried:
+            return f"But {broke:,} of {tried:,} runs under {name} broke, which may sway this"
+    if not rest:
         return "There is no other condition to compare"
-    if scope == "tasks" and len(ranks) > 2:
-        return f"That should hold for other questions like these {tasks:,}"
-    if scope == "tasks":
-        which = f"{ranks[0].condition} should stay the cheaper"
-        which = "either could be the cheaper" if ranks[-1].could_be_best else which
-        return f"On other questions like these {tasks:,}, {which}"
-    who = "this model" if len(analysis.models) == 1 else "these models"
-    who = "models in general" if scope == "models_in_general" else who
-    few = "this one task, which is" if tasks == 1 else f"these {tasks:,} tasks, which are"
-    return f"This speaks for {who} on {few} too few to say if it holds for other questions"
+    rivals = [rank.condition for rank in rest if rank.could_be_best]
+    out = [rank.condition for rank in rest if not rank.could_be_best]
+    who = n.listing(rivals) if len(rivals) < 3 else f"the other {len(rivals)}"
+    lead = f"the lead of {first.condition} over {who} could be chance"
+    if first.scope == "tasks":
+        if not rivals:
+            lead = f"{first.condition} should stay the {'cheapest' if rest[1:] else 'cheaper'}"
+            lead += ", and fail more often" * claims.is_loss(first.success_difference)
+        elif not rest[1:]:
+            lead = "either could be the cheaper"
+        elif out:
+            dearer = out[0] if len(out) == 1 else f"{len(out)} conditions"
+            lead = f"{dearer} should stay dearer, but {lead}"
+        return f"On other questions like these {first.tasks:,}, {lead}"
+    models = "this model" if len(analysis.models) == 1 else "these models"
+    models = "models in general" if first.scope == "models_in_general" else models
+    few = "this one task" if first.tasks == 1 else f"these {first.tasks:,} tasks"
+    said = f"This speaks for {models}, but only on {few}"
+    return f"{said}, and {lead}" if rivals and rest[1:] else said
 
 
 def details(analysis: Analysis) -> Iterator[str]:
-    """The matched pairs of the cheapest, any disagreement, the published bar, and broken runs."""
-    order = [rank.condition for rank in analysis.ranking]
-    compared = [each for each in analysis.leading if each.possible_pairs]
-    compared.sort(key=lambda each: order.index(each.condition))
-    ranks = claims.ranked(analysis)
+    """What is not ranked, the likeliest buy's matched pairs, the published bar, and broken runs."""
+    ranks, compared = claims.ranked(analysis), claims.by_interest(analysis)
     if dear := [
         rank.condition
         for at, rank in enumerate(ranks)
         if rank.could_be_best and not all(each.could_be_best for each in ranks[:at])
     ]:
         yield f"The cost under {n.listing(dear, MOST_NAMED)} is high, but too uneven to rule out."
+    apart = [r.condition for r in analysis.ranking if analysis.conditions[r.condition].runs]
+    if ranks[1:] and (
+        apart := [name for name in apart if name not in {r.condition for r in ranks}]
+    ):
+        yield f"Not ranked, for too few of those tasks: {n.listing(apart, MOST_NAMED)}."
     for each in compared[:1]:
-        found = each.per_correct_reduction
-        if len(order) > 2:
-            said = f"{each.condition} differed in success by {_points(each)}"
-            if each.condition_side.successes and each.baseline_side.successes:
-                spent = claims.saving(found, found.measure)
-                said += f", and for each correct answer spent {spent}"
-            yield f"Compared with {each.baseline}, {said}."
         if said := claims.matched(each, analysis.scripted):
             pairs = n.plural(each.pairs, "matched pair")
+            pairs += f" with {each.baseline}" * (len(analysis.conditions) > 2)
             yield f"Where both were correct ({pairs}), {each.condition} {said}."
     yield from [disagreement(each) for each in compared if each.disagreement][:MOST_NAMED]
     for each in compared[:1] if claims.bar_differs(analysis) else ():
@@ -161,10 +196,12 @@ def details(analysis: Analysis) -> Iterator[str]:
 
 
 def disagreement(each: Comparison) -> str:
-    """Why the side that is cheaper on matched pairs is not cheaper for each correct answer."""
-    effect = each.token_reduction if each.disagreement == "prices" else each.matched
+    """Which side looks better on matched pairs than for each correct answer, and why."""
+    prices = each.disagreement == "prices"
+    paired = (each.token_reduction if prices else each.matched).leading.estimate or 0
+    overall = (each.matched.leading if prices else each.per_correct_reduction).estimate or 0
     sides = [(each.condition, each.condition_side), (each.baseline, each.baseline_side)]
-    (name, ours), (other, theirs) = sides if (effect.leading.estimate or 0) > 0 else sides[::-1]
+    (name, ours), (other, theirs) = sides if paired > overall else sides[::-1]
     failures = (
         f"failures took {n.percent(ours.failure_share)} of its spend, against "
         f"{n.percent(theirs.failure_share)}"
@@ -172,13 +209,13 @@ def disagreement(each: Comparison) -> str:
     causes = {
         "success_rate": f"it fails more often, and {failures}",
         "failure_cost": f"it fails more dearly: {failures}",
-        "task_mix": "it saves on the typical task, and not on those that cost most",
-        "prices": "its tokens are the dearer kinds: output, or input that misses the cache",
+        "task_mix": "it does better on the typical task than on those that cost most",
+        "prices": "it pays more for a token",
     }
-    lead = "uses fewer tokens" if each.disagreement == "prices" else "is cheaper"
+    where = "in dollars than in tokens" if prices else "per correct answer than on matched pairs"
     return (
-        f"The two measures disagree: {name} {lead} than {other} when both are correct, yet "
-        f"spends more for each correct answer, because {causes[each.disagreement or '']}."
+        f"The two measures disagree: against {other}, {name} does worse {where}, because "
+        f"{causes[each.disagreement or '']}."
     )
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 from markupsafe import Markup
 
 from gbench import formats, stats
-from gbench.endings import SUCCESSES
 from gbench.files import digest
 from gbench.report.document import TEMPLATES, TRANSCRIPTS, Viewer
 from gbench.results.loaded import Results
@@ -20,6 +19,7 @@ from gbench.results.rulings import Rulings
 from gbench.results.run_view import RunView, preformatted, templates
 from gbench.results.scores import explained
 from gbench.results.store import read_run
+from gbench.stats.given import UNNAMED
 
 MAX_PACKED_BYTES = 200_000_000  # a browser cannot be trusted with a much larger file
 SHARED_FROM_CHARS = 400
@@ -67,7 +67,10 @@ def list_runs(results: Results) -> Viewer:
     mark = digest(packed.encode(), 32) if packs else ""  # by which the page knows its own
     listed = {
         "columns": columns,
-        "groups": {"failed": [name for name in scored if name not in SUCCESSES], "scored": scored},
+        "groups": {
+            "failed": sorted(set(table["outcome"][table["exact"].eq("no")])),
+            "scored": scored,
+        },
         "asked": asked if len(asked) >= ASKED_FROM_TASKS else [],
         "mark": mark,
         "file": TRANSCRIPTS,
@@ -97,6 +100,7 @@ def _listed(results: Results) -> pd.DataFrame:
     for name, flag in flags.items():
         said = flag.map({True: "yes", False: "no"}).astype(object)
         table[name] = said.reindex(table.index, fill_value=formats.MISSING)
+    table["model"] = table["model"].astype(object).replace(UNNAMED, formats.MISSING)
     return table.assign(outcome=table["outcome"].astype(object).mask(errored, "error"))
 
 

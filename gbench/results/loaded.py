@@ -21,6 +21,7 @@ from gbench.results.run_view import RunView
 from gbench.results.runs_csv import read_runs_csv
 from gbench.results.scores import Revise
 from gbench.results.store import read_manifest, read_run
+from gbench.stats.baseline import widest_first
 from gbench.stats.cells import is_unfinished, matrix
 from gbench.stats.given import from_frame
 
@@ -100,9 +101,7 @@ class Results:
 
     def baseline(self, given: str | None = None) -> tuple[str, str]:
         """The condition that the others are compared with, and why."""
-        tasks = self.table.groupby("condition")["task"].nunique()
-        widest_first = list(tasks.sort_values(ascending=False, kind="stable").index)
-        return sources.choose_baseline(widest_first, given, self.manifest)
+        return sources.choose_baseline(widest_first(self.table), given, self.manifest)
 
     def conditions(self, baseline: str) -> list[str]:
         """In the study's order, or else by name, and the baseline last."""

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from gbench import paths, worlds
+from gbench import paths
 from gbench.errors import GbenchError
 from gbench.results.manifest import MANIFEST, Manifest
 from gbench.results.store import run_files
+from gbench.stats.baseline import default_baseline
 
 RUNS_CSV = "runs_raw.csv"
 MAX_BYTES = 50_000_000
@@ -89,15 +90,7 @@ def choose_baseline(
         raise GbenchError(
             f"baseline '{given}' is not one of the conditions: {', '.join(sorted(conditions))}"
         )
-    usual = [name for world in worlds.installed() for name in world.baselines]
-    rules = [
-        (given, "the study's" if given == declared else "as given"),
-        (declared, "the study's"),
-        *((name, "the one so named in the published benchmarks") for name in usual),
-        *(
-            (name, "the study's first condition")
-            for name in (manifest.conditions if manifest else ())
-        ),
-        (next(iter(conditions)), "the condition with most tasks, or the first such by name"),
-    ]
-    return next((name, rule) for name, rule in rules if name is not None and name in conditions)
+    for name in given, declared:
+        if name is not None and name in conditions:
+            return name, "the study's" if name == declared else "as given"
+    return default_baseline(conditions, manifest.conditions if manifest else ())

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gbench.cells import definitions
 from gbench.errors import GbenchError
+from gbench.stats.baseline import default_baseline, widest_first
 from gbench.stats.cells import (
     exact_is_stand_in,
     is_unfinished,
@@ -31,7 +32,7 @@ def bundled_method() -> ModuleType:
 
 def analyse(
     table: pd.DataFrame,
-    baseline: str,
+    baseline: str | None = None,
     *,
     compare: Compare | None = None,
     rank: Ranker | None = None,
@@ -51,6 +52,8 @@ def analyse(
     """
     table = as_runs(table)
     refuse_replays(table)
+    if baseline is None:
+        baseline, baseline_rule = default_baseline(widest_first(table))
     if baseline not in set(table["condition"]):
         raise GbenchError(f"none of these runs is under the baseline, '{baseline}'")
     runs = marked(table)

@@ -83,10 +83,8 @@ def measure_of(runs: pd.DataFrame) -> Measure:
     ('tokens', 'usd')
     """
     runs = runs[~runs["errored"]]
-    costs, with_tokens = runs["cost_usd"], runs["total_tokens"].count()
-    spent = costs.groupby(runs["condition"]).sum().gt(0)
-    priced = spent.any() and (spent.all() or not with_tokens)
-    return "usd" if priced and costs.count() >= with_tokens else "tokens"
+    costs, tokens = runs["cost_usd"], runs["total_tokens"]
+    return "usd" if costs.gt(0).any() and costs.count() >= tokens.count() else "tokens"
 
 
 def is_unfinished(table: pd.DataFrame) -> bool:

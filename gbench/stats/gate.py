@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import comb
 
 from gbench.endings import OF_A_STOP
 from gbench.errors import GbenchError
+from gbench.formats import listing
 from gbench.stats.analysis import bundled_method
 from gbench.stats.cells import is_unfinished, marked, measure_of, model_names
+from gbench.stats.given import UNNAMED
 from gbench.stats.headline import CELL, Interval, Record
 
 
@@ -23,7 +26,7 @@ class Status(StrEnum):
 
 
 class Check(Record):
-    subject: str  # a condition, or one cell of a scripted agent
+    subject: str  # a condition, a task of it that broke, or one cell of a scripted agent
     measure: str  # usd per correct, tokens per correct, or exact
     change: Interval  # new against old: a share of the cost, or a difference in success rate
     p: float | None  # one-sided, and adjusted over all checks
@@ -34,6 +37,7 @@ class Check(Record):
 class Gate:
     checks: list[Check]
     notes: list[str]  # sentences about what was not compared
+    absent: tuple[str, ...] = ()  # conditions with no new runs
 
     @property
     def worse(self) -> bool:
@@ -49,6 +53,7 @@ def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
         if is_unfinished(table) and not only_broke:
             raise GbenchError(f"the {side} study is unfinished; finish it with gbench run first")
     broken = _cells(new[new["errored"]]) & _cells(old[~old["errored"]])
+    absent, old_tasks = sorted(set(old["condition"]) - set(new["condition"])), _tasks(old)
     new, old, notes = _common_runs(new, old)
     _refuse_other_models(new, old)
     if not old["exact"].any():
@@ -60,24 +65,66 @@ def gate(new: pd.DataFrame, old: pd.DataFrame, tolerance: float = 0.0) -> Gate:
         for pair in _checks(subject, runs, before[subject], tolerance)
     ]
     gains, two_sided = np.array([(each.estimate, each.p) for _, each in found], float).T
-    checks = [check for check, _ in found]
-    for check, p in zip(checks, p_of_worse(gains, two_sided), strict=True):
-        check.p = None if np.isnan(p) else float(p)
-        check.status = Status.WORSE if p < bundled_method().ALPHA else check.status
+    for (check, _), p in zip(found, p_of_worse(gains, two_sided), strict=True):
+        if check:
+            check.p = None if np.isnan(p) else float(p)
+            check.status = Status.WORSE if p < bundled_method().ALPHA else check.status
 
-    result = Gate(checks, notes)
-    if broken and not result.worse:
+    checks = [check for check, _ in found if check]
+    result = Gate(checks, notes, tuple(absent))
+    if result.worse:
+        return result
+    if broken:
         raise GbenchError(
             f"new runs of {_named(broken)} have an error, which could hide a regression; "
             "repeat them with gbench run"
         )
     repeated = any(runs.duplicated(CELL).any() for runs in (new, old))
-    if not (result.worse or repeated) and Status.UNTESTED in {check.status for check in checks}:
+    if not repeated and Status.UNTESTED in {check.status for check in checks}:
         raise GbenchError(
             "one run a cell cannot tell a change from chance on so few tasks; "
             f"use --runs 5, or {bundled_method().MIN_TASKS} tasks or more"
         )
+    for name, runs in new[~new["scripted"]].groupby("condition"):
+        tasks, were = runs["task"].nunique(), old_tasks[name]
+        if tasks < bundled_method().MIN_TASKS <= were and tasks < were / 2:
+            raise GbenchError(f"{name} has new runs of only {tasks} of its {were} tasks; run more")
+    for name, runs in new.groupby("condition"):
+        had = _spent(old[old["condition"].eq(name)])
+        if had and not had & _spent(runs):
+            raise GbenchError(
+                f"the new runs under {name} have no {listing(sorted(had), word='or')} above zero, "
+                "so their cost cannot be checked"
+            )
     return result
+
+
+def _tasks(runs: pd.DataFrame) -> pd.Series:
+    return runs.groupby("condition")["task"].nunique()
+
+
+def _spent(runs: pd.DataFrame) -> set[str]:
+    return {name for name in bundled_method().SPEND.values() if runs[name].gt(0).any()}
+
+
+def broken_tasks(cells: dict[str, Any]) -> tuple[list[str], float]:
+    """The tasks that went from always right to always wrong, and the chance of so clear a one.
+
+    With no change, a cell's successes could have fallen on any of its runs, as in Fisher's test.
+    Only a task with as many successes as old runs could look broken, so only those are allowed
+    for, after Tarone. The chance is NaN where these runs could show no such thing.
+    """
+    (ours, theirs), wins = cells["runs"].T, np.rint(cells["runs"] * cells["rate"])
+    chance = (wins.sum(axis=1) == theirs) / comb(ours + theirs, ours)
+    each = pd.DataFrame({"chance": chance, "broken": (wins[:, 0] == 0) & (chance > 0)})
+    tasks = each.groupby(cells["task"][:, 0]).prod()
+    chances, broken = tasks["chance"][tasks["chance"] > 0], tasks["chance"][tasks["broken"] > 0]
+    p, least = (chances[chances <= of.min()].sum() for of in (broken, chances))
+    alpha = bundled_method().ALPHA
+    names = list(broken.index[broken <= min(broken.min(), alpha)]) if len(broken) else []
+    if not 0 < least < alpha / 2:
+        return names, np.nan
+    return names, min(p, 1.0) if names else 1.0
 
 
 def p_of_worse(gains: NDArray[Any], two_sided: NDArray[Any]) -> Any:
@@ -128,7 +175,7 @@ def _cells(runs: pd.DataFrame) -> set[tuple[str, ...]]:
 def _named(cells: set[tuple[str, ...]]) -> str:
     model, _, task, condition = min(cells)
     more = f" and {len(cells) - 1} more" if len(cells) > 1 else ""
-    return f"{model} on {task} under {condition}{more}"
+    return f"{model} on " * (model != UNNAMED) + f"{task} under {condition}{more}"
 
 
 def _subjects(runs: pd.DataFrame) -> pd.Series:
@@ -139,10 +186,11 @@ def _subjects(runs: pd.DataFrame) -> pd.Series:
 
 def _checks(
     subject: str, new: pd.DataFrame, old: pd.DataFrame, tolerance: float
-) -> list[tuple[Check, Any]]:
+) -> list[tuple[Check | None, Any]]:
     """Each check before the tests are adjusted, with the finding that it is to be judged on."""
     method, scripted = bundled_method(), bool(new["scripted"].any())
-    measure = measure_of(pd.concat([new.assign(condition="new"), old.assign(condition="old")]))
+    unpriced = _spent(new) & _spent(old) == {"total_tokens"}
+    measure = "tokens" if unpriced else measure_of(pd.concat([new, old]))
     cells = method.match([new, old], "exact", method.SPEND[measure])
     scope = method.default_scope(cells, scripted)
 
@@ -156,7 +204,13 @@ def _checks(
         return Check(subject=subject, measure=measure, change=change, p=None, status=status), judged
 
     rate = method.success_difference(cells, scope, scripted)
-    checks = [check("exact", Interval(estimate=rate.estimate, low=rate.low, high=rate.high), rate)]
+    change = Interval(estimate=rate.estimate, low=rate.low, high=rate.high)
+    checks: list[tuple[Check | None, Any]] = [check("exact", change, rate)]
+    if scope == "tasks":  # a mean over many tasks would hide the one that broke
+        names, p = broken_tasks(cells)
+        named, lost = f"{subject}, {listing(names, 3)}", Interval(estimate=-1)
+        shown = Check(subject=named, measure="exact", change=lost, p=None, status=Status.NOT_SHOWN)
+        checks.append((shown if names else None, method.Finding(-1, p=2 * p)))
     if not (new["exact"].any() and old["exact"].any()):
         return checks  # a side with no correct answer has no cost for one
     column = method.SPEND[measure]

@@ -8,7 +8,7 @@ import pandas as pd
 from gbench import worlds
 from gbench.endings import SUCCESSES
 from gbench.errors import GbenchError
-from gbench.formats import listing
+from gbench.formats import listing, plural
 from gbench.stats.headline import CELL
 from gbench.stats.spellings import NAMES, find_columns, is_runs_raw
 from gbench.study.params import Effort
@@ -191,7 +191,9 @@ def _check_cells(sheet: Sheet, table: pd.DataFrame, found: dict[str, str]) -> No
     refuse("correctness", table["correctness"] > 100, "is over 100")
     # Runs are compared in one unit, so one of the two must be known throughout.
     fullest = max(filter(found.get, SPEND), key=lambda name: table[name][scored].count())
-    refuse(fullest, scored & table[fullest].isna(), blank)
+    unknown = scored & table[fullest].isna()
+    remedy = "all runs need a cost, or all need tokens, so fill them in or give them an error"
+    refuse(fullest, unknown, f"{blank} ({plural(int(unknown.sum()), 'such run')}); {remedy}")
     sweeps = [list(w.swept) for w in worlds.installed() if w.swept and set(w.swept) <= set(table)]
     if any(len(table[swept].drop_duplicates()) > 1 for swept in sweeps):
         raise GbenchError(

@@ -14,7 +14,7 @@ CRITERIA: tuple[Criterion, ...] = ("solved", "exact")
 Measure = Literal["usd", "tokens"]
 # These models on other tasks like these; other models on these tasks; these models and tasks.
 Scope = Literal["tasks", "models_in_general", "these_models"]
-# Why a saving on matched pairs is no saving for each correct answer, or the other way about.
+# Why the saving on matched pairs is unlike the saving for each correct answer.
 Cause = Literal["success_rate", "failure_cost", "task_mix", "prices"]
 
 
@@ -87,6 +87,8 @@ class Reduction(Effect):
     pairs: int = 0  # fewer than the comparison's where a baseline is zero, as for a free model
     condition_median: float | None = None  # over pairs
     baseline_median: float | None = None
+    condition_geometric_mean: float | None = None
+    baseline_geometric_mean: float | None = None
 
 
 class OddsRatio(Interval):
@@ -128,7 +130,7 @@ class Comparison(Record):
     cost_reduction: Reduction
     call_reduction: Reduction
 
-    tasks: list[str]  # that both ran
+    tasks: list[str]  # with a scored run under both
     possible_pairs: int  # models, efforts and tasks with a scored run under both
     possible_models: int
     unpaired: Unpaired
@@ -148,12 +150,15 @@ class Rank(Record):
     """One condition's place, by exact successes, on the cells that all ranked conditions ran."""
 
     condition: str
-    per_correct: float | None = None  # None with no success, or no cell in common with the rest
+    per_correct: float | None = (
+        None  # None with no success, or too few cells in common with the rest
+    )
     could_be_best: bool = True  # no other is shown to cost less
     beaten_by: list[str] = []
     measure: Measure
     scope: Scope = "these_models"
     tasks: int = 0
+    runs: int = 0  # its own, in those cells
     low: float | None = None  # of `per_correct`
     high: float | None = None
     success_rate: float | None = None

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from gbench import formats as n
 from gbench.errors import GbenchError
 from gbench.stats.analysis import bundled_method
 from gbench.stats.cells import measure_of, refuse_replays, scored
@@ -40,6 +41,36 @@ class Plan(Record):
     tasks_usd: float | None
     more_tasks: list[Design]  # at each number of runs, the fewest tasks that reach the power
     more_runs: list[Design]  # the pilot's tasks, at each number of runs
+    saving: float  # in cost per correct answer, which those designs are to show
+
+    def __repr__(self) -> str:
+        def line(what: str, usd: float | None) -> str:
+            return f"  {what}" + (f", for {n.dollars(usd)}" if usd else "")
+
+        def lines(designs: list[Design]) -> list[str]:
+            return [
+                line(f"{d.tasks:,} tasks × {n.plural(d.runs, 'run')}: {n.percent(d.power)}", d.usd)
+                for d in designs
+            ] or ["  unknown: the pilot has too few tasks, or the saving is too small to show"]
+
+        sizes = [
+            (self.runs, "runs a cell, for these models and tasks", self.usd),
+            (self.models, "models, for models in general", self.models_usd),
+            (self.tasks, "tasks, for other questions like these", self.tasks_usd),
+        ]
+        narrower = [line(f"{size:,} {what}", usd) for size, what, usd in sizes if size]
+        said = [
+            f"The chance to show a {n.percent(self.saving)} saving per correct answer, with enough "
+            "tasks:",
+            *lines(self.more_tasks),
+            "The same on the pilot's own tasks:",
+            *lines(self.more_runs),
+            f"To narrow the interval on tokens, on matched pairs, to {100 * self.width:g} points:",
+            *(narrower or ["  unknown: the pilot has no token counts, or too few to tell"]),
+        ]
+        return "\n".join(said)
+
+    __str__ = __repr__
 
 
 def plan(
@@ -99,6 +130,7 @@ def plan(
         more_usd=needed and (price * (needed - tokens["runs"]).clip(min=0)).sum(),
         more_tasks=more_tasks,
         more_runs=more_runs,
+        saving=saving,
         **wider,
     )
 
@@ -141,7 +173,7 @@ def designs(
         chance = stats.norm.cdf(-np.log1p(-saving) / error - reach).mean(axis=0)
         for size, found in (tasks[chance >= power][:1], more_tasks), ([piloted], more_runs):
             found += [
-                Design(tasks=n, runs=runs, power=chance[n - tasks[0]], usd=usd * runs * n / piloted)
-                for n in size
+                Design(tasks=t, runs=runs, power=chance[t - tasks[0]], usd=usd * runs * t / piloted)
+                for t in size
             ]
     return more_tasks, more_runs

@@ -8,7 +8,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from gbench.records import Ending
-from gbench.report import Figure, compose, new_figure, save_figure
+from gbench.report import Figure, ReportData, compose, new_figure, save_figure
+from gbench.results import load
+from gbench.results.analysis import analyse
 from gbench.results.rulings import Case, Ruling, Rulings
 from gbench.results.store import read_manifest
 from tests.report import made_up, made_up_folder
@@ -170,3 +172,14 @@ def test_the_dark_theme_reaches_the_figures(page):
     page.emulate_media(color_scheme="dark")
     assert lightness().max() < 30
     page.emulate_media(color_scheme="light")
+
+
+def test_failed_lists_a_run_that_is_solved_but_not_correct(browser, tmp_path):
+    runs = {"task": ["a", "b", "c"], "condition": "gw", "correctness": [100, 80, 0], "cost": 1}
+    table = pd.DataFrame(runs | {"outcome": ["solved", "solved", "wrong_answer"]})
+    html, *_ = compose(ReportData(analyse(load(table)))).write(tmp_path, with_pdf=False)
+    with browser.new_page() as page:
+        page.goto(f"{html.as_uri()}#runs?outcome=failed&scripted=no")
+        expect(page.locator("#list [data-heading=Task]")).to_have_text(["b", "c"])
+        expect(page.locator("[name=scripted]")).to_be_hidden()
+        assert "unnamed" not in page.locator("main").inner_text()

@@ -4,6 +4,7 @@ from datetime import date
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks.simulation import checks as simulated
 from benchmarks.simulation.worlds import Studies, World
 from gbench.cli import app
 from gbench.errors import GbenchError
@@ -61,6 +62,37 @@ def test_from_ten_tasks_one_run_each_is_enough_and_effects_that_cancel_pass():
     assert ("c", "exact") in worse(failing(new, new.task < "t015"), old)
     swings = [3, 1 / 3] * 20
     assert not worse(table(*[new.assign(cost_usd=new.cost_usd * swings)] * 5), table(*[old] * 5))
+
+
+def many(tasks, runs=5):
+    return table(*(cell("c", around(100)[:runs], task=f"q{n}") for n in range(tasks)))
+
+
+@pytest.mark.parametrize(("tasks", "runs"), [(10, 5), (60, 4), (200, 5)])
+def test_one_task_among_many_that_wholly_breaks_fails(tasks, runs):
+    old = many(tasks, runs)
+    assert worse(failing(old, old.task == "q7"), old) == {("c, q7", "exact")}
+
+
+def test_a_broken_task_that_could_be_chance_is_named_and_passes():
+    old = many(20, 3)
+    found = gate(failing(old, old.task == "q7"), old)
+    assert not found.worse and found.checks[-1].subject == "c, q7"
+
+
+def test_tasks_that_are_right_half_the_time_seldom_look_broken():
+    world = World("coin", 5, errors=0, odds=(0, 0), ability_spread=(0, 0))
+    assert simulated.power(Studies(world, 1, 20, 400, "tasks"))["gate"] <= 0.05
+
+
+def test_a_gate_that_checked_little_does_not_just_pass():
+    old = many(60).assign(total_tokens=None)
+    with pytest.raises(GbenchError, match="no cost_usd above zero"):
+        gate(old.assign(cost_usd=0), old)
+    with pytest.raises(GbenchError, match="only 2 of its 60 tasks"):
+        gate(old[:10], old)
+    found = gate(old, table(old, old.assign(condition="gw")))
+    assert regression.verdict(found).endswith("not checked, for want of new runs: gw.")
 
 
 def test_dearer_failures_fail_though_successes_cost_the_same():

@@ -68,7 +68,9 @@ function* find(wanted) {
     const meant = (text) => (name === "outcome" && outcomes.get(text)) || [text];
     const texts = wanted.getAll(name);
     const allowed = new Set(texts.flatMap(meant));
-    found = found.filter((run) => allowed.has(shown[run]));
+    // A run may be solved and yet not correct, so its outcome alone does not say that it failed.
+    const sure = new Set(texts.filter((text) => name !== "outcome" || text !== "failed").flatMap(meant));
+    found = found.filter((run) => sure.has(shown[run]) || (allowed.has(shown[run]) && value("exact", run) === "no"));
     const absent = texts.filter((text) => !meant(text).some((each) => shown.includes(each)));
     if (!heading) yield `There is no filter “${name}”.`;
     else if (absent.length) yield `No run has ${heading.toLowerCase()} “${absent.join("” or “")}”.`;
@@ -79,7 +81,7 @@ function* find(wanted) {
     select.querySelector(".given")?.remove();
     select.value = text;
     if (select.selectedIndex < 0) Object.assign(add(select, "option", text), { className: "given", selected: true });
-    select.parentElement.hidden = !texts.length && !select.dataset.varies;
+    select.parentElement.hidden = !select.dataset.varies && !select.querySelector(".given");
   }
 }
 
