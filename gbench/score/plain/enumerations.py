@@ -22,6 +22,7 @@ _LEFT_OUT = re.compile(
 )
 _OUT_OF_ORDER = re.compile(r"\b(?:behind|after(?! that)|trail\w+|no particular)\b")
 _LABELLED = re.compile(r"(?<![\w ])([\w ]{1,60}): ([^;()]+?)(?=, |[;()]|$)")
+_SERIES = re.compile(r"(?:\bare|\bwere|:) (?:[^ ]+ ){1,6}and (?:[^ ]++ ?){1,3}$")
 _PLACES = ["second", "third", "fourth", "fifth"]
 _ALSO = re.compile(
     r"\b(?:also|too|as well|finally|lastly|so (?:is|did|does|has)"
@@ -33,7 +34,7 @@ def read_item(sentences: list[Sentence], expected: Expected) -> Shown:
     said = said_in(sentences, expected, in_list=True)
     row = {}
     for column in expected.columns:
-        if column.kind == "text":
+        if column.kind == "text" or (len(expected.columns) == 1 and column.kind != "flag"):
             cell = _name(said, column, expected)
         elif column.kind == "flag":
             words = re.findall(r"\b(?:yes|no|true|false)\b|[✅✓❌✗]", sentences[0].masked)
@@ -56,14 +57,19 @@ def read_item(sentences: list[Sentence], expected: Expected) -> Shown:
 
 def _name(said: list[Said], column: Column, expected: Expected) -> Cell | None:
     """An item is about what it names first. Only a further column may stand in its brackets."""
-    names = [each for each in said if each.mention.kind == "text" and each.role < Role.CONTEXT]
+    names = [each for each in said if each.mention.kind == column.kind and each.role < Role.CONTEXT]
     if len(expected.columns) == 1:
         names = [each for each in names if not each.sentence.in_brackets(each.mention)][:1]
-    found = [(each.mention.text, rows) for each in names if (rows := each.mention.rows_in(column))]
-    if not found:
-        return None
-    is_key = sum(other.kind == "text" for other in expected.columns) == 1
-    return Cell(found[0][0], found[0][1].union(*(rows for _, rows in found[1:] if not is_key)))
+    found = [
+        each.mention
+        for each in names
+        if each.mention.rows_in(column) and not expected.is_for_another(column, each.label)
+    ]
+    # Columns that share their names, as "from" and "to" do, take them in order.
+    earlier = [c for c in expected.columns[: expected.columns.index(column)] if c.kind == "text"]
+    turn = sum(any(mention.rows_in(other) for mention in found[:1]) for other in earlier)
+    mention = found[min(turn, len(found) - 1)] if found else None
+    return mention and Cell(mention.text, mention.rows_in(column))
 
 
 def read_enumeration(sentences: list[Sentence], expected: Expected) -> list[Shown]:
@@ -74,6 +80,8 @@ def read_enumeration(sentences: list[Sentence], expected: Expected) -> list[Show
     for whole in sentences:
         parts = split(whole, _CONCLUDING)
         sentence = next((part for part in reversed(parts) if _named(part, expected) > 1), whole)
+        if not rows and not _named(sentence, expected) and _lists_others(sentence, expected):
+            return []
         is_more = rows and _ALSO.search(sentence.masked) and " but " not in sentence.masked
         is_listing = _named(sentence, expected) and (goes_on or not rows)
         if _LEFT_OUT.search(sentence.masked) or not (is_listing or is_more):
@@ -101,6 +109,10 @@ def read_enumeration(sentences: list[Sentence], expected: Expected) -> list[Show
     return rows
 
 
+def _lists_others(sentence: Sentence, expected: Expected) -> bool:
+    return bool(_SERIES.search(sentence.masked)) and expected.echo(sentence.text) >= 0.6
+
+
 def _items(sentence: Sentence, expected: Expected) -> list[list[Sentence]]:
     if "respectively" in sentence.masked:
         return _paired(sentence, expected)
@@ -109,7 +121,7 @@ def _items(sentence: Sentence, expected: Expected) -> list[list[Sentence]]:
         is_alike = bool(items) and piece.shape == items[-1][0].shape != "§"
         if is_alike or _named(piece, expected) or _is_another(piece, bool(items), expected):
             items.append([piece])
-        elif items:
+        elif items and not re.search(r"\ba total\b", piece.masked):
             items[-1].append(piece)
     return items
 

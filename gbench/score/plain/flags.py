@@ -11,7 +11,8 @@ from gbench.score.plain.words import stems
 _YES_OR_NO = re.compile(
     r"(?:^\W*|[:—] ?|\b(?:so|but|answer is|back|returned|unfortunately|sadly|afraid),? )"
     r"(?:(yes|yep|true|(?:we|it|they|s?he|there) (?:do|does|did|is|are|has|have))"
-    r"|(no|nope|false|none|not(?: quite| yet| really| all)?|\w+ \w+n't(?: any)?))"
+    r"|(no|nope|false|(?:none|nobody|no one)(?: do| does| did| has| is| are)?|not(?: quite"
+    r"| yet| really| all)?|\w+ \w+n't(?: any)?))"
     r"(?=\W*$|[,.!;]|: | ?[-–—(])"
 )
 _ASIDE = re.compile(r"[,;] (?=with|but|and|though|although|all)")

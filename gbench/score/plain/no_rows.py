@@ -24,16 +24,17 @@ _RECOVERED = re.compile(
     r"|am)\w+)\b"
 )
 _CANNOT = re.compile(
-    rf"{_NOT} (?:\w+ly )?(?:be )?(?:answer|determin|tell|say|calculat|comput|deriv|work|know|make"
+    rf"{_NOT} (?:\w+ly )?(?:be )?(?:answer|determin|tell|say|calculat|comput|deriv|work|know"
+    rf"|make|get"
     r"|identif|provid|give|establish|measur|rank|report|compar|predict|forecast|assess|break)"
-    r"|\b(?:un|not |n't )answerable|not enough (?:data|info)|insufficient|(?:not|n't) something"
+    r"|(?:\bun|\bnot |n't )answerable|not enough (?:data|info)|insufficient|(?:not|n't) something"
     r"|(?:^\W*|\bis )unknown|(?:outside|beyond) (?:of )?(?:what|the (?:scope|data))|(?:'d"
     r"| would) need"
 )
 _NOT_HELD = re.compile(
     r"(?:\bnot|n't) (?:\w+ )?(?:track|stor|say\b|cover|record|captur|collect|available|logged"
     r"|(?:in|part of) (?:the\w*|this|our) (?:\w+ )?(?:data|schema|table))"
-    r"|(?:data\w*|schema|tables?|system|\bi) (?:\w+ )?(?:(?:does|do)(?: not|n't)|only) "
+    r"|(?:data\w*|schema|tables?|system|\bit?) (?:\w+ )?(?:(?:does|do)(?: not|n't)|only) "
     r"(?:contain|include|ha[sv]|hold|stor|cover|go)"
     r"|\bnone (?:of them )?(?:hold|track|record|stor)"
     r"|\bno (?!such column)(?:[\w/`-]+,? ){0,4}(?:column|field|table|data\b|information|attribute)"
@@ -111,7 +112,9 @@ def _answers(sentence: Sentence, expected: Expected) -> bool:
     names = ":" in text or any(mention.is_bold for mention in sentence.mentions)
     is_other = (
         denials > 0
-        or _NARRATION.match(text)
+        or _NARRATION.match(sentence.masked)
         or re.search(r"\b(?:all|every|0)\b", sentence.text.lower())
     )
-    return names and not is_other and not sentence.is_item and expected.echo(sentence.text) >= 0.5
+    turns = any(m.is_bold and " but " in sentence.masked[: m.start] for m in sentence.mentions)
+    is_on_it = turns or expected.echo(sentence.text) >= 0.5
+    return names and not is_other and not sentence.is_item and is_on_it

@@ -21,7 +21,8 @@ _DENIES = re.compile(r".{0,30}?\b(?:is|was|are|were|does|did|do|has|have|had)(?:
 _TAKEN_BACK = re.compile(r"[^§¤¶]*\b(?:but|however),? (?:it|that|this|they|s?he|still|has|was)\b")
 _COMPARED = re.compile(
     r"\b(?:than|vs\.?|versus|compared (?:to|with)|against|(?:up|down) from|ahead of|behind|unlike"
-    r"|beat\w*|overt\w+|edg\w+ out|surpass\w+)" + _FEW_WORDS
+    r"|beat\w*|overt\w+|edg\w+ out|surpass\w+|(?:above|below|short of) (?:the|our|last)(?: [^ ]+)?)"
+    + _FEW_WORDS
 )
 _ELSEWHERE = re.compile(
     r"\b(?:second(?!s)|third|2nd|3rd|runners?[- ]up|next|follow(?:ed|s)|closest|previous\w*"
@@ -80,7 +81,13 @@ def role_of(mention: Mention, sentence: Sentence, expected: Expected, in_list: b
     if not in_list and says(_ELSEWHERE, scope):
         return Role.CONTEXT
     introduces = before == opening and _INTRODUCTION.match(before) and "," in after
-    if in_brackets or introduces or (mention.kind == "number" and _MEASURED_OVER.search(before)):
+    trails = mention.kind == "number" and re.search(r", (?:on|covering|across) [^,]*$", before)
+    if (
+        in_brackets
+        or introduces
+        or trails
+        or (mention.kind == "number" and _MEASURED_OVER.search(before))
+    ):
         return Role.DETAIL
     return Role.CLAIM
 

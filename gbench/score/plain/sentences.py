@@ -29,7 +29,7 @@ _OPENERS = """
     done found got one two three four five six seven eight nine ten none nobody nothing other
     others top most actually wait sorry correction now once since while though although out
     sql id usd eur gbp utc mr mrs ms dr prof key details breakdown rank see either
-    true false unfortunately nope
+    true false unfortunately nope previous prior
 """
 _NO_NAME = FILLERS | set(_OPENERS.split())
 _OPENER = re.compile(r"\w{3,}(?:ing|ly|ed)")

@@ -18,7 +18,7 @@ _KINDS = {
     "length": {"cm": 10, "meter metre": 1_000, "km kilometer kilometre": 10**6, "mi mile": 1609344},
     "weight": {"g gram": 1_000, "kg kilogram": 10**6, "lb pound": 453_592, "tonne ton": 10**9},
     "energy": {"wh": 1, "kwh": 10**3, "mwh": 10**6, "gwh": 10**9},
-    "volume": {"ml": 1, "litre liter": 1_000, "gallon": 3_785},
+    "volume": {"ml": 1, "litre liter": 1_000, "hl hectolitre": 10**5, "gallon": 3_785},
     "size": {"byte": 1, "kb": 10**3, "mb megabyte": 10**6, "gb gigabyte": 10**9, "tb": 10**12},
     "money": {"cent": 1, "$ dollar usd": 100},
 }
@@ -57,7 +57,8 @@ def unit_asked(question: str) -> Unit | None:
 
 
 def conversion(shown: Unit | None, golden: Unit | None) -> Decimal:
-    return shown[1] / golden[1] if shown and golden and shown[0] == golden[0] else Decimal(1)
+    golden = golden or _UNITS["$"]  # unless a golden says that it is in cents, it is not
+    return shown[1] / golden[1] if shown and shown[0] == golden[0] else Decimal(1)
 
 
 def scale_in_header(header: str) -> Decimal:
