@@ -69,7 +69,7 @@ def _name(said: list[Said], column: Column, expected: Expected) -> Cell | None:
     earlier = [c for c in expected.columns[: expected.columns.index(column)] if c.kind == "text"]
     turn = sum(any(mention.rows_in(other) for mention in found[:1]) for other in earlier)
     mention = found[min(turn, len(found) - 1)] if found else None
-    return mention and Cell(mention.text, mention.rows_in(column))
+    return Cell(mention.text, mention.rows_in(column)) if mention else None
 
 
 def read_enumeration(sentences: list[Sentence], expected: Expected) -> list[Shown]:
