@@ -17,7 +17,8 @@ MAX_CELL_CHARS = 400  # of a number or a date
 Rows = frozenset[int]
 
 _NO_VALUE = re.compile(
-    r"\W*(?:none|null|nil|blank|empty|unknown|unassigned|missing|present|ongoing|not \w+(?: yet)?"
+    r"\W*(?:none|null|nil|blank|empty|unknown|unassigned|tb[acd]|missing|present|ongoing"
+    r"|not \w+(?: yet)?"
     r"|no \w+(?: \w+)?)\W*"
 )
 _TYPED_NUMBER = re.compile(
@@ -62,6 +63,8 @@ class Number:
         self.is_percent |= after.startswith(" per cent") or stems(header) >= _PERCENT
         self.is_money = bool(_MONEY_BEFORE.search(before) or _MONEY_AFTER.match(after))
         self.unit = units.unit_of("$" if self.is_money else word) or units.unit_in_name(header)
+        # In `40 m` the letter may be metres or minutes, and not millions.
+        self.may_be_unscaled = text[: figure.end].endswith("m") and not self.is_money
         self.is_rough = bool(_ABOUT.search(before))
         near = re.split(r"[,;:(]|\d", before)[-1] + " " + re.split(r"[,;:(\d]", after[:14])[0]
         self.is_fall = bool(_FALL.search(near))
@@ -142,6 +145,9 @@ class Numbers(Column):
         self._reach = Decimal(
             str(tolerance or max(half_step(n) for n, _ in self._sorted) * self.is_rounded or 0.005)
         )
+        self._may_be_in_m = name.lower().endswith("_m") or bool(
+            self.unit and self.unit[0] != "money"
+        )
         self.is_count = self.is_whole and not self.is_percent and not first.is_money
         self.is_count &= bool(_COUNT & self.stems)
 
@@ -149,6 +155,8 @@ class Numbers(Column):
         text = text.lower()
         if len(text) > MAX_CELL_CHARS:
             return None
+        if self.stems & stems("quarter qtr"):
+            text = re.sub(r"^q([1-4])\b.*", r"\1", text)
         if self.is_whole and self.is_small and (said := flag_in(text)) is not None:
             text = text if text[:1].isdigit() else str(int(said))
         figure = stated_number(text)
@@ -179,7 +187,8 @@ class Numbers(Column):
             return []
         if not number.is_percent:
             share = [hundred] if self.is_percent and not self.is_small else []
-            return [number.scale * units.conversion(number.unit, self.unit), *share]
+            unscaled = [one.scaleb(-6)] if number.may_be_unscaled and self._may_be_in_m else []
+            return [number.scale * units.conversion(number.unit, self.unit), *share, *unscaled]
         if self.is_percent:
             return [one, 1 / hundred] if self.is_small and not self.is_rounded else [one]
         asks_percent = stems(self.question) >= _PERCENT and not _FRACTION & self.stems

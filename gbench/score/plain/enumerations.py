@@ -22,7 +22,8 @@ _LEFT_OUT = re.compile(
 )
 _OUT_OF_ORDER = re.compile(r"\b(?:behind|after(?! that)|trail\w+|no particular)\b")
 _LABELLED = re.compile(r"(?<![\w ])([\w ]{1,60}): ([^;()]+?)(?=, |[;()]|$)")
-_SERIES = re.compile(r"(?:\bare|\bwere|:) (?:[^ ]+ ){1,6}and (?:[^ ]++ ?){1,3}$")
+_SERIES = re.compile(r"^§+(?:,| and) §|(?:\bare|\bwere|:) (?:[^ ]+ ){1,6}and (?:[^ ]++ ?){1,3}$")
+_CONTRAST = re.compile(r", (?:while|whereas|although) ")
 _PLACES = ["second", "third", "fourth", "fifth"]
 _ALSO = re.compile(
     r"\b(?:also|too|as well|finally|lastly|so (?:is|did|does|has)"
@@ -82,6 +83,7 @@ def read_enumeration(sentences: list[Sentence], expected: Expected) -> list[Show
         sentence = next((part for part in reversed(parts) if _named(part, expected) > 1), whole)
         if not rows and not _named(sentence, expected) and _lists_others(sentence, expected):
             return []
+        sentence = sentence if goes_on else split(sentence, _CONTRAST)[0]
         is_more = rows and _ALSO.search(sentence.masked) and " but " not in sentence.masked
         is_listing = _named(sentence, expected) and (goes_on or not rows)
         if _LEFT_OUT.search(sentence.masked) or not (is_listing or is_more):

@@ -30,6 +30,7 @@ _OPENERS = """
     others top most actually wait sorry correction now once since while though although out
     sql id usd eur gbp utc mr mrs ms dr prof key details breakdown rank see either
     true false unfortunately nope previous prior
+    councillor doctor professor captain officer judge chef coach nurse agent sir president
 """
 _NO_NAME = FILLERS | set(_OPENERS.split())
 _OPENER = re.compile(r"\w{3,}(?:ing|ly|ed)")
@@ -128,6 +129,8 @@ def _golden_names(text: str, masked: str, expected: Expected) -> Iterator[Mentio
                 word.isdigit() and len(name) == 1 and unit_of("".join(spelt[at + 1 : at + 2]))
             )
             found += [] if is_filler or is_amount else [(at, at + len(name) - 1)]
+        elif (not found or at > found[-1][1]) and _is_sibling(spelt[at : at + 2], expected):
+            found.append((at, at + 1))
     taken = {at for first, last in found for at in range(first, last + 1)}
 
     def goes_on(inner: int, outer: int) -> bool:
@@ -143,6 +146,12 @@ def _golden_names(text: str, masked: str, expected: Expected) -> Iterator[Mentio
         if not goes_on(first, first - 1) and not goes_on(last, last + 1):
             start, end = words[first].start(), words[last].end()
             yield Mention("text", start, end + ("(" in text[start:end] and text[end:][:1] == ")"))
+
+
+def _is_sibling(words: list[str], expected: Expected) -> bool:
+    """`Ward 10` is another name where the golden has `Ward 1`, though the question has `ward`."""
+    numbered = (name for name in expected.names.get(words[0], ()) if name[-1].isdigit())
+    return words[-1].isdigit() and any(len(name) == len(words) == 2 for name in numbered)
 
 
 def _dates(text: str, masked: str, expected: Expected) -> Iterator[Mention]:

@@ -18,6 +18,7 @@ _KINDS = {
     "length": {"cm": 10, "meter metre": 1_000, "km kilometer kilometre": 10**6, "mi mile": 1609344},
     "weight": {"g gram": 1_000, "kg kilogram": 10**6, "lb pound": 453_592, "tonne ton": 10**9},
     "energy": {"wh": 1, "kwh": 10**3, "mwh": 10**6, "gwh": 10**9},
+    "power": {"kw": 10**3, "mw": 10**6, "gw": 10**9},
     "volume": {"ml": 1, "litre liter": 1_000, "hl hectolitre": 10**5, "gallon": 3_785},
     "size": {"byte": 1, "kb": 10**3, "mb megabyte": 10**6, "gb gigabyte": 10**9, "tb": 10**12},
     "money": {"cent": 1, "$ dollar usd": 100},
