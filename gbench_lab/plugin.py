@@ -133,11 +133,19 @@ class Lab(World):
     def cautions(self, conditions: Mapping[str, Recorded]) -> list[str]:
         from gbench.formats import listing
 
+        said = []
         if served := [name for name, recorded in conditions.items() if "lab" in recorded]:
-            return [
+            said.append(
                 f"gbench's local lab served {listing(served)}: a stand-in, and no vendor's product."
-            ]
-        return []
+            )
+        if {"lab": "passthrough"} in conditions.values() and not any(
+            "through" in recorded for recorded in conditions.values()
+        ):
+            said.append(
+                "The pass-through cannot compute, and code mode in front of it is a stronger "
+                "rival. `gbench run savers` measures that, on a language model's recorded runs."
+            )
+        return said
 
     def commands(self) -> Mapping[str, Callable[..., None]]:
         from gbench_lab.commands import export, generate, load, serve

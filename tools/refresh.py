@@ -54,6 +54,10 @@ def main() -> None:
     shutil.copytree(study / "goldens", paths.BUNDLED / "goldens", dirs_exist_ok=True)
     keep(study, "gateway", ["report.pdf", "report.html", "transcripts.js", "headline.json"])
 
+    subprocess.run([GBENCH, "run", "savers"], check=True)
+    recorded = paths.results_folder("savers-recorded")
+    keep(recorded, "savers", ["report.pdf", "report.html", "transcripts.js", "headline.json"])
+
     published = paths.results_folder("published")
     url = definitions("whitepaper", bundled=True).RUNS_URL
     source = home / "gateway_runs.csv" if folder else url

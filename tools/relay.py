@@ -11,6 +11,8 @@ two hours before gbench asks again. The same command goes on after a stop, with 
 No usage is reported, so gbench counts tokens by tokenizer, without the model's hidden reasoning.
 A run's times include the wait for its agent, and mean nothing. FOLDER/results holds the goldens,
 and nothing here keeps an agent from them: tell it to run `act` alone, and check that it did.
+
+A recording of them: tar -cJf NAME.tar.xz --owner=0 --group=0 -C FOLDER/results study.json runs
 """
 
 import argparse
@@ -244,6 +246,7 @@ def serve(params: str, folder: Path, count: int | None, seed: int, port: int) ->
         "name": study.name,
         "tasks": sorted({str(each.file) for each in study.listed()}),
         "models": [MODEL | {"api_base": f"{url}/v1"}],
+        "recording": None,
         "runs": 1,
         "concurrency": len(keys),
         "budget_usd": 100 * len(keys),  # so that no run waits for money

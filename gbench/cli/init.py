@@ -11,10 +11,10 @@ from gbench.formats import plural
 
 
 def command(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Copy the notebooks, params and tasks into DIR, to edit. No file there is overwritten."""
+    """Copy the notebooks, params, tasks and recordings into DIR. No file is overwritten."""
     sources = {
         path.relative_to(paths.BUNDLED): path
-        for part in ("notebooks", "params", "tasks")
+        for part in ("notebooks", "params", "recordings", "tasks")
         for path in sorted((paths.BUNDLED / part).glob("[!.]*.*"))
     } | {Path(path.name): path for world in worlds.installed() for path in world.init_files}
     new = {name: source for name, source in sources.items() if not (folder / name).exists()}

@@ -83,6 +83,14 @@ def command(
             _run_other(other, (out_dir or paths.results_folder(other.name)).resolve(), given)
         return
     study = load_study(path, **chosen)
+    if study.recording and not model:
+        if effort or data:
+            raise GbenchError("--effort and --data need a --model: without one, runs are recorded")
+        if dry_run:
+            print(f"{study.name}: without --model, it replays its recording, and costs $0.")
+        else:
+            _run_recorded(study, out_dir, given)
+        return
     out_dir = (out_dir or paths.results_folder(study.name, study.folder)).resolve()
     if dry_run:
         import asyncio
@@ -116,6 +124,21 @@ def _run_study(study: "Study", out_dir: Path, given: dict[str, Any]) -> None:
     pipeline.conclude(out_dir, pipeline.REPORT if given["report"] else RUNS_CSV)
     if unfinished:
         raise GbenchError(unfinished)
+
+
+def _run_recorded(study: "Study", out_dir: Path | None, given: dict[str, Any]) -> None:
+    """The study's notebooks read the recorded runs. Their replay has a folder of its own."""
+    from gbench.cli import notebooks
+    from gbench.results.recording import REPLAY, copy_recording
+    from gbench.results.sources import RUNS_CSV
+
+    chosen = notebooks.for_study(study, given["report"])
+    chosen = [path for path in chosen if "source" in pipeline.parameters_of(path)]
+    out_dir = copy_recording(study, out_dir, given.get("runs"))
+    notebooks.remember(chosen, out_dir)
+    _replay(study, out_dir, out_dir / REPLAY, given | {"report": False})
+    pipeline.execute_all(chosen, out_dir, given | {"source": out_dir})
+    pipeline.conclude(out_dir, pipeline.REPORT if given["report"] else RUNS_CSV)
 
 
 def _replay(study: "Study", old: Path, out_dir: Path | None, given: dict[str, Any]) -> None:

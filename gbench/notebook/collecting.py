@@ -14,6 +14,7 @@ from gbench.messages import say
 from gbench.notebook.parameters import check_parameters
 from gbench.results import store
 from gbench.results.manifest import MANIFEST
+from gbench.results.recording import copy_recording
 from gbench.study.params import Study, load_study
 
 if TYPE_CHECKING:
@@ -82,11 +83,14 @@ async def collect(study: Study, folder: Path, **options: Any) -> "Summary":
 async def example_results(params: str) -> Path:
     """The results folder of a study, with its scripted agents' runs collected if need be.
 
-    It calls no language model, and leaves alone a folder in which one has run.
+    It calls no language model, and leaves alone a folder in which one has run. A study with a
+    `recording:` gives a copy of that.
 
     >>> source = await example_results("gateway")  # doctest: +SKIP
     """
     study = load_study(params)
+    if study.recording:
+        return copy_recording(study)
     folder = paths.results_folder(study.name)
     if (folder / MANIFEST).exists() and store.run_files(folder):
         manifest = store.read_manifest(folder)

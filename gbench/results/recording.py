@@ -11,10 +11,15 @@ from zipfile import BadZipFile
 
 from gbench import paths
 from gbench.errors import GbenchError
+from gbench.formats import plural
+from gbench.messages import say
 from gbench.results.manifest import MANIFEST
-from gbench.results.store import read_manifest, run_files
+from gbench.results.rulings import RULINGS
+from gbench.results.store import read_manifest, read_runs, run_files, write_manifest
+from gbench.study.params import Study
 
 ARCHIVES = (".tar.xz", ".tar.gz", ".tgz", ".tar", ".zip")
+REPLAY = "replay"  # in the copy of a study's recording: the folder of its replay
 
 
 @contextmanager
@@ -37,6 +42,37 @@ def opened(source: str | Path) -> Iterator[Path]:
                 "or an archive of one"
             )
         yield path
+
+
+def copy_recording(study: Study, out_dir: Path | None = None, runs: int | None = None) -> Path:
+    """Copy the runs of a study's `recording:` that are of its tasks and conditions, as they are.
+
+    They replace an earlier copy, and nothing else.
+    """
+    assert study.recording
+    folder = paths.typed(out_dir or paths.results_folder(f"{study.name}-recorded"), "out_dir")
+    with opened(study.recording) as source:
+        recorded, there = dict(read_runs(source)), run_files(folder)
+        is_copy = {path.read_bytes() for path in there} <= {path.read_bytes() for path in recorded}
+        if folder == source or not is_copy or (not there and (folder / MANIFEST).exists()):
+            raise GbenchError(f"{paths.shown(folder)} holds other results; pass another --out-dir")
+        tasks = {name: set(study.tasks_of(name)) for name in study.conditions}
+        kept = [
+            path
+            for path, run in recorded.items()
+            if run.task in tasks.get(run.condition, ()) and run.run <= (runs or run.run)
+        ]
+        if not kept:
+            raise GbenchError("the recording has no run of these tasks and conditions; use --model")
+        say(f"Using {len(kept):,} of the {plural(len(recorded), 'run')} in {study.recording.name}.")
+        for path in there:
+            path.unlink()
+        (folder / "runs").mkdir(parents=True, exist_ok=True)
+        for path in [*kept, *source.glob(RULINGS)]:
+            shutil.copyfile(path, folder / path.relative_to(source))
+        notebooks = [Path(name).stem for name in study.notebooks]
+        write_manifest(folder, read_manifest(source).model_copy(update={"notebooks": notebooks}))
+    return folder
 
 
 def is_replay(source: str | Path) -> bool:

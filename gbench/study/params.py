@@ -137,6 +137,7 @@ class Study(Strict):
     workers: Count | None = None
     scheduler: str | None = None
     notebooks: Names = PIPELINE
+    recording: Path | None = None  # reported on and replayed, unless a model is asked for
     # The values at which a notebook repeats the study. A world says what can be swept.
     sweep: dict[str, Annotated[list[int], Field(min_length=1)]] | None = None
 
@@ -257,8 +258,8 @@ def load_study(
 
     # A results folder keeps the limits that the study leaves unset.
     content: dict[str, Any] = study.model_dump() | {"limits": study.limits}
-    if study.data:
-        content["data"] = (path.parent / study.data.expanduser()).resolve()
+    for key in filter(content.get, ("data", "recording")):
+        content[key] = (path.parent / content[key].expanduser()).resolve()
     if data:
         content["data"] = paths.typed(data, "data")
     if database := database or os.environ.get(DATABASE_VARIABLE):
