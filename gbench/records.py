@@ -239,9 +239,9 @@ class Replayed(BaseModel):
     recorded_tokens: int | None = None  # the recording's, counted as the replay's are
     recorded_usd: float | None = None
     changes: list[tuple[str, str, int]] = []  # since then: the part, its tool, and tokens
-    lost: list[str] = []  # why its answer no longer follows from its calls
+    lost: list[str] = []  # why its answer no longer follows. Any data stands after a colon
     renewed: list[str] = []  # recorded ids and cursors, for which this run's were sent
-    writes_withheld: int = 0  # calls that were not sent, and keep their recorded results
+    withheld: list[str] = []  # the tool of each call that may write, and keeps its recorded result
 
     def lose(self, why: str) -> None:
         """Of reasons that differ only after a colon, the first is kept."""

@@ -57,7 +57,24 @@ def command(
     elif not 0 <= (tolerance or 0) <= 1_000:
         raise GbenchError("--tolerance is a percentage from 0 to 1000, such as 5")
     else:
-        _gate(source, against, tolerance, form)
+        try:
+            _gate(source, against, tolerance, form)
+        except GbenchError as error:
+            _print_refusal(error, form)
+            raise
+
+
+def _print_refusal(error: GbenchError, form: Format) -> None:
+    """A pull request's comment is made of what is printed, so the reason goes there too."""
+    from gbench.report.document import Paragraph
+    from gbench.report.plain import to_markdown
+    from gbench.study.secrets import redact
+
+    verdict, why = "REFUSED: the two cannot be compared.", redact(str(error))
+    if form is Format.JSON:
+        print(json.dumps({"verdict": verdict, "worse": None, "checks": [], "notes": [why]}))
+    elif form is Format.MARKDOWN:
+        print(to_markdown(verdict, [Paragraph(why)]))
 
 
 def _report(source: str, out_dir: Path | None, baseline: str | None) -> Path:

@@ -5,7 +5,6 @@ import shutil
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from gbench.agents.replay.agent import Replay
@@ -17,9 +16,9 @@ from gbench.errors import BrokenRunError, GbenchError, innermost
 from gbench.files import lock
 from gbench.formats import plural, some
 from gbench.gateway import endpoints
-from gbench.gateway.layers import unwrap
+from gbench.gateway.layers.write_guard.layer import WriteGuard
 from gbench.messages import say
-from gbench.records import Call, Replayed, Run, RunKey, Usage
+from gbench.records import Replayed, Run, RunKey, Usage
 from gbench.results import recording, store
 from gbench.results.manifest import IN_PROGRESS, ConditionRecord, Manifest
 from gbench.results.rulings import RULINGS
@@ -69,7 +68,7 @@ class _Replayer(Runner):
 
     def __init__(self, study: Study, before: Manifest, recorded: list[Run], out_dir: Path) -> None:
         self._before, self._given = before, study
-        self._errors, self._withheld = Counter[str](), Counter[str]()
+        self._errors, self._withheld = Counter[str](), list[str]()
         limits = before.limits.model_copy(update=study.limits.model_dump(exclude_unset=True))
         nothing_shared = {"verifier": None, "reset": None, "workers": None}
         study = study.model_copy(
@@ -78,12 +77,9 @@ class _Replayer(Runner):
         super().__init__(study, {name: own.task for name, own in before.tasks.items()}, out_dir)
         self.goldens = {name: own.golden for name, own in before.tasks.items()}
         self._recorded = self._replayable(recorded)
-        self.agents = dict.fromkeys(before.models, Replay(self._recorded, self._is_stray_write))
+        self.agents = dict.fromkeys(before.models, Replay(self._recorded))
         study.conditions = {
-            name: condition.model_copy(
-                update={"verifier": None, "tasks": sorted(tasks)}
-                | ({} if self._may_write(name) else {"allow_writes": []})
-            )
+            name: condition.model_copy(update={"verifier": None, "tasks": sorted(tasks)})
             for name, condition in study.conditions.items()
             if (tasks := {key.task for key in self._recorded if key.condition == name})
         }
@@ -92,14 +88,11 @@ class _Replayer(Runner):
         """Whether a condition is a world's, or all its servers get a private copy."""
         return not self._given.conditions[name].remote or self.databases.is_all_private(name)
 
-    def _is_stray_write(self, run: Run, call: Call) -> bool:
-        tools = [
-            unwrap(call.name, call.arguments)[0],
-            *(c.name for c in [call, *(call.inner or ())]),
-        ]
-        patterns = self._given.conditions[run.condition].allow_writes
-        had_no_guard = run.descriptions_cut is None  # as in gbench 0.1.0
-        return had_no_guard or any(fnmatchcase(tool, each) for tool in tools for each in patterns)
+    async def open(self, name: str) -> None:
+        await super().open(name)
+        for layer in self.layers[name]:
+            if isinstance(layer, WriteGuard):
+                layer.only_known_reads = not self._may_write(name)
 
     def _replayable(self, recorded: list[Run]) -> dict[RunKey, Run]:
         study, tasks = self._given, self._given.load_tasks()
@@ -179,8 +172,8 @@ class _Replayer(Runner):
             async with asyncio.TaskGroup() as group:
                 for _ in range(self.study.concurrency):
                     group.create_task(work())
-        for name, count in (+self._withheld).items():
-            say(f"{name}: {plural(count, 'call')} that may write kept the recorded result, unsent.")
+        for note in recording.withheld_notes(self._withheld):
+            say(note)
         planned, broken = len(manifest.planned), self._errors.total()
         manifest.unfinished = None
         for error, count in self._errors.most_common(1):
@@ -215,7 +208,7 @@ class _Replayer(Runner):
         elif not run.replay.lost:
             golden = old.goldens.get(definition(task), self.goldens[run.task])
             run.replay.lost = list(dict.fromkeys(lost_data(task, golden, old, run)))
-        self._withheld[run.condition] += run.replay.writes_withheld
+        self._withheld += run.replay.withheld
         record = self._manifest.conditions[run.condition]
         record.tools[run.task] = [tool.name for tool in run.conversation.tool_lists[0]]
         record.instructions_chars = run.instructions_chars

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from gbench import formats as n
 from gbench.agents.replay.counting import count_run
@@ -12,6 +12,7 @@ from gbench.errors import GbenchError
 from gbench.records import Run
 from gbench.report.document import Block, Bullets, Paragraph, Table
 from gbench.results.manifest import IN_PROGRESS, Manifest
+from gbench.results.recording import withheld_notes
 from gbench.results.rulings import Rulings
 from gbench.results.store import read_manifest, read_runs
 
@@ -30,7 +31,8 @@ class Cause(BaseModel):
     tokens: int  # added or saved, with all that is sent again counted again
 
     def __str__(self) -> str:
-        return f"the {self.kind}{f' of {self.tool}' if self.tool else ''} ({self.tokens:+,} tokens)"
+        size = f"{self.tokens:+,}".replace("-", "−")
+        return f"the {self.kind}{f' of {self.tool}' if self.tool else ''} ({size} tokens)"
 
 
 class Change(BaseModel):
@@ -44,7 +46,8 @@ class Change(BaseModel):
     old_usd: float = 0.0
     new_usd: float = 0.0
     lost_successes: int = 0
-    losses: list[str] = []
+    losses: list[str] = []  # without the data, since they go into reports and comments
+    withheld: list[str] = Field([], exclude=True)
     causes: list[Cause] = []  # the largest rise first
     worse: bool = False
 
@@ -73,7 +76,7 @@ class ReplayGate(BaseModel):
             return f"PASS: {runs} replayed, no success lost, and no rise of {bar} or more."
         lost = sum(each.lost_successes for each in tasks)
         dearer = sum(_is_dearer(each, self.limit) for each in tasks)
-        said = [f"{lost:,} lost their success"] * bool(lost)
+        said = [f"{lost:,} lost {'its' if lost == 1 else 'their'} success"] * bool(lost)
         said += [f"cost rose by {bar} or more on {dearer:,} of {len(tasks):,} tasks"] * bool(dearer)
         return f"FAIL: of {runs} replayed, {' and '.join(said)}."
 
@@ -101,6 +104,7 @@ def compare(new: Path, old: Path, limit: float = LIMIT) -> ReplayGate:
         notes.append(f"Not replayed: {n.plural(len(recorded), 'old run')}, of {n.some(where, 3)}.")
     if limits := [name for name, value in after.limits if value != getattr(before.limits, name)]:
         notes.append(f"The limits differ: {n.listing(limits)}.")
+    notes += withheld_notes([tool for change in changes for tool in change.withheld])
     checks = summed(changes)
     for check in checks:
         check.worse = bool(check.lost_successes) or _is_dearer(check, limit)
@@ -134,6 +138,7 @@ def _change(run: Run, was: Run, manifest: Manifest, rulings: Rulings) -> Change:
         new_usd=now.cost(run.price),
         lost_successes=is_lost,
         losses=why if is_lost else [],
+        withheld=run.replay.withheld if run.replay else [],
         causes=as_causes(now.beyond(then)),
     )
 
@@ -160,7 +165,9 @@ def summed(runs: Iterable[Change]) -> list[Change]:
                 condition=condition,
                 task=task or None,
                 **{name: sum(getattr(run, name) for run in own) for name in sums},
-                losses=list(dict.fromkeys(why for run in own for why in run.losses)),
+                losses=list(
+                    dict.fromkeys(why.partition(": ")[0] for run in own for why in run.losses)
+                ),
                 causes=as_causes((*part, size) for part, size in parts.items()),
             )
         )
@@ -193,6 +200,8 @@ def findings(checks: list[Change]) -> Iterator[Block]:
         said += [f"Lost under {whole.condition}: {why}." for why in whole.losses[:MOST_ROWS]]
     if said:
         yield Bullets(said)
+    if any(each.losses for each in shown):
+        yield Paragraph("The values and errors are under replay_loss, in the table of runs.")
 
 
 def _row(check: Change) -> list[str]:

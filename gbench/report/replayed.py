@@ -13,6 +13,7 @@ from gbench.report.replay_gate import CAUTION, Change, as_causes, findings, summ
 from gbench.report.viewer import list_runs
 from gbench.results.advice import advise
 from gbench.results.loaded import Results
+from gbench.results.recording import withheld_notes
 from gbench.results.store import read_run
 from gbench.stats.cells import marked
 
@@ -28,10 +29,12 @@ def replay_report(
     """
     runs = marked(results.table)
     runs = runs[~runs["errored"]]
-    checks = summed(_change(row, results.folder) for row in runs.to_dict("records"))
+    changes = [_change(row, results.folder) for row in runs.to_dict("records")]
+    checks = summed(changes)
     said = [_sentence(check) for check in checks if not check.task]
     if broken := len(results.table) - len(runs):
         said.append(f"{n.plural(broken, 'replay')} broke, and had no score.")
+    said += withheld_notes([tool for change in changes for tool in change.withheld])
     # A verdict and its details are what the terminal prints.
     blocks = [Paragraph(CAUTION, "verdict"), *(Paragraph(text, "verdict") for text in said)]
     summary = {"replay": True, "checks": [check.model_dump(exclude={"worse"}) for check in checks]}
@@ -74,6 +77,7 @@ def _change(row: dict, folder: Path | None) -> Change:  # type: ignore[type-arg]
         new_usd=row["cost_usd"],
         lost_successes=is_lost,
         losses=(replay.lost if replay else [row["replay_loss"]]) if is_lost else [],
+        withheld=replay.withheld if replay else [],
         causes=as_causes(replay.changes if replay else ()),
     )
 

@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 
 from gbench import paths
 from gbench.errors import GbenchError
-from gbench.formats import plural
+from gbench.formats import plural, some
 from gbench.messages import say
 from gbench.results.manifest import MANIFEST
 from gbench.results.rulings import RULINGS
@@ -96,3 +96,13 @@ def replay_folder(name: str, recording: str | Path, out_dir: str | Path | None) 
             "pass another --out-dir"
         )
     return folder
+
+
+def withheld_notes(tools: list[str]) -> list[str]:
+    """What a replay left unchecked, from the tool of each such call."""
+    note = (
+        f"Not checked: {plural(len(tools), 'call')} ({some(sorted(set(tools)))}) kept the recorded "
+        "result. A shared server is sent only what is known to read, and a later call may need "
+        "what was not sent. If a tool only reads, mark it readOnlyHint or list it in read_tools."
+    )
+    return [note] if tools else []

@@ -74,6 +74,9 @@ class Rulings:
             return score
         said = {True: "ruled it right", False: "ruled it wrong", None: "gave no ruling"}
         note = f"Unread. The judge, {ruling.judge}, {said[ruling.right]}: {ruling.reason}"
+        if ruling.right and run.replay and run.replay.lost:
+            score = replace(score, correctness=0.0, outcome="lost", exact=False)
+            return score.with_diagnostics({"judged": True})
         if ruling.right:  # the scorer's own marks would contradict it
             return Score(
                 100.0, "solved", True, {**score.diagnostics, "judged": True}, Explanation([note])

@@ -69,7 +69,7 @@ def score_run(task: Task, golden: Golden, run: Run) -> Score:
             *score.explanation.notes,
         ]
         score = replace(score, explanation=replace(score.explanation, notes=notes))
-        if score.success or score.outcome == "unread":  # which a judge may have ruled right
+        if score.success:
             return replace(score, correctness=0.0, outcome="lost", exact=False)
     return score
 

@@ -84,6 +84,7 @@ class Condition(Server):
     context: str | None = None  # a world's name, or a text file: added to the server's instructions
     hide_tools: Names = []
     allow_writes: Names = []  # tools that a read task may call, whatever they seem to do
+    read_tools: Names = []  # tools that a replay may send, though nothing shows that they read
     through: Through | None = None
     find_run: bool = False
     turns: Count | None = None

@@ -123,14 +123,17 @@ class Shop(Stub):
         super().__init__(self._reply, self._call, instructions="A shop's orders.")
         self.rows, self.rng, self.cursors, self.seen = orders(seed), random.Random(seed), set(), []
         self.write, self.change, self.fault = json.dumps, list, None
+        self.marks = {"open_orders": True}
         self.script = [("open_orders", {}), ("read_orders", None)]
         self.tools = {"open_orders": "Start reading.", "read_orders": "Read the orders."}
 
     def list_tools(self, cursor):
-        listed = self.tools.items()
-        return {
-            "tools": [{"name": n, "description": d, "inputSchema": NO_ARGUMENTS} for n, d in listed]
-        }
+        tools = [
+            {"name": name, "description": about, "inputSchema": NO_ARGUMENTS}
+            | ({"annotations": {"readOnlyHint": self.marks[name]}} if name in self.marks else {})
+            for name, about in self.tools.items()
+        ]
+        return {"tools": tools}
 
     def _call(self, name, arguments):
         self.seen.append(name)

@@ -9,7 +9,7 @@ from gbench.agents.replay.varying import steadied
 from gbench.records import Call, Conversation, Ending, Golden, Price, Run, Turn, Usage
 from gbench.score.lost.missing import lost_data
 from gbench.study.tasks import Task
-from tests.replay.shop import FORMATS, HARMFUL, HARMLESS, PROMPTS, answers, orders, stamp
+from tests.replay.shop import FORMATS, HARMFUL, HARMLESS, PROMPTS, answers, each, orders, stamp
 
 
 def run_with(result, answer):
@@ -85,3 +85,29 @@ def test_what_varies_is_counted_as_it_was_recorded(name):
 def test_a_longer_spelling_in_every_row_is_a_real_change(longer):
     then, now = (json.dumps([{"id": how(n)} for n in range(100, 130)]) for how in (str, longer))
     assert steadied(then, now) == now
+
+
+def test_quotes_that_come_and_go_with_an_id_are_no_change():
+    plain, quoted = "next_cursor: S4wukLq8wSkKhAR6\nn: 1", 'next_cursor: "xtqJ6asWd113NW-D"\nn: 1'
+    assert (steadied(plain, quoted), steadied(quoted, plain)) == (plain, quoted)
+
+
+HIVES = [{"hive": f"HV-{100 + n}", "kg": 10.3 + n, "queenless": n % 5 == 1} for n in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("change", "of_count", "of_top"),
+    [
+        (each(queenless=None), "lack queenless", ""),
+        (each(queenless=lambda row: not row["queenless"]), "have changed queenless", ""),
+        (each(kg=None), "", "lack kg"),
+        (each(kg=lambda row: row["kg"] + (row["hive"] == "HV-103")), "", ""),
+        (each(kg=lambda row: row["kg"] + 50 * (row["hive"] == "HV-103")), "", "another row"),
+    ],
+)
+def test_a_count_and_a_ranking_rest_on_their_own_fields(change, of_count, of_top):
+    texts = json.dumps(HIVES), json.dumps(change(HIVES))
+    count = lost("How many colonies have lost their queen?", "4", *texts)
+    top = lost("Which hive gave most?", "HV-119", *texts)
+    for found, said in (count, of_count), (top, of_top):
+        assert [said in why for why in found] == [True] * bool(said)

@@ -4,20 +4,26 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from typer import Exit
 
 from gbench import results, stats
+from gbench.cli import report
 from gbench.collect import collect
 from gbench.collect.replay import replay
 from gbench.errors import GbenchError
+from gbench.gateway.content import text_result
+from gbench.gateway.layers.write_guard.session import KnownReads
 from gbench.report import gate, replay_gate
 from gbench.report.document import Bullets, Table
 from gbench.report.plain import to_markdown
+from gbench.report.replayed import replay_report
 from gbench.results import store
 from gbench.study.params import load_study
 from tests.collect.conftest import _isolated  # noqa: F401
@@ -74,7 +80,8 @@ def test_each_kind_of_loss_says_why(shop):
     view = results.load(NEW).run(task="sum")
     assert view.score.outcome == "lost" and "lack amount" in view.score.explanation.notes[0]
     shop.fault = "the disk is full"
-    assert replayed().checks[0].losses == ["a call to read_orders now fails: the disk is full"]
+    assert replayed().checks[0].losses == ["a call to read_orders now fails"]
+    assert results.load(NEW).table.replay_loss.str.endswith(": the disk is full").all()
     del shop.tools["read_orders"]
     assert replayed().checks[0].losses == ["the tool read_orders is gone"]
 
@@ -110,6 +117,68 @@ def test_a_stray_write_that_was_allowed_is_not_sent_again(tmp_path):
         assert shop.seen.count("delete_order") == 4
         assert not replayed().worse
         assert shop.seen.count("delete_order") == 4
+
+
+def test_only_what_is_known_to_read_is_sent(tmp_path):
+    with Shop() as shop:
+        shop.tools["log_visit"] = "Log a visit."
+        shop.script.insert(0, ("log_visit", {}))
+        record(shop.study(tmp_path))
+        for marks in {}, {"log_visit": False}:
+            shop.marks |= marks
+            found = replayed()
+            assert not found.worse and "4 calls (log_visit) kept" in found.notes[0]
+        assert (shop.seen.count("log_visit"), shop.seen.count("read_orders")) == (4, 8 + 4)
+        del shop.marks["log_visit"]
+        shop.study(tmp_path, {"read_tools": ["log_*"]})
+        assert replayed().notes == [] and shop.seen.count("log_visit") == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "is_sent"),
+    [
+        ("execute", {"sql": "SELECT 1"}, True),
+        ("execute", {"sql": "DELETE FROM a"}, False),
+        ("execute", {"code": "db.run('SELECT 1'); tidy()"}, False),
+        ("bookmark", {"sql": "SELECT 1"}, False),
+        ("call_tool", {"name": "get_hive", "arguments": {}}, True),
+        ("call_tool", {"name": "log_visit", "arguments": {}}, False),
+    ],
+)
+def test_a_general_tool_is_known_by_what_it_is_given(name, arguments, is_sent):
+    class Server:
+        instructions = ""
+
+        async def call(self, name, arguments):
+            return text_result("sent")
+
+    assert asyncio.run(KnownReads(Server()).call(name, arguments)).is_error != is_sent
+
+
+def test_no_data_is_in_a_report_or_a_comment(shop, capsys):
+    shop.change, day = each(placed=None), shop.rows[3]["placed"]
+    replayed()
+    replay_report(results.load(NEW), NEW)
+    for form in report.Format:
+        with pytest.raises(Exit):
+            report.command(str(NEW), against=str(OLD), form=form)
+    for shown in capsys.readouterr().out, (NEW / "report.html").read_text():
+        assert "lack placed" in shown and day not in shown
+    assert day in (NEW / "runs_raw.csv").read_text()
+    with pytest.raises(GbenchError):
+        report.command(str(NEW), against=str(NEW), form=report.Format.MARKDOWN)
+    assert "compared with itself" in capsys.readouterr().out
+
+
+def test_an_unread_answer_was_no_success_to_lose(tmp_path, monkeypatch):
+    with Shop() as shop:
+        path = shop.study(tmp_path)
+        monkeypatch.setattr("tests.replay.shop.answers", lambda _: defaultdict(lambda: "1 or 2"))
+        record(path)
+        shop.fault = "the disk is full"
+        assert not replayed().worse
+    outcomes = [set(results.load(folder).table.outcome) for folder in (OLD, NEW)]
+    assert outcomes[0] == outcomes[1] and "unread" in outcomes[0]
 
 
 def test_a_write_replays_onto_a_private_copy_and_nothing_else(tmp_path):

@@ -1,27 +1,25 @@
 """A replay as an `Agent`: it makes a recorded run's calls, and gives that run's replies."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from textwrap import shorten
 
 from gbench.agents.loop import refresh_tools
 from gbench.agents.replay.counting import count_run
 from gbench.agents.replay.handles import Handles
 from gbench.agents.toolbox import NO_RESULT, Toolbox
 from gbench.errors import RunEndedError
-from gbench.gateway.layers import unwrap
+from gbench.gateway.layers import tool_of
 from gbench.gateway.protocols import Session
 from gbench.models.protocols import Meter
 from gbench.records import Call, Conversation, Ending, Replayed, Run, RunKey
 from gbench.study.tasks import Task
 
-# Whether a recorded call that the write guard stops would be sent in a real run, or always was.
-IsStrayWrite = Callable[[Run, Call], bool]
-
 
 class Replay:
-    def __init__(self, recorded: Mapping[RunKey, Run], is_stray_write: IsStrayWrite) -> None:
+    def __init__(self, recorded: Mapping[RunKey, Run]) -> None:
         """`recorded` has the run that each new one is to follow."""
-        self._recorded, self._is_stray_write = recorded, is_stray_write
+        self._recorded = recorded
 
     async def check(self, effort: str) -> list[str]:
         return []
@@ -50,14 +48,15 @@ class Replay:
                     await toolbox.execute(call)
                 except RunEndedError:
                     is_stuck = True
-                is_refused = any(each.refused for each in [call, *(call.inner or ())])
-                if is_refused and self._is_stray_write(old, was):
+                if _is_refused(call):
                     turn.calls[-1] = _kept(was).model_copy(update={"refused": True})
-                    replay.writes_withheld += 1
-                elif call.is_error and call.executed and replay.writes_withheld and not is_stuck:
-                    turn.calls[-1] = _kept(was)  # it may need what that write would have made
+                    replay.withheld += [] if _is_refused(was) else [tool_of(was)]
                 elif call.is_error and not was.is_error:
-                    replay.lose(_fault(call))
+                    if call.executed and replay.withheld and not is_stuck:
+                        turn.calls[-1] = _kept(was)  # it may need what that write would have made
+                        replay.withheld.append(tool_of(was))
+                    else:
+                        replay.lose(_fault(call, tool_of(was)))
                 else:
                     handles.learn(was.result, call.result)
         run.wall_s += time.perf_counter() - began
@@ -76,13 +75,14 @@ def _kept(call: Call) -> Call:
     return call.model_copy(update={"executed": False, "seconds": 0.0, "retries": 0})
 
 
-def _fault(call: Call) -> str:
-    tool = unwrap(call.name, call.arguments)[0]
-    if call.refused:
-        return f"a call to {tool} is refused"
+def _is_refused(call: Call) -> bool:
+    return any(each.refused for each in [call, *call.inner])
+
+
+def _fault(call: Call, tool: str) -> str:
     if not call.executed:
         return f"the tool {tool} is gone"
-    return f"a call to {tool} now fails: {' '.join(call.result.split())[:120]}"
+    return f"a call to {tool} now fails: {shorten(call.result, 300, placeholder=' …')}"
 
 
 def _count(run: Run, old: Run, replay: Replayed) -> None:

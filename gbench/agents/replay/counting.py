@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from gbench.agents.replay.varying import steadied
-from gbench.gateway.layers import unwrap
+from gbench.gateway.layers import tool_of
 from gbench.models.tokens import MESSAGE_FRAME, as_json, count, count_output
 from gbench.records import Conversation, Price, Run, Tool, Usage
 
@@ -67,7 +67,7 @@ def count_run(run: Run, like: Run) -> Count:
         cached = size if is_cached else 0
         sent[own] += output + MESSAGE_FRAME
         for call, was in zip(turn.calls, recorded.calls, strict=True):
-            tool = unwrap(was.name, was.arguments)[0]
+            tool = tool_of(was)
             sent[Part("results", tool)] += count(steadied(was.result, call.result)) + MESSAGE_FRAME
     return found
 

@@ -38,6 +38,10 @@ def steadied(then: str, now: str) -> str:
         pieces += now[end:start], old
         end = stop
     steady = "".join([*pieces, now[end:]])
+    # Some formats quote a value only if it holds certain characters.
+    quotes = abs(steady.count('"') - then.count('"'))
+    if 0 < quotes <= len(pieces) and steady.replace('"', "") == then.replace('"', ""):
+        return then
     # A longer id moves the place of the cut, and the last value may be cut in two.
     (ours, cut, _), (theirs, was_cut, _) = steady.rpartition(CUT), then.rpartition(CUT)
     shared = min(len(ours), len(theirs)) - OTHER_CHARS

@@ -1,13 +1,13 @@
 """Looking for the cells that a recorded run used in its replay's results."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from gbench.agents.replay.rows import rows_in
 from gbench.agents.replay.varying import CUT
 from gbench.formats import some
-from gbench.gateway.layers import unwrap
+from gbench.gateway.layers import tool_of
 from gbench.records import Golden, Row, Run
 from gbench.score.lost.used import Cell, Column, Use
 from gbench.score.lost.values import Text, Value, is_distinct, readings
@@ -43,7 +43,7 @@ class Results:
 
 def lost_data(task: Task, golden: Golden, old: Run, new: Run) -> Iterator[str]:
     """What the answer of `old` used and its replay `new` lacks, in words."""
-    then, now = _by_tool(old), _by_tool(new)
+    then, now = _by_tool(old, old), _by_tool(new, old)
     if not (changed := [tool for tool in then if then[tool] != now[tool]]):
         return
     use, renewed = Use(task, golden, old), set(new.replay.renewed if new.replay else ())
@@ -61,11 +61,18 @@ def lost_data(task: Task, golden: Golden, old: Run, new: Run) -> Iterator[str]:
                 for cell in _lost(name, columns, fields, use, results)
                 if cell.text not in renewed
             ]
+            field, leaders = fields[name], use.leaders.get((tool, name))
+            what = "values" if name[:1] in "#0123456789" else name
             if lost:
                 reported.update(cell.value for cell in lost)
                 values = some(dict.fromkeys(cell.text[:40] for cell in lost), 3)
-                what = values if name[:1] in "#0123456789" else f"{name} ({values})"
-                yield f"the results of {tool} lack {what}, which the answer used"
+                is_whole = sum(field in row for row in results[tool].rows) >= len(column)
+                verb = "have changed" if is_whole else "lack"
+                yield f"the results of {tool} {verb} {what}, which the answer used: {values}"
+            elif (
+                leaders and field and _is_overtaken(leaders, column, field, results[tool], use.sign)
+            ):
+                yield f"the results of {tool} now rank another row higher by {what}"
         for rows in use.counted:
             counted = set(map(id, rows))
             parts = [[cell for cell in own if id(cell.row) in counted] for own in columns.values()]
@@ -82,7 +89,7 @@ def lost_data(task: Task, golden: Golden, old: Run, new: Run) -> Iterator[str]:
             if not any(text in each.text for each in [results[tool], *results.values()])
         ]
         if gone:
-            yield f"the results of {tool} lack {some(gone, 3)}, which the answer used"
+            yield f"the results of {tool} lack values, which the answer used: {some(gone, 3)}"
 
 
 def _lost(
@@ -157,8 +164,19 @@ def _differs(cell: Cell, row: Row, label: str, held: dict[Value, set[Value]]) ->
     return values is not None and values.isdisjoint(readings(cell.text))
 
 
-def _by_tool(run: Run) -> dict[str, list[str]]:
+def _is_overtaken(leaders: Column, column: Column, field: str, now: Results, sign: int) -> bool:
+    """Whether more rows than before reach the last of those that the answer ranked first."""
+
+    def reaching(values: Iterable[Value]) -> int:
+        bar = sign * float(leaders[-1].value)
+        return sum(isinstance(value, float) and sign * value >= bar for value in values)
+
+    values = (readings(row[field])[0] for row in now.rows if field in row)
+    return reaching(values) > reaching(cell.value for cell in column)
+
+
+def _by_tool(run: Run, recorded: Run) -> dict[str, list[str]]:
     found = defaultdict(list)
-    for call in run.calls:
-        found[unwrap(call.name, call.arguments)[0]].append("" if call.is_error else call.result)
+    for call, was in zip(run.calls, recorded.calls, strict=True):
+        found[tool_of(was)].append("" if call.is_error else call.result)
     return found

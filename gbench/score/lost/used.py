@@ -5,18 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import combinations
+from itertools import combinations, takewhile
 from math import fsum, prod
 from statistics import median
 
 from gbench.agents.replay.rows import is_about_the_call, is_id, rows_in, words
-from gbench.gateway.layers import unwrap
+from gbench.gateway.layers import tool_of
 from gbench.records import Golden, Row, Run
 from gbench.score.lost.values import Text, Value, is_distinct, readings, rounded
 from gbench.study.tasks import Task
 
 MAX_FACTORS = 8  # columns, of which each pair is tried as a price and a quantity
 _RANKS = re.compile(r"(?i)\b(most|least|top|best|worst|first|last|(?!inter|requ)\w{3,}est)\b")
+_COUNTS = re.compile(r"(?i)\b(how many|number of|count)\b")
 _LEAST = re.compile(r"(?i)\b(least|worst|first|(low|small|few|cheap|short|light|earli)est)\b")
 
 
@@ -50,6 +51,9 @@ class Use:
         self.unchanged: set[Cell] = set()  # each may be dropped with its field, but not altered
         self.criteria: set[Cell] = set()  # those of them whose field must stay
         self.counted: list[list[Row]] = []  # rows of which the answer is the number
+        self.leaders: dict[tuple[str, str], Column] = {}  # by column: no other row may pass them
+        self.sign = -1 if _LEAST.search(task.prompt) else 1
+        self._is_count = bool(_COUNTS.search(task.prompt))
         self.right = {cell for row in golden.rows for cell in row.values() if cell}
         self._run, self._prompt, self._answer = run, Text(task.prompt), Text(run.answer)
         self._asked = {w for word in re.findall(r"\w+", task.prompt) for w in words(word)}
@@ -64,14 +68,14 @@ class Use:
         for column in data:
             self._add_criterion(column)
         if _RANKS.search(task.prompt) and not any(map(self._is_named, figures)):
-            self._add_extremes(figures, bool(_LEAST.search(task.prompt)))
+            self._add_extremes(figures)
         if not task.is_write:
             self._add_computed(data, figures)
 
     def _read_results(self) -> None:
         for place, call in enumerate(self._run.calls):
             rows = [] if call.is_error else rows_in(call.result)
-            tool, sizes = unwrap(call.name, call.arguments)[0], Counter(n for r in rows for n in r)
+            tool, sizes = tool_of(call), Counter(n for r in rows for n in r)
             has_table = max(sizes.values(), default=0) > 1
             for row in rows:
                 for name in row:
@@ -150,9 +154,9 @@ class Use:
         elif len(values) > 1:
             self.needed.update(c for c in column if c.text in named and is_distinct(c.value))
 
-    def _add_extremes(self, figures: list[Column], is_least: bool) -> None:
+    def _add_extremes(self, figures: list[Column]) -> None:
         """The answer names the row with the most or the least of something."""
-        ranked = (sorted(own, key=lambda c: c.value, reverse=not is_least) for own in figures)
+        ranked = (sorted(own, key=lambda c: c.value, reverse=self.sign > 0) for own in figures)
         led = [own for own in ranked if own[1:] and own[0].value != own[1].value]
         led = [own for own in led if self._is_chosen(own[0])]
         # It may lead in another by chance. What is ranked is usually the finer measure.
@@ -162,7 +166,9 @@ class Use:
         for column, own in zip(led, fineness, strict=True):
             if own == max(fineness):
                 self.needed.add(column[0])
-                self.unchanged.update(column)
+                leaders = list(takewhile(self._is_chosen, column))
+                self.unchanged.update(leaders)
+                self.leaders[column[0].tool, column[0].field] = leaders
 
     def _add_computed(self, data: list[Column], figures: list[Column]) -> None:
         """Find what gives each figure that no result holds. Failing that, any number may have."""
@@ -176,6 +182,11 @@ class Use:
                 found.add(float(len(rows)))
                 self.counted.append(rows)
                 self.needed.update(basis)
+        asked = [own for own in figures if self._asked.intersection(words(own[0].field))]
+        for count in open_ - found if self._is_count else ():
+            # Where the question names a figure, a threshold on that may as well have given it.
+            if self._add_kinds(data, count, must_relate=bool(asked)) and not asked:
+                found.add(count)
         open_ -= found  # a small count may also be some column's median, by chance
         for rows, basis in groups if open_ else ():
             among = set(map(id, rows))
@@ -186,9 +197,26 @@ class Use:
                     self.needed.update(cells, basis)
         if open_ - found:
             self.unchanged.update(cell for own in figures for cell in own)
-            asked = [own for own in figures if self._asked.intersection(words(own[0].field))]
             named = [*asked, *filter(self._is_named, data)]
             self.needed.update(cell for own in named or figures for cell in own)
+
+    def _add_kinds(self, data: list[Column], count: Value, must_relate: bool) -> bool:
+        """A count of the rows with one value, in a field that the question does not spell."""
+        stems, fits = {word[:4] for word in self._asked if len(word) > 3}, []
+        for column in data:
+            sizes = Counter(cell.text for cell in column)
+            is_related = any(word[:4] in stems for word in words(column[0].field))
+            if count in sizes.values() and 1 < len(sizes) <= len(column) / 2:
+                cells = [cell for cell in column if sizes[cell.text] == count]
+                fits += [((not is_related, len(sizes)), column, cells)] * (
+                    is_related >= must_relate
+                )
+        # Others may fit by chance. The likeliest shares a word with it, or has the fewest values.
+        for rank, column, cells in fits:
+            if rank == min(each[0] for each in fits):
+                self.needed.update(cells)
+                self.unchanged.update(column)
+        return bool(fits)
 
     def _groups(self, data: list[Column]) -> Iterator[tuple[list[Row], Column]]:
         """A table's rows: all, each call's, and those with a value that the run speaks of."""

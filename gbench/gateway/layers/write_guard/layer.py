@@ -16,14 +16,17 @@ if TYPE_CHECKING:
 
 
 class WriteGuard(Layer):
+    only_known_reads = False  # for a replay, which nobody watches and CI repeats
     _latest: "Guard | None" = None
 
     def wrap(self, session: Session, task: Task) -> AbstractAsyncContextManager[Session]:
         # A world's own servers hold nobody's data, and show what a write would have done.
         if task.is_write or not self.condition.remote:
             return nullcontext(session)
-        from gbench.gateway.layers.write_guard.session import Guard  # it imports mcp
+        from gbench.gateway.layers.write_guard.session import Guard, KnownReads  # they import mcp
 
+        if self.only_known_reads:
+            return nullcontext(KnownReads(session, lambda t: _among(t, self.condition.read_tools)))
         self._latest = Guard(session, lambda tool: _among(tool, self.condition.allow_writes))
         return nullcontext(self._latest)
 

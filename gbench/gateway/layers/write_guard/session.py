@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from gbench.gateway.layers.write_guard import calls
 from gbench.gateway.layers.write_guard.names import effect, own_words, words
 from gbench.gateway.protocols import Session
+from gbench.sql_writes import is_sql
 
 _ACTION_KEYS = {"action", "operation", "op", "method", "command"}
 _TAKES_SQL = re.compile(r"(?i)\bSQL (?:query|statement|command|string|to)\b")
@@ -48,7 +49,7 @@ class Guard:
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         try:
-            whys = [self._objection(*call) for call in calls.unwrapped(name, arguments)]
+            whys = self._objections(calls.unwrapped(name, arguments))
         except RecursionError:
             whys = ["its arguments are nested too deep to check"]
         if why := next(filter(None, whys), None):
@@ -67,6 +68,9 @@ class Guard:
                 with suppress(ValidationError):
                     tool = types.Tool.model_validate({"inputSchema": {"type": "object"}} | part)
                     self._tools.setdefault(tool.name, tool)
+
+    def _objections(self, unwrapped: list[tuple[str, dict[str, Any]]]) -> list[str | None]:
+        return [self._objection(*call) for call in unwrapped]
 
     def _objection(self, name: str, arguments: Any) -> str | None:
         if self._allowed(name):
@@ -95,20 +99,38 @@ class Guard:
         return None
 
 
-class Ungraded(Guard):
-    """A server beside the one that a write task is graded on. A call must be known to read."""
+class KnownReads(Guard):
+    """A call must be known to read: by its tool's annotation or name, its SQL, or `is_read`."""
+
+    def __init__(self, session: Session, is_read: Callable[[str], bool] = lambda _: False) -> None:
+        super().__init__(session, lambda _: False)
+        self._is_read = is_read
+
+    def _objections(self, unwrapped: list[tuple[str, dict[str, Any]]]) -> list[str | None]:
+        # A tool that only runs others is known by what it runs.
+        wrappers = {name for name, own in unwrapped[:-1] if not own and _runs(name)}
+        judged = [call for call in unwrapped[:-1] if call[0] not in wrappers] + unwrapped[-1:]
+        unknown = [f"{name} may write" for name, own in judged if not self._reads(name, own)]
+        return [*super()._objections(unwrapped), *unknown]
+
+    def _reads(self, name: str, arguments: dict[str, Any]) -> bool:
+        tool = self._tools.get(name)
+        is_marked = tool and tool.annotations and tool.annotations.read_only_hint
+        has_sql = any(
+            known and ("sql" in words(name) or (_runs(name) and is_sql(text)))
+            for text, known in calls.sql_in(name, arguments)
+        )
+        return bool(is_marked) or has_sql or effect(name) == "reads" or self._is_read(name)
+
+
+class Ungraded(KnownReads):
+    """A server beside the one that a write task is graded on."""
 
     _RULE = "this server may only be read, and {}. Make changes with another server's tools."
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, lambda _: False)
 
-    def _objection(self, name: str, arguments: Any) -> str | None:
-        tool = self._tools.get(name)
-        is_marked = tool and tool.annotations and tool.annotations.read_only_hint
-        has_sql = any(known for _, known in calls.sql_in(name, arguments) if "sql" in words(name))
-        reads = is_marked or has_sql or effect(name) == "reads"
-        return super()._objection(name, arguments) or (None if reads else f"{name} may write")
+def _runs(name: str) -> bool:
+    return not calls.RUNS.isdisjoint(words(name))
 
 
 def _is_general(name: str, properties: dict[str, Any]) -> bool:
