@@ -68,7 +68,9 @@ def read_servers(condition: Condition, folder: Path) -> tuple[dict[str, ListedSe
             own = fill(_in_our_words(entry) if in_file else entry)
             servers[name] = validate(ListedServer, own, "")
         except GbenchError as error:
-            raise GbenchError(f"server {name} in {source}: {error}") from None
+            is_bare = entry and str(error).endswith("or a url")  # a key may be misspelt
+            keys = f"; it has only {', '.join(map(str, entry))}" if is_bare else ""
+            raise GbenchError(f"server {name} in {source}: {error}{keys}") from None
         if Path(source).name == ".mcp.json":  # as Claude Code does
             servers[name].env.setdefault("CLAUDE_PROJECT_DIR", str(folder))
     if not servers:

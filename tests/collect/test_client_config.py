@@ -144,6 +144,7 @@ def test_an_env_file_that_is_gbenchs_own_does_not_hand_over_the_providers_keys(t
         (" " * 300_000, "over the limit"),
         ("[]", "names no server"),
         ({"servers": {"a": {"args": [KEY]}}}, r"server a in \.mcp\.json: give a command or a url"),
+        ({"servers": {"a": {"comand": "a"}}}, "give a command or a url; it has only comand"),
         ({"servers": {"a": {"command": "a", "args": KEY}}}, "args: Input should be a valid list"),
         ({"servers": {"a": {"url": f"ws://h.test/{KEY}"}}}, "must start with http"),
         ({"servers": {"a": {"command": "${command:pick}"}}}, "only VS Code can fill in"),
