@@ -17,7 +17,7 @@ from tests.stub.server import ANSWER, calls, refusal, turn_of
 from tests.stub.studies import model, write_study
 
 pytestmark = pytest.mark.anyio
-VAGUE = "It is the one by the water, as ever, which everyone who works there will know of."
+VAGUE = "It is the one by the water, as ever, which those who work there will know of."
 ONE_CENT = {"usage": {"prompt_tokens": 9_995, "completion_tokens": 1}}
 
 

@@ -54,7 +54,7 @@ async def test_refused(run_on, tmp_path, sql):
         for tool in ("queryData", "execute_insert"):
             assert "words" not in await run.error(tool, query=sql.format(file=file))
         assert await run.text("queryData", query="SELECT COUNT(Name) n FROM Account") == "n\n1200"
-        assert (await run.read_back()).model_dump() == {"rows": [], "changes": {}}
+        assert (await run.read_back()).model_dump(exclude_none=True) == {"rows": [], "changes": {}}
     assert list(tmp_path.iterdir()) == [file]
 
 

@@ -127,7 +127,7 @@ def test_an_edited_pass_mark_reaches_the_analysis_and_the_report(live, home):
 def test_the_report_names_runs_left_out_and_an_edited_method(live, home):
     assert not live.open("02_collect").set(**SMALL).run().errors
     live.open("03_analysis").edit("table = results.table\n", "table = results.table[1:]\n")
-    assert not live.edit("groups[column].median()", "groups[column].min()").run().errors
+    assert not live.edit('groups["right"].median()', 'groups["right"].min()').run().errors
     assert not live.open("04_figures").run().errors
 
     page = (home / "results/gateway/report.html").read_text()
