@@ -159,7 +159,10 @@ def opening(
     usual = verdict.opening(data.headline, data.described)
     verdicts, details = list(usual.verdicts), []
     if origin(data.results):
-        verdicts[-1] = f"These are Claude's recorded runs, with no prompt cache. {verdicts[-1]}"
+        verdicts[-1] = (
+            "These are Claude's recorded runs, counted by a tokenizer and costed at a reference "
+            f"price. They have no prompt cache, and one can change the ranking. {verdicts[-1]}"
+        )
     pairs = pd.concat([lead, overall.assign(against=data.headline.baseline)])
     pairs = pairs[pairs["tasks"] >= data.analysis.method.min_tasks].dropna(subset="saving")
     for (name, other), own in pairs.groupby(["condition", "against"], sort=False):
