@@ -11,7 +11,7 @@ from gbench.records import Golden
 from gbench.score import score_answer
 from gbench.study.tasks import Task
 
-FOLDER = Path(__file__).parent / "model_written"
+FOLDER = Path(__file__).parent / "model_written" / "questions"
 
 
 def is_exact(case):
@@ -24,7 +24,7 @@ def is_exact(case):
 # Disagreements in the asked form; in free prose, right answers refused and wrong ones accepted.
 @pytest.mark.parametrize(
     ("name", "asked", "refused", "accepted"),
-    [("questions_kept_aside.jsonl", 0, 38, 10), ("questions_tuning.jsonl.gz", 2, 130, 3)],
+    [("kept_aside.jsonl", 0, 38, 10), ("tuning.jsonl.gz", 2, 130, 3)],
 )
 def test_no_more_verdicts_differ_from_the_labels(name, asked, refused, accepted):
     with (gzip.open if name.endswith(".gz") else open)(FOLDER / name, "rb") as file:
