@@ -7,13 +7,13 @@ from collections import defaultdict
 from decimal import Decimal
 from functools import cached_property
 
+from gbench.score.answers.fields import MAX_CELL_CHARS
 from gbench.score.answers.figures import Figure, find_figures, half_step, same_number, stated_number
 from gbench.score.answers.words import bare_name, is_blank, normalized
 from gbench.score.plain import units
 from gbench.score.plain.dates import Moment, find_dates, whole_date
 from gbench.score.plain.words import name_words, stems
 
-MAX_CELL_CHARS = 400  # of a number or a date
 Rows = frozenset[int]
 
 _NO_VALUE = re.compile(
@@ -251,7 +251,7 @@ def _is_quantity(text: str) -> bool:
 def as_meant(typed: str) -> str:
     """An answer that a person typed, without its extra words: `Yes, it is`, `7 bikes (two new)`."""
     if said := re.match(r"(?i)(yes|no)(?:[.!]?$|[,.;:] | [-–—(])", typed):
-        return said[1] if said[1] != typed else typed
+        return said[1]
     found = _TYPED_NUMBER.fullmatch(typed)
     if not found or not _is_quantity(found["number"].lower()):
         return typed

@@ -50,11 +50,9 @@ def read_table(table: Table, expected: Expected) -> list[Shown]:
     header, width = list(table.header), len(table.header)
     body = [row[:width] + [""] * (width - len(row)) for row in body]
     has_no_blanks = all(all(column.values) for column in expected.columns)
-    for above, row in pairwise(
-        body if has_no_blanks else ()
-    ):  # a group's name may stand in its first row only
-        if not row[0] and width > 2:
-            row[0] = above[0]
+    if has_no_blanks and width > 2:  # a group's name may stand in its first row only
+        for above, row in pairwise(body):
+            row[0] = row[0] or above[0]
     # First and last name may stand apart, where the golden has them in one cell.
     header += [f"{a} {b}" for a, b in pairwise(header)]
     body = [row + [f"{a} {b}" for a, b in pairwise(row)] for row in body]
