@@ -163,10 +163,21 @@ class Replayed(BaseModel):
             self.lost.append(why)
 
 
+class Client(BaseModel):
+    """What an outside agent added to a run, and what it did with the server's instructions."""
+
+    version: str = ""
+    answer: str = ""  # what the program gave its user
+    prompt: str = ""  # the text of its first request that is neither the task's nor the server's
+    tools: list[Tool] = []  # its own, which it sent beside the condition's
+    instructions: Literal["passed", "cut", "dropped"] | None = None  # None if there were none
+
+
 class Run(BaseModel):
     format: Literal[1] = 1
     task: str
     model: str
+    agent: str = ""  # the outside program that ran it, in place of gbench's loop
     effort: str = "default"
     condition: str
     run: int = 1
@@ -186,6 +197,7 @@ class Run(BaseModel):
     connect_s: float = 0.0
     wall_s: float = 0.0
     replay: Replayed | None = None
+    client: Client | None = None
 
     @property
     def key(self) -> RunKey:
