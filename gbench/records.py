@@ -57,6 +57,11 @@ class Tool(BaseModel):
     parameters: dict[str, Any]
 
 
+def _rare(default: Any) -> Any:
+    """A field that a run file holds only where it says something."""
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
 class Call(BaseModel):
     id: str
     name: str
@@ -70,6 +75,13 @@ class Call(BaseModel):
     retries: int = 0
     # What a proxy called for it. Of their results, only the sizes and the errors are kept.
     inner: "list[Call]" = Field(default_factory=list, exclude_if=lambda calls: not calls)
+    # The rest are an outside agent's. There `result` is what its next request to the model held,
+    # and `full_chars` the length of the form that it read, as the condition gave it.
+    own: bool = _rare(False)  # to one of the client's own tools: it reached no server
+    cut_by_client: bool = _rare(False)  # the model got only a part of that form
+    # Which form of the result the model got. "text" also where both forms say the same. None if
+    # the result had no structured content, or never went to the model.
+    read: Literal["text", "structured", "both"] | None = _rare(None)
 
 
 class Turn(BaseModel):
@@ -85,6 +97,12 @@ class Turn(BaseModel):
     retries: int = 0
     retry_wait_s: float = 0.0
     replaced_tools: list[Tool] | None = None  # those it was sent, if the next turn got others
+    # Under an outside agent, turns are in the order in which their replies ended. Thread 0 is the
+    # task's own conversation. Each other one has a number, and an input that grows on its own.
+    thread: int = _rare(0)
+    # Set exactly where `thread` is not 0. A sub-agent is offered tools; a side request, such as
+    # for a title or a summary, is not. Another model's price is in `usage.served`.
+    aside: Literal["side request", "sub-agent"] | None = _rare(None)
 
 
 class Conversation(BaseModel):
@@ -171,6 +189,7 @@ class Client(BaseModel):
     prompt: str = ""  # the text of its first request that is neither the task's nor the server's
     tools: list[Tool] = []  # its own, which it sent beside the condition's
     instructions: Literal["passed", "cut", "dropped"] | None = None  # None if there were none
+    unasked: list[Call] = []  # that it sent to the condition, though no reply asked for them
 
 
 class Run(BaseModel):
@@ -205,7 +224,9 @@ class Run(BaseModel):
 
     @property
     def calls(self) -> list[Call]:
-        return [call for turn in self.conversation.turns for call in turn.calls]
+        """Those to the condition's tools, whoever made them."""
+        asked = [call for turn in self.conversation.turns for call in turn.calls if not call.own]
+        return asked + (self.client.unasked if self.client else [])
 
     @property
     def server_calls(self) -> list[Call]:
@@ -233,9 +254,11 @@ class Run(BaseModel):
 
     @property
     def answer(self) -> str:
-        """The last reply, less any thinking in its text."""
+        """The last reply, or what an outside agent gave its user, less any thinking in it."""
         if not self.conversation.turns or self.ending is not Ending.ANSWERED:
             return ""
+        if self.client:
+            return without_thinking(self.client.answer)
         *earlier, last = self.conversation.turns
         answer = without_thinking(last.text)
         # Where the template opens each thought, one that is cut off has no tag at all.
