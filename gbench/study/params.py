@@ -21,6 +21,7 @@ from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.messages import MOST_LISTED, did_you_mean
 from gbench.records import Limits, Price
+from gbench.study.agent import AgentSpec
 from gbench.study.database import Command, Database, from_here, locate
 from gbench.study.server import BasicAuth, Server, Through
 from gbench.study.task_list import Listed, list_tasks
@@ -39,6 +40,7 @@ Count = Annotated[int, Field(ge=1, le=1_000)]
 
 class ModelSpec(Strict):
     id: str = Field(min_length=1)
+    agent: AgentSpec | None = None
     label: str | None = None
     tier: str | None = None
     effort: Annotated[list[Effort], BeforeValidator(as_list), Field(min_length=1)] = ["default"]
