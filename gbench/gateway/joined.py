@@ -14,6 +14,7 @@ from gbench.gateway.content import text_result
 from gbench.gateway.layers.hide_tools import Hiding
 from gbench.gateway.layers.write_guard.session import Ungraded
 from gbench.gateway.protocols import Http, Servers, Session, Stdio
+from gbench.gateway.served import on_server
 
 Connect = Callable[[Http | Stdio], AbstractAsyncContextManager[Session]]
 
@@ -43,7 +44,7 @@ class Joined:
             counts = Counter(tool.name for _, tool in listed)
             self._listed = listed
             self._tools = [
-                tool.model_copy(update={"name": self._name(server, tool.name, counts)})
+                on_server(tool, server, self._name(server, tool.name, counts))
                 for server, tool in listed
             ]
         return self._tools

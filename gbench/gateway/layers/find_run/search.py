@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import bm25s
@@ -37,26 +37,36 @@ logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG
 
 
 class Index:
-    def __init__(self, lines: tuple[str, ...]) -> None:
+    def __init__(self, lines: tuple[str, ...], servers: tuple[str, ...]) -> None:
         tools = [signatures.read(line) for line in lines]
         self._lines, self._names = lines, np.array([tool.name for tool in tools])
         self._reads = np.array([vocabulary.only_reads(tool.name) for tool in tools])
         self._name_terms = [set(_terms(tool.name)) for tool in tools]
         self._name_lengths = np.array([len(terms) or 1 for terms in self._name_terms])
         self._bm25 = bm25s.BM25()
-        self._bm25.index([_terms(line) or ["_"] for line in lines], show_progress=False)
+        terms = [_terms(f"{s} {line}") or ["_"] for s, line in zip(servers, lines, strict=True)]
+        self._bm25.index(terms, show_progress=False)
         texts = [tool.description or " ".join(vocabulary.words(tool.name)) for tool in tools]
         distinct, self._text_of = np.unique(np.array(texts, dtype=object), return_inverse=True)
         self._vectors = embed(list(distinct))
 
+    def ranked(self, query: str) -> list[int]:
+        """Every tool's position in the list that was indexed, the best first."""
+        scores = self._scores(query[:MAX_QUERY_CHARS], False)
+        return list(np.argsort(-scores, kind="stable").tolist())
+
     def find(self, query: str, page: int = 1, plain: bool = False) -> list[str]:
-        """Signatures, the best first."""
+        """A page of that ranking, as signatures."""
+        return [self._lines[i] for i in self.page(query, page, plain)]
+
+    def page(self, query: str, page: int = 1, plain: bool = False) -> list[int]:
+        """A page of that ranking, as positions."""
         scores = self._scores(query[:MAX_QUERY_CHARS], plain)
         odds = np.exp(scores - scores.max())
         first = int(np.clip(np.sum(odds / odds.sum() >= LEAST_CHANCE), 1, FIRST_PAGE))
         end = first + (page - 1) * LATER_PAGES
         start = 0 if page == 1 else end - LATER_PAGES
-        return [self._lines[i] for i in np.argsort(-scores, kind="stable")[start:end]]
+        return list(np.argsort(-scores, kind="stable")[start:end].tolist())
 
     def _scores(self, query: str, plain: bool) -> Scores:
         own = set(_terms(query))
@@ -83,10 +93,14 @@ class Index:
         return np.asarray(self._bm25.get_scores_from_ids(known), dtype=np.float64)
 
 
-def index_of(tools: list[Tool]) -> Index:
-    """Every run opens a fresh session, so an index is built once for each list of tools."""
+def index_of(tools: list[Tool], servers: Sequence[str] = ()) -> Index:
+    """`servers` names each tool's server, where that is known. Tools may share a name.
+
+    Every run opens a fresh session, so an index is built once for each list of tools.
+    """
+    lines = tuple(signatures.write(tool) for tool in tools)
     with _building:
-        return _cached_index(tuple(signatures.write(tool) for tool in tools))
+        return _cached_index(lines, tuple(servers) or ("",) * len(lines))
 
 
 _cached_index = lru_cache(maxsize=16)(Index)

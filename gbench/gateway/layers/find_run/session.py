@@ -9,6 +9,7 @@ from mcp import types
 
 from gbench.gateway.layers.find_run.search import Index, index_of
 from gbench.gateway.protocols import Session
+from gbench.gateway.served import server_of
 from gbench.gateway.session import text_result
 from gbench.records import Tool
 
@@ -41,8 +42,8 @@ class FindRun:
 
     async def refresh(self) -> None:
         if (tools := await self._session.list_tools()) != self._tools:
-            records = list(map(as_record, tools))
-            self._index = await asyncio.to_thread(index_of, records) if tools else None
+            records, servers = list(map(as_record, tools)), list(map(server_of, tools))
+            self._index = await asyncio.to_thread(index_of, records, servers) if tools else None
             self._tools = tools
 
     async def list_tools(self) -> list[types.Tool]:
