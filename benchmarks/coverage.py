@@ -1,6 +1,6 @@
 """Do gbench's 95% intervals cover, and its tests keep their level? A seeded simulation.
 
-Prints the tables in docs/statistics.md and docs/gate.md, and exits with 1 if a target is missed.
+Prints the figures behind docs/statistics.md, and exits with 1 if a target is missed.
 """
 
 import argparse

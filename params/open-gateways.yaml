@@ -1,5 +1,5 @@
 # Three real open-source gateways in front of the lab's three servers, beside the lab's own two.
-# Each is installed on first use into an environment of its own. See docs/open-gateways.md.
+# Each is installed on first use into an environment of its own. See docs/conditions.md.
 name: open-gateways
 tasks: [r1, r2, a1]
 runs: 5

@@ -1,5 +1,5 @@
 # A study to start your own from: a file of questions, a client's config, and a gateway.
-# Here gbench itself is each server. See docs/questions.md.
+# Here gbench itself is each server. See docs/compare.md.
 tasks: [../tasks/questions.csv]
 runs: 3
 budget_usd: 5

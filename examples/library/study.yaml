@@ -1,4 +1,7 @@
-# A made-up lending library behind a public SQLite MCP server. See docs/own-tasks.md for the set-up.
+# A made-up lending library behind a public SQLite MCP server. In this folder:
+#   python3 make_database.py
+#   python3 -m venv server && server/bin/pip install -r server.txt
+#   gbench run study.yaml
 name: library
 database: library.db
 reference_date: 2026-07-16
