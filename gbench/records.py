@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from gbench import via
 from gbench.difference import Difference
 from gbench.endings import Ending as Ending
 from gbench.thinking import without_thinking
@@ -137,7 +138,7 @@ class EndState(BaseModel):
 
 class RunKey(NamedTuple):
     task: str
-    model: str
+    model: str  # with any outside agent: see `via`
     effort: str
     condition: str
     run: int
@@ -220,7 +221,8 @@ class Run(BaseModel):
 
     @property
     def key(self) -> RunKey:
-        return RunKey(self.task, self.model, self.effort, self.condition, self.run)
+        model = via.name_of(self.model, self.agent)
+        return RunKey(self.task, model, self.effort, self.condition, self.run)
 
     @property
     def calls(self) -> list[Call]:

@@ -48,7 +48,7 @@ class Loop:
         self._spec, self._models = spec, models
 
     async def check(self, effort: str) -> list[str]:
-        return await self._models.check_access(self._spec.id, effort)
+        return await self._models.check_access(self._spec.name, effort)
 
     async def perform(self, task: Task, session: Session, run: Run, meter: Meter) -> Ending:
         toolbox = await Toolbox.open(session, run.limits, in_order=task.is_write)

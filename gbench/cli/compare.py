@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from gbench import paths
+from gbench import paths, via
 from gbench.cli import run
 from gbench.cli.task_source import Database
 from gbench.errors import GbenchError
@@ -30,6 +30,7 @@ def command(
     servers: Annotated[str, Argument(help="An MCP client's config, such as .mcp.json.")],
     questions: Annotated[str, Argument(help="A file, a folder or a glob of questions.")],
     model: Annotated[str, Option(help="A litellm id, such as anthropic/claude-haiku-4-5.")],
+    agent: Annotated[run.Repeated, Option(help="A preset, such as codex; may be repeated.")] = None,
     database: Database = None,
     through: Annotated[run.Repeated, Option(help="Only this saver; may be repeated.")] = None,
     budget: Annotated[float | None, Option(help="USD in all. By default 10.")] = None,
@@ -46,7 +47,9 @@ def command(
     stem = "".join(c for c in Path(questions).stem if c.isalnum() or c in "-_")
     out_dir = paths.typed(out_dir or paths.results_folder(f"compare-{stem}".rstrip("-")))
     spec = _model(model, api_base, api_key_env, price)
-    params = partial(_params, servers, questions, spec, database, through)
+    agents = dict.fromkeys(agent or [via.LOOP])
+    models = [spec | ({} if name == via.LOOP else {"agent": name}) for name in agents]
+    params = partial(_params, servers, questions, models, database, through)
     wanted = _check(params(paths.working_folder()) | {"budget_usd": budget or 0})
     file = StudyFile(out_dir)
     if file.is_edited(params(out_dir)):
@@ -110,7 +113,7 @@ def _affordable(out_dir: Path, wanted: int, budget: float) -> int | None:
         return None
     manifest = store.read_manifest(out_dir)
     done = {
-        each.key: each.cost(manifest.models[each.model].price)
+        each.key: each.cost(manifest.models[each.key.model].price)
         for _, each in store.read_runs(out_dir)
         if each.ending.scored
     }
@@ -163,7 +166,7 @@ class StudyFile:
 def _params(
     servers: str,
     questions: str,
-    model: Params,
+    models: list[Params],
     database: str | None,
     through: list[str] | None,
     folder: Path,
@@ -187,7 +190,7 @@ def _params(
     if unknown := [name for name in savers if name not in SAVER_NAMES]:
         raise GbenchError(f"there is no saver '{unknown[0]}'; use {', '.join(SAVER_NAMES)}")
     conditions = {BASELINE: config} | {name: config | {"through": name} for name in savers}
-    return params | {"models": [model], "baseline": BASELINE, "conditions": conditions}
+    return params | {"models": models, "baseline": BASELINE, "conditions": conditions}
 
 
 def _model(name: str, api_base: str | None, key_variable: str | None, price: str | None) -> Params:

@@ -28,6 +28,10 @@ def command(
     model: Annotated[
         Repeated, Option(help="One of the study's models, or any litellm id; may be repeated.")
     ] = None,
+    agent: Annotated[
+        Repeated,
+        Option(help="The study's agent, a preset, or gbench for its loop; may be repeated."),
+    ] = None,
     condition: Annotated[Repeated, Option(help="Only this condition; may be repeated.")] = None,
     runs: Annotated[int | None, Option(help="Runs of each model, task and condition.")] = None,
     effort: Annotated[str | None, Option(help="The reasoning effort of every model.")] = None,
@@ -42,6 +46,7 @@ def command(
     no_report: Annotated[bool, Option("--no-report", help="Stop after the CSV tables.")] = False,
 ) -> None:
     """Collect a study's runs, or go on with them, then analyse them and write the report."""
+    from gbench.study.model_list import under
     from gbench.study.params import DATABASE_VARIABLE, load_study
     from gbench.study.yamlfile import read_yaml
 
@@ -62,6 +67,10 @@ def command(
         kind = "a task" if path.suffix == ".yaml" else "a file of questions"
         raise GbenchError(f"{path.name} is {kind}, not a study: list it under a study's `tasks:`")
     content = read_yaml(path)
+    if agent:  # as names of models, which every copy of the notebooks takes
+        if replay or content.get("kind"):
+            raise GbenchError("--agent takes a study of models, and no --replay")
+        chosen["models"] = under(load_study(path).models, model or [], agent)
     if replay:
         if dry_run or effort or content.get("kind"):
             raise GbenchError("--replay takes a study of models, and no --dry-run or --effort")
@@ -84,8 +93,10 @@ def command(
         return
     study = load_study(path, **chosen)
     if study.recording and not model:
-        if effort or data:
-            raise GbenchError("--effort and --data need a --model: without one, runs are recorded")
+        if effort or data or agent:
+            raise GbenchError(
+                "--effort, --data and --agent need a --model: without one, runs are recorded"
+            )
         if dry_run:
             print(f"{study.name}: without --model, it replays its recording, and costs $0.")
         else:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
+from gbench import via
 from gbench.models import FREE
 from gbench.records import Price, Run, RunKey, Usage
 from gbench.results.manifest import Manifest
@@ -17,6 +18,7 @@ CHARS_A_TOKEN = 4
 HEAVY_TURNS, TOOLS_TRIED = 7, 18
 HEAVY_OUTPUT, HEAVY_RESULT, ANSWERS_A_RESULT = 500, 1_000, 3
 LIGHT_OUTPUT = 25
+HEAVY_CLIENT = 10_000  # an outside agent's own prompt and tools, in every turn
 
 Cell = tuple[str, ...]  # a task, model, effort and condition
 
@@ -66,7 +68,7 @@ class Forecast:
         """Update the forecast with a run that has ended, and return what it cost."""
         if run.scripted:
             return 0.0
-        cost = run.cost(self._prices.get(run.model))
+        cost = run.cost(self._prices.get(run.key.model))
         if not run.ending.scored:
             self._floors[run.key] = cost  # it will cost at least this much again
             return cost
@@ -117,6 +119,7 @@ class Forecast:
         price, cap = self._prices[model], self._manifest.limits.turns
         opening = len(asked.task.system + asked.task.prompt) + offered.opening_chars.get(task, 0)
         opening //= CHARS_A_TOKEN
+        client = HEAVY_CLIENT if via.split(model)[1] else 0
         # A table is mostly figures and marks, which take about twice the tokens of prose.
         answer = 2 * sum(len(c) + 1 for row in asked.golden.rows for c in row.values())
         answer //= CHARS_A_TOKEN
@@ -125,7 +128,7 @@ class Forecast:
         def heavy(turns: int) -> float:
             outputs = [*[HEAVY_OUTPUT] * (turns - 1), HEAVY_OUTPUT + answer]
             return sum(
-                price.cost(Usage(uncached_input=opening + turn * step, output=output))
+                price.cost(Usage(uncached_input=opening + client + turn * step, output=output))
                 for turn, output in enumerate(outputs)
             )
 
@@ -136,6 +139,6 @@ class Forecast:
 
 
 def _groups(key: RunKey) -> list[Cell]:
-    """The runs that are like this one, nearest first."""
-    model = "model", key.model, key.effort
-    return [key[:4], (key.task, key.condition), model, ()]
+    """The runs that are like this one, nearest first. Another agent's are not."""
+    model, agent = ("model", key.model, key.effort), via.split(key.model)[1]
+    return [key[:4], (key.task, key.condition, via.VIA + agent), model, (agent,)]

@@ -25,7 +25,7 @@ def matched_sets(study: Study, conditions: Iterable[str] | None = None) -> list[
     takes = {name: set(study.tasks_of(name)) for name in names}
     under = {task: [n for n in names if task in takes[n]] for task in study.task_names}
     variants = [
-        (model.id, effort, 1 if model.scripted else study.runs)
+        (model.name, effort, 1 if model.scripted else study.runs)
         for model in study.models
         for effort in (["default"] if model.scripted else dict.fromkeys(model.effort))
     ]

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from gbench import worlds
+from gbench import via, worlds
+from gbench.agents.outside.program import Program
 from gbench.agents.toolbox import Toolbox
 from gbench.collect import resume, wording
 from gbench.collect.changing_goldens import hold_goldens
@@ -22,6 +23,7 @@ from gbench.messages import say
 from gbench.records import RunKey
 from gbench.results.manifest import ConditionRecord, Manifest, TaskRecord
 from gbench.study import goldens, secrets
+from gbench.study.model_list import agents_of
 from gbench.study.params import Study
 from gbench.study.tasks import Task
 
@@ -65,6 +67,7 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
         tasks=tasks,
         left_out=[name for name in runner.tasks if name not in tasks],
         models={key.model: runner.models.get(key.model, key.effort).record for key in planned},
+        agents=_agents(runner, planned),
         conditions=conditions,
         planned=planned,
         notebooks=[Path(name).name.removesuffix(".ipynb") for name in study.notebooks],
@@ -76,6 +79,18 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
     hold_goldens(manifest, earlier, bool(study.database), out_dir)
     pending = [[key for key in keys if key not in earlier.done] for keys in sets]
     return Plan(manifest, [keys for keys in pending if keys], forecast, earlier)
+
+
+def _agents(runner: Runner, planned: list[RunKey]) -> dict[str, dict[str, str]]:
+    """What a resume must find unchanged of each outside agent."""
+    specs, found = agents_of(runner.study.models), {}
+    used = {(via.split(k.model)[1], runner.models.get(*k[1:3]).record.provider) for k in planned}
+    for name, provider in sorted(each for each in used if each[0]):
+        spec = specs[name]
+        found[name] = endpoints.describe_program(spec.command or "", spec.args, spec.env)
+        found[name] |= {"preset": spec.preset} if spec.preset else {}
+        found[name]["version"] = Program(spec, runner.study.folder).check(provider)
+    return found
 
 
 async def check_keys(runner: Runner, plan: Plan) -> None:

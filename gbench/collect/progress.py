@@ -89,7 +89,7 @@ class Progress:
         if not (was_cut(run) or self.interrupted or self.disk_fault):
             with self.writing():
                 self.starts.end(run.key)
-        for note in {f"{run.model} was {how}" for how in run.served_otherwise} - self._said:
+        for note in {f"{run.key.model} was {how}" for how in run.served_otherwise} - self._said:
             self._said.add(note)
             self.bar.write(note, file=sys.stderr)
         self.forecast.learn(run)

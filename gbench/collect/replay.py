@@ -51,7 +51,7 @@ async def replay(
     with recording.opened(source) as folder, lock(out_dir / ".collect.lock"):
         before = store.read_manifest(folder)
         wanted = pick(list(models or before.models), list(before.models), "model")
-        recorded = [run for _, run in store.read_runs(folder) if run.model in wanted]
+        recorded = [run for _, run in store.read_runs(folder) if run.key.model in wanted]
         recorded = [run for run in recorded if not runs or run.run <= runs]
         try:
             async with _Replayer(study, before, recorded, out_dir) as replayer:
@@ -100,7 +100,9 @@ class _Replayer(Runner):
         kept, left_out = {}, defaultdict(list)
         for run in recorded:
             then = self.tasks[run.task]
-            if run.condition not in takes:
+            if run.agent:  # it would be sent the results as gbench's loop reads them
+                left_out["only gbench's loop can be, and they were made by"].append(run.agent)
+            elif run.condition not in takes:
                 left_out["the study lacks the condition"].append(run.condition)
             elif run.task not in takes[run.condition]:
                 left_out["the study lacks the task"].append(run.task)

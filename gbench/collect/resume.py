@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from gbench import paths
+from gbench import paths, via
 from gbench.collect.forecast import Forecast
 from gbench.errors import GbenchError
 from gbench.formats import some
@@ -51,7 +51,7 @@ def as_begun(study: Study, out_dir: Path) -> tuple[Study, dict[str, Task]]:
         )
     runs = map(store.read_run, store.run_files(out_dir))
     # Only the runs of gbench 0.1.0 do not record what was cut.
-    scored = {(run.model, run.descriptions_cut is None) for run in runs if run.ending.scored}
+    scored = {(run.key.model, run.descriptions_cut is None) for run in runs if run.ending.scored}
     if not scored:
         return study, tasks
     before = store.read_manifest(out_dir)
@@ -68,7 +68,7 @@ def as_begun(study: Study, out_dir: Path) -> tuple[Study, dict[str, Task]]:
         say(f"Kept from the folder's earlier runs: {', '.join(kept)}")
     models = [spec.model_copy() for spec in study.models]
     for spec in models if "0.1.0" in before.versions.get("gbench", "") else ():
-        spec._first_release = (spec.id, True) in scored
+        spec._first_release = (spec.name, True) in scored
     return study.model_copy(update={"limits": limits, "models": models}), tasks
 
 
@@ -113,7 +113,7 @@ def carry_over(now: Manifest, earlier: Earlier) -> Manifest:
         for name, new in now.versions.items()
     }
     merged: dict[str, Any] = {"tasks": before.tasks | now.tasks}
-    merged["models"] = before.models | now.models
+    merged["models"], merged["agents"] = before.models | now.models, before.agents | now.agents
     merged["data_hash"] = now.data_hash or before.data_hash
     return now.model_copy(update=merged | {"conditions": conditions, "versions": versions})
 
@@ -137,6 +137,8 @@ def _changes(before: Manifest, now: Manifest, done: set[RunKey]) -> Iterator[str
         yield from _differences(f"the endpoint ({{}}) of {name}", *bases)
         settings = [manifest.models[name].settings for manifest in (before, now)]
         yield from _differences(f"{{}} of {name}", *settings)
+    for name in sorted({via.split(key.model)[1] for key in done} & now.agents.keys()):
+        yield from _differences(f"the {{}} of agent {name}", before.agents[name], now.agents[name])
     for name in sorted({key.condition for key in done} & now.conditions.keys()):
         was, is_now = before.conditions[name], now.conditions[name]
         yield from _differences(f"the endpoint ({{}}) of {name}", _masked(was), _masked(is_now))

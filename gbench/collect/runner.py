@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol
 
+from gbench import via
 from gbench.agents import agent_for
 from gbench.collect.changing_goldens import ClockGoldens
 from gbench.collect.databases import Databases
@@ -52,7 +53,7 @@ class Runner(AsyncExitStack):
         super().__init__()
         self.study, self.tasks, self._out_dir = study, tasks, out_dir
         self.models = Models(study)
-        self.agents = {spec.id: agent_for(spec, self.models) for spec in study.models}
+        self.agents = {spec.name: agent_for(spec, self.models) for spec in study.models}
         self.endpoints: dict[str, Endpoint] = {}
         self.layers: dict[str, list[Layer]] = {}
         self.verifiers: dict[str, Verifier] = {}
@@ -147,7 +148,7 @@ class Runner(AsyncExitStack):
         model, limits = self.models.get(key.model, key.effort), self.study.limits
         turns = self.study.conditions[key.condition].turns or limits.turns
         return Run(
-            **key._asdict(),
+            **key._asdict() | dict(zip(("model", "agent"), via.split(key.model), strict=True)),
             provider=model.record.provider,
             scripted=model.record.scripted,
             price=model.record.price,
@@ -198,7 +199,7 @@ class Runner(AsyncExitStack):
 
     async def _let_agent_work(self, task: Task, session: Session, run: Run, meter: Meter) -> Ending:
         try:
-            return await self.agents[run.model].perform(task, session, run, meter)
+            return await self.agents[run.key.model].perform(task, session, run, meter)
         except RunEndedError as ended:
             if not ended.ending.scored:
                 raise

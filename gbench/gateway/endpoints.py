@@ -145,8 +145,16 @@ def describe(condition: Condition, folder: Path) -> dict[str, str]:
 def _settings(server: Http | Stdio) -> dict[str, Any]:
     if isinstance(server, Http):
         return {"url": secrets.without_credentials(server.url), "headers": _shown(server.headers)}
-    args = starmap(secrets.redact_named, secrets.with_flags(server.args))
-    return {"command": " ".join([Path(server.command).name, *args]), "env": _shown(server.env)}
+    return _program(server.command, server.args, server.env)
+
+
+def describe_program(command: str, args: list[str], env: dict[str, str]) -> dict[str, str]:
+    return _as_texts(_program(command, args, env))
+
+
+def _program(command: str, args: list[str], env: dict[str, str]) -> dict[str, Any]:
+    masked = starmap(secrets.redact_named, secrets.with_flags(args))
+    return {"command": " ".join([Path(command).name, *masked]), "env": _shown(env)}
 
 
 def _in_brief(server: Http | Stdio, hidden: list[str], workspace: Path) -> str:

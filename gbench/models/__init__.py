@@ -30,12 +30,12 @@ class Models:
 
     def __init__(self, study: Study) -> None:
         self.study = study
-        self._specs = {spec.id: spec for spec in study.models}
+        self._specs = {spec.name: spec for spec in study.models}
         self._prepared: dict[tuple[str, str], Prepared] = {}
         self._connections: Connections | None = None
 
     def get(self, model: str, effort: str) -> Prepared:
-        """A model's price and settings. Raises GbenchError if it cannot be run as asked."""
+        """By `ModelSpec.name`. Raises GbenchError if it cannot be run as asked."""
         if (model, effort) not in self._prepared:
             self._prepared[model, effort] = self._prepare(self._specs[model], effort)
         return self._prepared[model, effort]
@@ -57,7 +57,7 @@ class Models:
             return cast(Model, world.scripted_agent(run.model))
         from gbench.models.client import LanguageModel
 
-        configured = self.get(run.model, run.effort).configured
+        configured = self.get(run.key.model, run.effort).configured
         assert configured
         return LanguageModel(configured, run, meter)
 

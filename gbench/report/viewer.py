@@ -126,7 +126,7 @@ def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest, fingerprint: st
 
     for row in table.to_dict("records"):
         run = read_run(folder / "runs" / Path(row["run_file"]).name)
-        model = manifest.models.get(run.model)
+        model = manifest.models.get(run.key.model)
         price = model.price if model else None
         view = RunView(run, manifest.tasks[run.task], price, row, rulings, scores.get(run.key))
         html = view.render(shared)

@@ -68,7 +68,7 @@ class Results:
             key
             | {"turn": number, "calls": len(turn.calls), "input": turn.usage.input}
             | turn.usage.model_dump(exclude={"served"})
-            | {"cost_usd": self._manifest.models[run.model].price.cost(turn.usage)}
+            | {"cost_usd": self._manifest.models[run.key.model].price.cost(turn.usage)}
             | turn.model_dump(include={"finish_reason", "seconds", "text"})
             for key, run in self._runs()
             for number, turn in enumerate(run.conversation.turns, 1)
@@ -94,7 +94,7 @@ class Results:
         """
         found = self._row(row, wanted)
         run = self._read(found)
-        price = self._manifest.models[run.model].price
+        price = self._manifest.models[run.key.model].price
         return RunView(
             run, self._manifest.tasks[run.task], price, found.to_dict(), Rulings(self.path)
         )

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any, Literal
 
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from gbench.records import Golden, Limits, ModelRecord, RunKey
 from gbench.study.tasks import Task
@@ -50,6 +50,8 @@ class Manifest(BaseModel):
     tasks: dict[str, TaskRecord]
     left_out: list[str] = []  # the tasks whose goldens failed
     models: dict[str, ModelRecord]
+    # What defines each outside agent, less any secret, and its version.
+    agents: dict[str, dict[str, str]] = Field(default={}, exclude_if=lambda agents: not agents)
     conditions: dict[str, ConditionRecord]
     planned: list[RunKey]  # by the latest command
     notebooks: list[str] | None = None  # the study's, by bare name; gbench 0.1.0 recorded none

@@ -80,8 +80,8 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
             raise GbenchError(f"replays and real runs are never pooled: move {path} away")
         scores.append(_score(run, manifest, score) if run.ending.scored else {})
         endings[run.key] = run.ending
-        if named := [turn.usage.served for turn in run.conversation.turns if turn.model]:
-            models = {(served and served.model) or run.model for served in named}
+        if named := [t.usage.served for t in run.conversation.turns if t.model and not t.aside]:
+            models = {(served and served.model) or run.key.model for served in named}
             answerers[run.key] = " and ".join(sorted(models))
         executed = [call for call in run.calls if call.executed]
         tool_uses.append(Counter((run.condition, tool_of(call)) for call in executed))
@@ -131,7 +131,7 @@ def tool_costs(folder: Path) -> pd.DataFrame:
     for _, run in read_runs(folder):
         if run.ending.scored:
             sizes, counts = split_tokens(run).by_tool, Counter(map(tool_of, run.server_calls))
-            group = run.model, run.scripted, run.condition
+            group = run.key.model, run.scripted, run.condition
             uses[run.key] = [((*group, tool), n, sizes.get(tool, 0)) for tool, n in counts.items()]
     calls: Counter[tuple[Any, ...]] = Counter()
     tokens: dict[tuple[Any, ...], float] = defaultdict(float)
@@ -149,7 +149,7 @@ def tool_costs(folder: Path) -> pd.DataFrame:
 def _score(run: Run, manifest: Manifest, scorer: ScoreRun) -> dict[str, Any]:
     record = manifest.tasks[run.task]
     score = scorer(record.task, record.golden, run)
-    price = manifest.models[run.model].price
+    price = manifest.models[run.key.model].price
     cost = run.cost(price)
     uncached = sum(price.cost(turn.usage.without_cache()) for turn in run.conversation.turns)
     per_correct = round(cost / (score.correctness / 100), 6) if score.correctness else None
@@ -188,7 +188,7 @@ def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
         "output_tokens": sum(usage.output for usage in usages),
         "reasoning_tokens": sum(reasoning) if reasoning else None,
         "total_tokens": sum(usage.total for usage in usages),
-        "answered_by": ", ".join(sorted({turn.model for turn in turns} - {""})) or None,
+        "answered_by": ", ".join(sorted({t.model for t in turns if not t.aside} - {""})) or None,
         "served_otherwise": "; ".join(run.served_otherwise) or None,
         "usage_estimated": any(usage.estimated for usage in usages),
         "reasoning_mode": "provider_default" if run.effort == "default" else f"effort={run.effort}",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from gbench import paths
+from gbench import paths, via
 from gbench.errors import GbenchError
 from gbench.files import RecordT, digest, write_atomically
 from gbench.records import Run, RunKey
@@ -19,7 +19,8 @@ from gbench.study.masking import withhold_from
 
 
 def run_path(folder: Path, key: RunKey) -> Path:
-    readable = "__".join(re.sub(r"[^A-Za-z0-9.-]+", "-", str(part))[:40] for part in key)
+    parts = key.task, *key.model.split(via.VIA), *key[2:]
+    readable = "__".join(re.sub(r"[^A-Za-z0-9.-]+", "-", str(part))[:40] for part in parts)
     # Two keys may read alike, and some file systems ignore case.
     return folder / "runs" / f"{readable}__{digest(json.dumps(key).encode())}.json"
 

@@ -5,10 +5,9 @@ import re
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
-    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -20,9 +19,11 @@ from pydantic import (
 from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.messages import MOST_LISTED, did_you_mean
-from gbench.records import Limits, Price
-from gbench.study.agent import AgentSpec
+from gbench.records import Limits
 from gbench.study.database import Command, Database, from_here, locate
+from gbench.study.model_list import Effort as Effort
+from gbench.study.model_list import ModelSpec as ModelSpec
+from gbench.study.model_list import check_distinct, named
 from gbench.study.server import BasicAuth, Server, Through
 from gbench.study.task_list import Listed, list_tasks
 from gbench.study.tasks import Task
@@ -33,29 +34,7 @@ PIPELINE = ["01_goldens", "02_collect", "02_score", "03_analysis", "04_figures"]
 # How --database reaches a notebook. As a parameter, its password would be in the executed copy.
 DATABASE_VARIABLE = "GBENCH_DATABASE"
 
-
-Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Count = Annotated[int, Field(ge=1, le=1_000)]
-
-
-class ModelSpec(Strict):
-    id: str = Field(min_length=1)
-    agent: AgentSpec | None = None
-    label: str | None = None
-    tier: str | None = None
-    effort: Annotated[list[Effort], BeforeValidator(as_list), Field(min_length=1)] = ["default"]
-    api_base: str | None = None
-    api_key: str | None = Field(default=None, repr=False)
-    price: Price | None = None
-    max_output_tokens: int | None = Field(default=None, ge=1)
-    thinking_budget: int | None = Field(default=None, ge=1)  # tokens, at effort `default`
-    stream: bool | None = None
-    cache: bool = True
-    _first_release: bool = False  # the folder has runs of it by gbench 0.1.0
-
-    @property
-    def scripted(self) -> bool:
-        return worlds.of_agent(self.id) is not None
 
 
 class VerifierSpec(Strict):
@@ -157,8 +136,8 @@ class Study(Strict):
     @field_validator("judge")
     @classmethod
     def _one_judge(cls, given: ModelSpec | None) -> ModelSpec | None:
-        if given and (given.scripted or len(given.effort) > 1):
-            raise ValueError("give a language model, at one effort")
+        if given and (given.scripted or given.agent or len(given.effort) > 1):
+            raise ValueError("give a language model, at one effort, with no agent")
         return given
 
     @field_validator("sweep")
@@ -173,9 +152,7 @@ class Study(Strict):
     def _names_agree(self) -> Self:
         if self.baseline is not None and self.baseline not in self.conditions:
             raise ValueError(f"baseline '{self.baseline}' is not one of the conditions")
-        ids = [model.id for model in self.models]
-        if twice := [name for name in ids if ids.count(name) > 1]:
-            raise ValueError(f"the model {twice[0]} is listed twice")
+        check_distinct(self.models)
         return self
 
     @property
@@ -276,8 +253,7 @@ def load_study(
         content["conditions"] = {name: content["conditions"][name] for name in picked}
         content["baseline"] = None
     if models:
-        known = {model["id"]: model for model in content["models"]}
-        content["models"] = [known.get(i, {"id": i}) for i in dict.fromkeys(as_list(models))]
+        content["models"] = named(study.models, as_list(models))
     if effort:
         content["models"] = [model | {"effort": effort} for model in content["models"]]
 

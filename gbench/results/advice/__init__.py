@@ -96,7 +96,7 @@ class _Condition:
         rows = runs.loc[list(weights), ["task", "model", "run_file"]].to_dict("records")
         for row, weight in zip(rows, weights.values(), strict=True):
             run = read_run(self._path(row["run_file"]))
-            bill = Bill(run, self._manifest.models[run.model].price if priced else None)
+            bill = Bill(run, self._manifest.models[run.key.model].price if priced else None)
             cases.append(Case(bill, self._manifest.tasks[run.task].task, row, weight))
         return cases
 
