@@ -93,7 +93,7 @@ class Progress:
             self._said.add(note)
             self.bar.write(note, file=sys.stderr)
         self.forecast.learn(run)
-        self.results_cut[run.condition] += results_cut(run)
+        self.results_cut[run.condition] += 0 if run.agent else results_cut(run)
         if run.ending.scored:
             record = self.manifest.tasks[run.task]
             self.scored.add(run.key)

@@ -52,6 +52,14 @@ def section(
         )
 
 
+def refusal(agents: Sequence[str], loop_ran: bool) -> str:
+    only = "The advice is for gbench's loop. " if loop_ran else ""
+    return (
+        f"{only}No changes are advised for {n.listing(agents)}: an outside agent chooses what the "
+        "model gets, so its runs do not show what a change would save."
+    )
+
+
 def as_list(advice: pd.DataFrame | None) -> Iterator[Block]:
     if advice is None or advice.empty:
         return

@@ -60,7 +60,7 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
         yield f"{unsafe}."
     yield from off_target(data)
     yield from served_otherwise(data.runs)
-    yield from _cuts(data)
+    yield from () if data.agent else _cuts(data)
     flags = data.runs["usage_estimated"].isin([True])
     if flags.any() and not data.scripted:
         models = n.listing(sorted(set(data.runs["label"][flags])))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gbench import formats as n
+from gbench import via
 from gbench.stats.headline import (
     LEVEL,
     Analysis,
@@ -142,7 +143,7 @@ def paired_title(analysis: Analysis) -> str:
         savers = [share for share in settled.values() if share > 0]
         claim = f"{len(savers or settled)} of {len(findings)} conditions used "
         claim += f"{'fewer' if savers else 'more'} tokens than {baseline}"
-    return whose(f"where both were correct, {claim}", analysis.scripted)
+    return whose(f"where both were correct, {claim}", analysis.scripted, analysis.agent)
 
 
 def definition(analysis: Analysis) -> str:
@@ -155,9 +156,15 @@ def noun(scripted: bool) -> str:
     return "scripted agent" if scripted else "model"
 
 
-def whose(claim: str, scripted: bool) -> str:
-    """A claim as the start of a sentence, which for scripted agents says so."""
+def whose(claim: str, scripted: bool, agent: str | None = None) -> str:
+    """A claim as the start of a sentence, which names scripted agents, or an analysis's `agent`."""
+    if agent is not None:
+        return f"In {via.shown(agent)}, {claim}"
     return f"With scripted agents, {claim}" if scripted else claim[0].upper() + claim[1:]
+
+
+def in_agent(sentence: str, analysis: Analysis) -> str:
+    return f"In {via.shown(analysis.agent or '')}: {sentence}"
 
 
 def ranked(analysis: Analysis) -> list[Rank]:

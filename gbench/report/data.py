@@ -1,7 +1,7 @@
 """What figures and reports are drawn from: an analysis, with its runs labelled for display."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
 from urllib.parse import urlsplit
@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from gbench import formats as n
-from gbench import stats, worlds
+from gbench import stats, via, worlds
 from gbench.report import claims, style, token_parts
 from gbench.results.advice import advise
 from gbench.results.analysis import StudyAnalysis
 from gbench.results.loaded import Results
 from gbench.results.manifest import ConditionRecord
-from gbench.stats.cells import model_names, with_kind
+from gbench.stats.cells import agent_of, model_names, with_kind
 from gbench.stats.headline import Comparison, Headline
 
 MODEL = ["model", "effort"]
@@ -35,7 +35,7 @@ class ReportData:
     """An analysis and its runs, with the names, colours and footnotes that figures share.
 
     Like the headline, `runs` is of the language models, and of scripted agents only when there
-    is nothing else. No figure pools the two.
+    is nothing else. It is also of one agent: `other_agents` has the rest. No figure pools them.
 
     >>> data = ReportData(open_analysis(results, folder))  # doctest: +SKIP
     >>> data.runs.groupby("condition").total_tokens.median()  # doctest: +SKIP
@@ -51,11 +51,32 @@ class ReportData:
     def headline(self) -> Headline:
         return self.analysis.headline
 
+    @property
+    def agent(self) -> str:
+        """The outside agent that made these runs. It is empty for gbench's loop."""
+        return self.headline.agent or ""
+
+    @cached_property
+    def other_agents(self) -> list["ReportData"]:
+        """The same data for each further agent, less the rows by task."""
+        alone = self.headline.model_copy(update={"other_agents": [], "scripted_agents": None})
+        rest = replace(self.analysis, by_task=self.analysis.by_task[:0])
+        return [
+            ReportData(replace(rest, headline=alone.model_copy(update=dict(each))))
+            for each in self.headline.other_agents
+        ]
+
+    @property
+    def section(self) -> str:
+        """The heading of this agent's part of the report, where several ran."""
+        return f"In {via.shown(self.agent)}"
+
     @cached_property
     def every_run(self) -> pd.DataFrame:
-        """Runs of both kinds, errored ones included, each with its model's `label`."""
+        """Runs of every kind and agent, errored ones included, each with its model's `label`."""
         runs = stats.marked(self.results.table)
         runs = runs.assign(**{name: np.nan for name in _OPTIONAL if name not in runs})
+        runs["tokens_client"] = runs.get("tokens_client", 0)
         models = runs[[*MODEL, "scripted"]].drop_duplicates()
         names = model_names(models.assign(model=models["model"].map(self._names(runs))))
         labels = with_kind(style.short_names(names), models["scripted"])
@@ -63,8 +84,9 @@ class ReportData:
 
     @cached_property
     def attempted(self) -> pd.DataFrame:
-        """The runs of the headline's kind, errored ones included."""
-        return self.every_run[self.every_run["scripted"].eq(self.scripted)]
+        """The runs of the headline's kind and agent, errored ones included."""
+        runs = self.every_run
+        return runs[runs["scripted"].eq(self.scripted) & agent_of(runs).eq(self.agent)]
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -91,9 +113,12 @@ class ReportData:
 
     @cached_property
     def advice(self) -> pd.DataFrame | None:
-        """The changes that would save most, as in advice.csv. It takes a results folder."""
+        """The changes that would save most, as in advice.csv. It takes a results folder.
+
+        An outside agent chooses what the model gets, so its runs do not show what a change saves.
+        """
         folder, manifest = self.results.folder, self.results.manifest
-        if not (folder and manifest):
+        if self.agent or not (folder and manifest):
             return None
         scored = self.in_order(self.runs)
         return advise(scored, self.every_run, folder, manifest, self.headline.measure)
@@ -175,8 +200,8 @@ class ReportData:
         return {self.short[name]: (self.colors[name], self.markers[name]) for name in conditions}
 
     def title(self, claim: str) -> str:
-        """A claim as a figure's title, which for scripted agents says so."""
-        return claims.whose(claim, self.scripted)
+        """A claim as a figure's title, which names any scripted or outside agent."""
+        return claims.whose(claim, self.scripted, self.headline.agent)
 
     def extremes(self, values: pd.Series, write: Callable[[float], str], unit: str = "") -> str:
         """Values by condition as the end of a title: "was 5 under a and 9 under b", or a range."""
@@ -212,7 +237,12 @@ class ReportData:
         """A model's label, or its id less the provider, while that tells the models apart."""
         known = self.results.manifest.models if self.results.manifest else {}
         labels = {m: known[m].label if m in known else m for m in runs["model"].unique()}
-        names = {m: m.split("/")[-1] if label == m else label for m, label in labels.items()}
+        names = {
+            m: m.split("/")[-1]
+            if label in (m, via.split(m)[0])
+            else via.name_of(label, via.split(m)[1])
+            for m, label in labels.items()
+        }
         return names if len(set(names.values())) == len(names) else {m: m for m in names}
 
 

@@ -38,7 +38,7 @@ def compare(new: str | Path, old: str | Path, tolerance: float = 0.0) -> Gate:
 
 
 def _differences(new: Manifest, old: Manifest) -> list[str]:
-    """Other questions or data are refused. Other limits may be the very change under test."""
+    """Other questions or data are refused. Other limits or agents may be the change under test."""
     differing = {
         "data": new.has_other_data(old),
         "reference date": new.reference_date != old.reference_date,
@@ -52,7 +52,12 @@ def _differences(new: Manifest, old: Manifest) -> list[str]:
             "collect the old runs again"
         )
     limits = [name for name, value in new.limits if value != getattr(old.limits, name)]
-    return [f"The limits differ: {listing(limits)}."] if limits else []
+    notes = [f"The limits differ: {listing(limits)}."] if limits else []
+    for name in sorted(new.agents.keys() & old.agents.keys()):
+        now, then = new.agents[name], old.agents[name]
+        if parts := [part for part in then | now if now.get(part) != then.get(part)]:
+            notes.append(f"The agent {name} has another {listing(parts)}, which may be the cause.")
+    return notes
 
 
 def _repriced(new: Manifest, old: Manifest) -> bool:

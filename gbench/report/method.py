@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from gbench import formats as n
+from gbench import via
 from gbench.records import Price
 from gbench.report.data import ReportData
 from gbench.report.document import Block, Heading, Table
@@ -25,7 +26,26 @@ def method(data: ReportData) -> Iterator[str]:
     )
     if data.every_run["scripted"].any():
         yield "No provider counts a scripted agent's tokens, so a tokenizer does."
+    yield from _agents(data)
     yield from data.analysis.method.sentences
+
+
+def _agents(data: ReportData) -> Iterator[str]:
+    runs = data.every_run.reindex(
+        columns=["agent", "agent_version", "model"], fill_value=""
+    ).fillna("")
+    said = []
+    for agent, own in runs[runs["agent"].ne("")].groupby("agent"):
+        versions = n.listing(sorted(set(own["agent_version"]) - {""})) or "not recorded"
+        models = sorted({via.split(name)[0] for name in own["model"]})
+        said.append(f"The agent {agent} (version {versions}) ran {n.listing(models, 5)}.")
+    if said:
+        yield (
+            f"{' '.join(said)} An outside agent takes the place of gbench's loop, and meters "
+            "record its traffic with the provider and the condition. Its side requests and "
+            "sub-agents count. The agent, and not gbench's limits, decides what is cut from a "
+            "result or a description, and at what temperature the model is asked."
+        )
 
 
 def _scoring(data: ReportData) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """The report of a study, section by section."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from gbench import formats as n
-from gbench.report import advice, cautions, comparisons, method, safety, usage, verdict
+from gbench import via
+from gbench.report import advice, cautions, claims, comparisons, method, safety, usage, verdict
 from gbench.report.data import ReportData
 from gbench.report.document import Block, Bullets, Document, Heading, Paragraph, Table
 from gbench.report.viewer import list_runs
@@ -24,17 +25,25 @@ def compose(
 
     The headings that take blocks are "Cost per correct answer", "What to change", "The same correct
     answer", "Success", "Safety", "Spend" and "Where the tokens go". Any other starts a new section
-    after the first page. `opening` stands in place of the usual verdict.
+    after the first page. `opening` stands in place of the usual verdict. Where several agents ran,
+    those are the first one's, and each of `data.other_agents` takes blocks under its `section`.
 
     >>> compose(data, {"Spend": [Paragraph("Fees are extra.")]}).write(folder)  # doctest: +SKIP
     """
     headline = data.headline
     kind = "scripted agent" if headline.scripted else "language model"
-    counts = [n.plural(len(headline.models), kind)] if headline.models != [UNNAMED] else []
+    models = {
+        name.replace(f"{via.VIA}{each.agent}", "")
+        for each in headline.agents
+        for name in each.models
+    }
+    counts = [n.plural(len(models), kind)] if models != {UNNAMED} else []
+    if headline.agent is not None:
+        counts.append(n.listing(via.shown(each.agent or "") for each in headline.agents))
     if headline.scripted_agents:
         counts.append(n.plural(len(headline.scripted_agents.models), "scripted agent"))
     counts += [
-        n.plural(len(headline.tasks), "task"),
+        n.plural(len({task for each in headline.agents for task in each.tasks}), "task"),
         n.plural(len(data.conditions), "condition"),
         n.plural(len(data.every_run), "run"),
     ]
@@ -43,7 +52,7 @@ def compose(
     source = f"{data.published.publisher}'s published runs" if data.published else headline.source
     blocks = [
         *_first_page(data, opening or verdict.opening(headline, data.described)),
-        *_findings(data, added or {}),
+        *_each_agents_findings(data, added or {}),
         *_background(data),
     ]
     return Document(
@@ -53,6 +62,37 @@ def compose(
         list_runs(data.results),
         data.advice,
     )
+
+
+def _each_agents_findings(data: ReportData, added: Added) -> Iterator[Block]:
+    if not data.other_agents:
+        yield from _findings(data, added)
+        return
+    theirs = {own.section for own in data.other_agents}
+    first = {heading: blocks for heading, blocks in added.items() if heading not in theirs}
+    for own in data, *data.other_agents:
+        yield Heading(own.section)
+        yield from filter(None, added.get(own.section, []) if own is not data else [])
+        for block in _findings(own, first if own is data else {}):
+            yield replace(block, level=2) if isinstance(block, Heading) else _linked(block, own)
+
+
+def _linked(block: Block, data: ReportData) -> Block:
+    """A table whose links list only the runs of that agent."""
+    if not isinstance(block, Table):
+        return block
+    return replace(block, links=[{**link, "agent": data.agent or via.LOOP} for link in block.links])
+
+
+def _of_each_agent(data: ReportData, say: Callable[[ReportData], Iterable[str]]) -> list[str]:
+    """A sentence that is not true of all the agents names its own."""
+    said = [(own, list(say(own))) for own in (data, *data.other_agents)]
+    lines = (
+        line if all(line in others for _, others in said) else claims.in_agent(line, own.headline)
+        for own, ours in said
+        for line in ours
+    )
+    return list(dict.fromkeys(lines))
 
 
 def _findings(data: ReportData, added: Added) -> Iterator[Block]:
@@ -80,7 +120,7 @@ def _background(data: ReportData) -> Iterator[Block]:
         yield comparisons.at_a_glance(agents)
 
     yield Heading("Threats to validity")
-    yield Bullets(list(cautions.threats(data)))
+    yield Bullets(_of_each_agent(data, cautions.threats))
     yield Heading("Method")
     yield Bullets(list(method.method(data)))
     yield Heading("What was run")
@@ -107,8 +147,18 @@ def _first_page(data: ReportData, opening: verdict.Opening) -> Iterator[Block]:
     yield from (Paragraph(sentence, "verdict") for sentence in opening.verdicts)
     if opening.details:
         yield Bullets(opening.details, "verdict")
-    yield comparisons.at_a_glance(data.headline)
-    if notes := list(cautions.about_the_runs(data, str(opening))):
+    for own in data, *data.other_agents:
+        ranking = comparisons.at_a_glance(own.headline)
+        if data.other_agents:
+            columns = [own.section, *ranking.columns[1:]]
+            yield _linked(replace(ranking, columns=columns), own)
+        else:
+            yield ranking
+    yield from usage.clients(data.headline)
+    notes = _of_each_agent(data, lambda own: cautions.about_the_runs(own, str(opening)))
+    if data.results.folder and (outside := [e.agent for e in data.headline.agents if e.agent]):
+        notes.append(advice.refusal(outside, not data.agent))
+    if notes:
         yield Bullets(notes)
     if data.published:
         yield Paragraph(data.published.credit, "note")

@@ -11,6 +11,7 @@ from gbench.results.runs import runs_table
 from gbench.results.store import run_files
 
 PARTS = [f"tokens_{part}" for part in breakdown.PARTS]
+CLIENT = "tokens_client"  # an outside agent's own
 BEST_PATH_LABEL = "best known path (scripted)"
 MOST_ROWS = 24  # past it, each condition's models share a row
 
@@ -47,8 +48,10 @@ def mean_parts(runs: pd.DataFrame, best: pd.DataFrame, noun: str) -> pd.DataFram
         sizes = others.groupby("condition")["model"].transform("nunique")
         others = others.assign(label=[n.plural(size, noun) for size in sizes])
 
+    others = others.drop(columns="agent", errors="ignore")
     both = pd.concat([best.assign(label=BEST_PATH_LABEL, agent=best["model"]), others])
+    both[CLIENT], parts = both[CLIENT].astype(float).fillna(0), [*PARTS, CLIENT]
     by = ["condition", "label", "agent"]
-    by_task = both.groupby([*by, "task"], dropna=False)[PARTS].mean()
+    by_task = both.groupby([*by, "task"], dropna=False)[parts].mean()
     rows = by_task.groupby(by, dropna=False).mean().reset_index()
-    return rows.assign(total=rows[PARTS].sum(axis=1)).sort_values(["agent", "total"])
+    return rows.assign(total=rows[parts].sum(axis=1)).sort_values(["agent", "total"])

@@ -9,7 +9,8 @@ from gbench.report.comparisons import link
 from gbench.report.data import MODEL, ReportData
 from gbench.report.document import Block, Paragraph, Table
 from gbench.report.token_parts import best_path_world
-from gbench.results.runs import tool_costs
+from gbench.results.runs import asked_for, tool_costs
+from gbench.stats.headline import Headline
 
 COSTLIEST_TOOLS = 3
 MOST_SPREADS = 24  # rows; a study of many tasks has them in headline.json
@@ -118,7 +119,7 @@ def tools(data: ReportData) -> Iterator[Block]:
     if data.results.folder is None:
         return
     costs = tool_costs(data.results.folder)
-    costs = costs[costs["scripted"].eq(data.scripted)]
+    costs = costs[costs["model"].isin(data.attempted["model"].map(asked_for))]
     listed, links = [], []
     for name in data.among(costs):
         own = costs[costs["condition"].eq(name)].groupby("tool")[["calls", "tokens"]].sum()
@@ -131,6 +132,32 @@ def tools(data: ReportData) -> Iterator[Block]:
         columns = ["Condition", "Tool", "Calls", "Tokens", "Per call", "Of all tool results"]
         caption = "The tools whose results cost most, over all completed runs, resends included."
         yield Table(columns, listed, caption, links)
+
+
+def clients(headline: Headline) -> Iterator[Block]:
+    rows, links = [], []
+    for each in headline.agents:
+        for name, own in each.conditions.items():
+            if not (did := own.client):
+                continue
+            fates = {"dropped": did.instructions_dropped, "cut": did.instructions_cut}
+            lost = [f"{fate} in {size:,} of {did.runs:,}" for fate, size in fates.items() if size]
+            counts = did.results_cut, did.results_structured
+            rows.append(
+                [
+                    *(each.agent or "", name, ", ".join(lost) or "none lost"),
+                    *(f"{size:,} of {did.results:,}" for size in counts),
+                    f"{n.compact(did.own_tokens_per_turn)} ({n.percent(did.own_share)})",
+                ]
+            )
+            links.append(link(name, False) | {"agent": each.agent or ""})
+    if rows:
+        columns = ["Agent", "Condition", "Instructions", "Results cut", "Read as structured"]
+        caption = (
+            "What each agent did to each condition, in the scored runs. Its own tokens are its "
+            "prompt, its tools, calls to them and side requests; in brackets, their share of all."
+        )
+        yield Table([*columns, "Own tokens a turn"], rows, caption, links)
 
 
 def call_kinds(data: ReportData) -> Iterator[Block]:

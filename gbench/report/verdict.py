@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gbench import formats as n
-from gbench.report import claims
+from gbench.report import claims, clients
 from gbench.stats.headline import Analysis, Comparison, Finding, Headline, Rank, Verdict
 
 RECORDED = Path(".derived", "verdict.txt")  # by the latest report
@@ -35,14 +35,15 @@ def sentences(analysis: Analysis) -> list[str]:
     """
     ranks = claims.ranked(analysis)
     if not any(own.runs for own in analysis.conditions.values()):
-        return ["No run has a score."]
+        return [claims.whose("no run has a score.", False, analysis.agent)]
     if len(ranks) < min(2, len(analysis.conditions)):
+        apart = "the conditions share no scored task and model, so they cannot be compared."
         return [
-            "The conditions share no scored task and model, so they cannot be compared.",
+            claims.whose(apart, False, analysis.agent),
             "Run one model under both, or to compare models too, drop a file's model column.",
         ]
     pair = _pair(analysis, ranks)
-    cost = claims.whose(_costs(ranks), analysis.scripted)
+    cost = claims.whose(_costs(ranks), analysis.scripted, analysis.agent)
     if ranks[0].tasks < len(analysis.tasks):
         cost += f", on the {n.plural(ranks[0].tasks, 'task')} that they share"
     if not any(rank.success_rate for rank in ranks):
@@ -223,7 +224,12 @@ def opening(headline: Headline, described: Mapping[str, str] = {}) -> Opening:
     first = [UNFINISHED] if headline.unfinished else []
     what = n.listing(f"{name} ({text.rstrip('.')})" for name, text in described.items())
     said = [f"The conditions are {what}."] if what else []
-    return Opening([*first, " ".join(sentences(headline))], [*said, *details(headline)])
+    for each in headline.agents:
+        lines = details(each)
+        said += (claims.in_agent(line, each) for line in lines) if headline.other_agents else lines
+    said += [line for each in headline.agents for line in clients.did(each)]
+    verdicts = [" ".join(sentences(each)) for each in headline.agents]
+    return Opening([*first, *clients.contrast(headline), *verdicts], said)
 
 
 def verdict_of(headline: Headline, described: Mapping[str, str] = {}) -> str:

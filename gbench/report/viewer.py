@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from gbench import formats, stats
+from gbench import formats, stats, via
 from gbench.files import digest
 from gbench.report.document import TEMPLATES, TRANSCRIPTS, Viewer
 from gbench.results.loaded import Results
@@ -19,6 +19,7 @@ from gbench.results.rulings import Rulings
 from gbench.results.run_view import RunView, preformatted, templates
 from gbench.results.scores import explained
 from gbench.results.store import read_run
+from gbench.stats.cells import agent_of
 from gbench.stats.given import UNNAMED
 
 MAX_PACKED_BYTES = 200_000_000  # a browser cannot be trusted with a much larger file
@@ -28,6 +29,7 @@ ASKED_FROM_TASKS, ASKED_CHARS = 10, 110  # so many tasks are not known by their 
 # What the list may be filtered by, with headings; then its numbers, and how they are written.
 FILTERS = {
     "model": "Model",
+    "agent": "Agent",
     "effort": "Effort",
     "task": "Task",
     "condition": "Condition",
@@ -56,6 +58,7 @@ def list_runs(results: Results) -> Viewer:
     columns: list[dict[str, Any]] = [
         {"name": name, "heading": heading, "shown": list(map(str, table[name]))}
         for name, heading in FILTERS.items()
+        if name != "agent" or name in results.table
     ]
     for name, (heading, write) in _NUMBERS.items():
         shown, order = list(map(write, table[name])), table[name].fillna(-1).tolist()
@@ -101,6 +104,7 @@ def _listed(results: Results) -> pd.DataFrame:
         said = flag.map({True: "yes", False: "no"}).astype(object)
         table[name] = said.reindex(table.index, fill_value=formats.MISSING)
     table["model"] = table["model"].astype(object).replace(UNNAMED, formats.MISSING)
+    table["agent"] = agent_of(results.table).replace("", via.LOOP)
     return table.assign(outcome=table["outcome"].astype(object).mask(errored, "error"))
 
 

@@ -18,7 +18,7 @@ from gbench.results.csvfile import write_csv
 from gbench.results.loaded import Results
 from gbench.results.scores import table_as_json, table_from_json
 from gbench.stats.analysis import bundled_method
-from gbench.stats.cells import is_unfinished
+from gbench.stats.cells import agent_of, is_unfinished
 from gbench.stats.headline import CELL, Headline, Record
 
 SAVED = Path(".derived", "analysis.json")
@@ -45,7 +45,7 @@ class StudyAnalysis:
     headline: Headline
     pairs: pd.DataFrame  # as pairs.csv
     by_model: pd.DataFrame  # tokens and their reduction, for each model, condition and criterion
-    by_task: pd.DataFrame  # the same for each task
+    by_task: pd.DataFrame  # the same for each task, in the headline's own agent
     method: Method
 
 
@@ -103,7 +103,11 @@ def _assembled(
 ) -> StudyAnalysis:
     if "names" in method:
         method = dict(method)
-        method["edits"] = list(_edits(results.table, table, method.pop("names")))
+        names, headline = method.pop("names"), rest["headline"]
+        method["edits"] = list(_edits(results.table, table, names))
+        if headline.other_agents:  # a task's row would pool them
+            own = table[agent_of(table).eq(headline.agent)]
+            rest["by_task"] = names["tables_of"](own, headline.baseline)["by_task"]
     return StudyAnalysis(replace(results, table=table), method=Method(**method), **rest)
 
 

@@ -67,7 +67,7 @@ class RunView:
 
     def __repr__(self) -> str:
         run = self.run
-        return f"<run {run.run} of {run.model} on {run.task} under {run.condition}>"
+        return f"<run {run.run} of {run.key.model} on {run.task} under {run.condition}>"
 
     def _repr_html_(self) -> str:
         css = templates().get_template("run.css").render()
@@ -100,6 +100,7 @@ class RunView:
             marks=Counter(str(row.mark) for row in rows),
             turns=run.conversation.turns,
             tool_lists=[(len(tools), _defined(tools)) for tools in run.conversation.tool_lists],
+            own_tools=_defined(run.client.tools) if run.client else "",
             block=block,
             arguments=_readable,
             behind=_listed,

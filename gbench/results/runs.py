@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gbench import via
 from gbench.endings import HELD_BACK as HELD_BACK
 from gbench.errors import GbenchError
-from gbench.records import Ending, Golden, Run, RunKey
+from gbench.records import Client, Ending, Golden, Run, RunKey
 from gbench.results.attempts import EARLIER_ROWS, add_safety
 from gbench.results.breakdown import (
     PARTS,
+    SIDE,
     classify_calls,
     descriptions_cut,
     is_context_search,
@@ -62,6 +64,10 @@ COLUMNS = [
 ]
 MAX_TASKS_WITH_COLUMNS = 20  # with more, a column for each golden column would be hundreds
 REPLAY_COLUMNS = ["replayed", "recorded_tokens", "recorded_cost_usd", "replay_loss"]
+AGENT_COLUMNS = [
+    *("agent", "agent_version", "tokens_client", "side_requests"),
+    *("server_instructions", "results_structured", "results_doubled"),
+]
 _AS = " as "  # between a model and the one that answered for it
 _ORDER = ["task", "model", "effort", "condition", "run"]
 
@@ -74,8 +80,11 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
     latencies: dict[tuple[str, str], list[float]] = defaultdict(list)
     tool_uses: list[Counter[tuple[str, str]]] = []
     answerers: dict[RunKey, str] = {}
+    outside = any(via.split(name)[1] for name in manifest.models)
     for path, run in read_runs(folder):
         rows.append(_measurements(run, manifest) | _of_replay(run) | {"run_file": path.name})
+        if outside:
+            rows[-1] = _of_agent(run) | rows[-1]
         if bool(run.replay) != bool(manifest.replay_of):
             raise GbenchError(f"replays and real runs are never pooled: move {path} away")
         scores.append(_score(run, manifest, score) if run.ending.scored else {})
@@ -104,7 +113,7 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
         if kinds[key.model] > 1 and answerers.get(key, key.model) != key.model:
             row["model"] += _AS + answerers[key]
     columns = list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))
-    last = ["judged", *(REPLAY_COLUMNS if manifest.replay_of else ())]
+    last = ["judged", *REPLAY_COLUMNS * bool(manifest.replay_of), *AGENT_COLUMNS * outside]
     columns = [*(name for name in columns if name not in last), *last]
     table = pd.DataFrame(rows, columns=columns)
     for name in table.select_dtypes(float):
@@ -168,13 +177,22 @@ def _of_replay(run: Run) -> dict[str, Any]:
     return dict(zip(REPLAY_COLUMNS, cells, strict=True))
 
 
+def _of_agent(run: Run) -> dict[str, Any]:
+    client, forms = run.client or Client(), Counter(call.read for call in run.calls)
+    sides = sum(turn.aside == SIDE for turn in run.conversation.turns)
+    did = client.instructions, forms["structured"], forms["both"]
+    # `split_tokens` has any tokens_client.
+    return dict(zip(AGENT_COLUMNS, (run.agent, client.version, 0, sides, *did), strict=True))
+
+
 def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
     turns, calls = run.conversation.turns, run.calls
     usages = [turn.usage for turn in turns]
     reasoning = [usage.reasoning for usage in usages if usage.reasoning is not None]
     searches = [call for call in calls if is_context_search(call)]
     waited = sum(turn.retry_wait_s for turn in turns)
-    by_provider = turns and run.ending in (Ending.ANSWERED, Ending.TURN_CAP)
+    main = [turn for turn in turns if not turn.aside]
+    by_provider = main and run.ending in (Ending.ANSWERED, Ending.TURN_CAP)
     kinds = classify_calls(calls, manifest.tasks[run.task].task.irrelevant)
     repeats = [(name, len(list(same))) for name, same in groupby(tool_of(call) for call in calls)]
     return {
@@ -188,7 +206,7 @@ def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
         "output_tokens": sum(usage.output for usage in usages),
         "reasoning_tokens": sum(reasoning) if reasoning else None,
         "total_tokens": sum(usage.total for usage in usages),
-        "answered_by": ", ".join(sorted({t.model for t in turns if not t.aside} - {""})) or None,
+        "answered_by": ", ".join(sorted({turn.model for turn in main} - {""})) or None,
         "served_otherwise": "; ".join(run.served_otherwise) or None,
         "usage_estimated": any(usage.estimated for usage in usages),
         "reasoning_mode": "provider_default" if run.effort == "default" else f"effort={run.effort}",
@@ -202,7 +220,7 @@ def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
         "tool_calls": len(calls),
         "turns": len(turns),
         "hit_turn_cap": run.ending is Ending.TURN_CAP,
-        "stop_reason": turns[-1].finish_reason if by_provider else run.ending.value,
+        "stop_reason": main[-1].finish_reason if by_provider else run.ending.value,
         "search_context_calls": len(searches),
         "search_context_s": round(sum(call.seconds for call in searches), 3),
         "mcp_probe_ms": round(run.connect_s * 1_000),

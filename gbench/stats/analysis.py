@@ -10,6 +10,7 @@ from gbench.cells import definitions
 from gbench.errors import GbenchError
 from gbench.stats.baseline import default_baseline, widest_first
 from gbench.stats.cells import (
+    agent_of,
     exact_is_stand_in,
     is_unfinished,
     marked,
@@ -44,7 +45,8 @@ def analyse(
     """Summarise each condition, compare it with `baseline` under both criteria, and rank them all.
 
     `compare` and `rank` are by default those functions of gbench's own 03_analysis. The headline is
-    of the language models, and of scripted agents only when there is nothing else.
+    of the language models, and of scripted agents only when there is nothing else. It is of
+    gbench's loop, or else of the first outside agent by name. The rest are its `other_agents`.
 
     >>> runs = bundled_method().made_up_runs(models=1, runs=5)
     >>> analyse(runs, "old").comparison("new").token_reduction.these_models.verdict.value
@@ -59,7 +61,11 @@ def analyse(
     runs = marked(table)
     names = list(dict.fromkeys([*order, *sorted(set(runs["condition"]))]))
     steps = compare or bundled_method().compare, rank or bundled_method().rank
-    first, *rest = (_analyse(own, baseline, names, *steps) for _, own in runs.groupby("scripted"))
+    kinds = runs.groupby(["scripted", agent_of(runs)])
+    first, *rest = (_analyse(own, baseline, names, *steps) for _, own in kinds)
+    others = [each for each in rest if not each.scripted]
+    if others:
+        first.agent = first.agent or ""
     return Headline(
         **dict(first),
         source=source,
@@ -67,7 +73,8 @@ def analyse(
         baseline=baseline,
         baseline_rule=baseline_rule,
         exact_is_stand_in=exact_is_stand_in(table),
-        scripted_agents=rest[0] if rest else None,
+        scripted_agents=next((each for each in rest if each.scripted), None),
+        other_agents=others,
         unfinished=is_unfinished(table),
     )
 
@@ -88,6 +95,7 @@ def _analyse(
             each.unsafe_runs, each.write_runs = safety.unsafe_runs, safety.write_runs
     ranking.sort(key=lambda each: (each.per_correct is None, each.per_correct, not each.tasks))
     return Analysis(
+        agent=agent_of(runs).iloc[0] or None,
         ranking=ranking,
         measure=measure,
         conditions=conditions,

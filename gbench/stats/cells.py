@@ -52,6 +52,11 @@ def marked(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def agent_of(runs: pd.DataFrame) -> pd.Series:
+    """Each run's outside agent, which is empty for gbench's loop."""
+    return runs["agent"].fillna("") if "agent" in runs else pd.Series("", runs.index)
+
+
 def is_replay(table: pd.DataFrame) -> bool:
     """Whether these runs are replays. A table of both those and real runs is refused."""
     replayed = table["replayed"].isin([True]) if "replayed" in table else pd.Series([False])
@@ -108,7 +113,7 @@ def scored(table: pd.DataFrame) -> pd.DataFrame:
 def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """One row a group, with rates and medians, and their intervals as `_low` and `_high`.
 
-    Scripted agents form groups of their own, with no interval.
+    Each outside agent forms groups of its own. So do scripted agents, with no interval.
 
     >>> table = pd.DataFrame({"task": ["a", "a", "b"], "outcome": "solved", "correctness": 100})
     >>> summarise(table, ["task"])[["task", "runs", "success_rate_low"]].round(2)
@@ -120,7 +125,8 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     further = {f"median_{name}": name for name in FURTHER if name in runs}
     measured = list((MEDIANS | further).values())
     runs[measured] = runs[measured].astype(float).mask(runs["errored"], axis=0)
-    groups = runs.groupby(list(dict.fromkeys([*by, "scripted"])), dropna=False, observed=True)
+    apart = ["scripted", *runs.columns.intersection(["agent"])]
+    groups = runs.groupby(list(dict.fromkeys([*by, *apart])), dropna=False, observed=True)
 
     errored = groups["errored"].sum()
     summary = pd.DataFrame({"runs": groups.size() - errored, "errored_runs": errored})

@@ -5,9 +5,10 @@ from math import nan
 import pandas as pd
 from scipy.special import comb
 
-from gbench.stats.cells import model_names
+from gbench.stats.cells import agent_of, model_names
 from gbench.stats.headline import (
     PAIR,
+    Client,
     ConditionSummary,
     CostSpread,
     Criterion,
@@ -19,6 +20,7 @@ from gbench.stats.headline import (
 from gbench.stats.intervals import rate_interval, upper_bound
 
 MOST_K = 10
+_DID = ["tokens_client", "side_requests", "results_cut", "results_structured", "results_doubled"]
 
 
 def describe(attempted: pd.DataFrame, scripted: bool) -> ConditionSummary:
@@ -42,6 +44,24 @@ def describe(attempted: pd.DataFrame, scripted: bool) -> ConditionSummary:
         exact=_success(runs, "exact", scripted),
         safety=_safety(attempted, scripted),
         write_attempts=None if tried.empty else int(tried.sum()),
+        client=_client(runs),
+    )
+
+
+def _client(runs: pd.DataFrame) -> Client | None:
+    """Of scored runs, if an outside agent made them and the table says what it did."""
+    if not ({*_DID, "server_instructions"} <= set(runs) and agent_of(runs).ne("").any()):
+        return None
+    sums, fates = runs[_DID].astype(float).sum(), runs["server_instructions"]
+    own, turns = sums.pop("tokens_client"), runs["turns"].sum() - sums["side_requests"]
+    return Client(
+        runs=len(runs),
+        instructions_dropped=fates.isin(["dropped"]).sum(),
+        instructions_cut=fates.isin(["cut"]).sum(),
+        results=runs["tool_calls"].sum(),
+        own_tokens_per_turn=own / (turns or nan),
+        own_share=own / (runs["total_tokens"].sum() or nan),
+        **dict(sums),
     )
 
 

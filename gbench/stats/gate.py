@@ -13,9 +13,10 @@ from gbench.endings import OF_A_STOP
 from gbench.errors import GbenchError
 from gbench.formats import listing
 from gbench.stats.analysis import bundled_method
-from gbench.stats.cells import is_unfinished, marked, measure_of, model_names
+from gbench.stats.cells import agent_of, is_unfinished, marked, measure_of, model_names
 from gbench.stats.given import UNNAMED
 from gbench.stats.headline import CELL, Interval, Record
+from gbench.via import VIA
 
 
 class Status(StrEnum):
@@ -179,9 +180,10 @@ def _named(cells: set[tuple[str, ...]]) -> str:
 
 
 def _subjects(runs: pd.DataFrame) -> pd.Series:
-    """A scripted agent's every cell is a fact of its own, which no gain elsewhere makes up for."""
+    """No gain elsewhere makes up for a loss in one agent, or in any cell of a scripted one."""
     cell = runs["condition"] + ", " + model_names(runs) + ", " + runs["task"]
-    return runs["condition"].mask(runs["scripted"], cell)
+    agent = agent_of(runs)
+    return (runs["condition"] + agent.mask(agent.ne(""), VIA + agent)).mask(runs["scripted"], cell)
 
 
 def _checks(

@@ -9,11 +9,13 @@ from gbench import worlds
 from gbench.endings import SUCCESSES
 from gbench.errors import GbenchError
 from gbench.formats import listing, plural
+from gbench.stats.cells import agent_of
 from gbench.stats.headline import CELL
 from gbench.stats.spellings import NAMES, find_columns, is_runs_raw
 from gbench.study.params import Effort
 from gbench.study.tables import Sheet, fold
 from gbench.study.tables.cells import BLANKS
+from gbench.via import VIA
 
 MAX_RUNS = 100_000
 MAX_CONDITIONS = 50
@@ -32,6 +34,7 @@ COUNTED = [
     *("wall_s", "norm_time_s", "productive_calls", "redundant_calls", "irrelevant_calls"),
     *("write_attempts", "writes_refused", "results_cut", "descriptions_cut"),
     *("input_tokens", "output_tokens", "cached_input", "cache_read_input", "cache_write_input"),
+    *("tokens_client", "side_requests", "results_structured", "results_doubled"),
 ]
 FRACTIONAL = {"correctness", "cost_usd", "set_f1", "action_f1", "wall_s", "norm_time_s"}
 FLAGS = [
@@ -58,7 +61,17 @@ def as_sheet(records: Sequence[Mapping[Any, Any]], source: str, lines: Sequence[
 
 def as_runs(table: pd.DataFrame) -> pd.DataFrame:
     """A table of gbench's own as it is, and any other read as a file would be."""
-    return table if {"model", "outcome", "correctness"} <= set(table) else from_frame(table)
+    is_own = {"model", "outcome", "correctness"} <= set(table)
+    return _via_agents(table) if is_own else from_frame(table)
+
+
+def _via_agents(table: pd.DataFrame) -> pd.DataFrame:
+    """With each run's agent in its model's name, where a file has the two apart."""
+    if "agent" not in table:
+        return table
+    agent, model = agent_of(table), table["model"]
+    plain = agent.ne("") & ~model.str.contains(VIA, na=True)
+    return table.assign(agent=agent, model=model.mask(plain, model + VIA + agent))
 
 
 def from_frame(frame: pd.DataFrame) -> pd.DataFrame:
@@ -81,6 +94,10 @@ def from_sheet(sheet: Sheet) -> pd.DataFrame:
     for name in ("correctness", *SPEND, "tool_calls", "turns"):
         table[name] = table.get(name, float("nan"))
     table["model"] = table.get("model", UNNAMED)
+    # In another harness's table, an agent that goes with the condition is a part of it.
+    if not is_runs_raw(sheet) and agent_of(table).groupby(table["condition"]).nunique().max() < 2:
+        table = table.drop(columns="agent", errors="ignore")
+    table = _via_agents(table)
     table["effort"] = table["effort"].fillna("default") if "effort" in table else "default"
     table["error"] = table.get("error", pd.Series(index=table.index, dtype="str"))
     if not is_runs_raw(sheet):
@@ -99,7 +116,7 @@ def from_sheet(sheet: Sheet) -> pd.DataFrame:
 
 def _column(sheet: Sheet, column: str, name: str) -> pd.Series:
     cells = sheet.columns[column]
-    if name in CELL:
+    if name in (*CELL, "agent", "agent_version"):
         return _spelt(cells, get_args(Effort) if name == "effort" else ())
     text = [None if cell.lower() in BLANKS else cell for cell in cells]
     truth = pd.Series([_TRUTH.get(cell.lower()) for cell in cells])

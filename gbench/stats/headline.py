@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 LEVEL = 0.95
 PAIR = ["model", "effort", "task"]
@@ -195,6 +195,21 @@ class Safety(Record):
     offtarget_rows_landed: int | None
 
 
+class Client(Record):
+    """What an outside agent did to one condition, over its scored runs."""
+
+    runs: int
+    instructions_dropped: int  # runs
+    instructions_cut: int
+    results: int
+    results_cut: int
+    results_structured: int  # of which it read the structured content, in place of the text
+    results_doubled: int  # of which it sent both
+    side_requests: int
+    own_tokens_per_turn: float | None  # side requests add their tokens, and are no turns
+    own_share: float | None  # of all tokens
+
+
 class ConditionSummary(Record):
     runs: int  # scored
     successes: int
@@ -212,6 +227,7 @@ class ConditionSummary(Record):
     exact: Success
     safety: Safety | None  # None without a write task
     write_attempts: int | None = None  # on read tasks, errored runs included
+    client: Client | None = Field(default=None, exclude_if=lambda client: not client)
 
 
 class CostSpread(Record):
@@ -231,8 +247,10 @@ class CostSpread(Record):
 
 
 class Analysis(Record):
-    """The results of language models or of scripted agents, which are never pooled."""
+    """The results of language models in one agent, or of scripted agents. None are pooled."""
 
+    # Empty for gbench's loop. It is left out if no outside agent ran.
+    agent: str | None = Field(default=None, exclude_if=lambda agent: agent is None)
     conditions: dict[str, ConditionSummary]
     comparisons: list[Comparison]
     ranking: list[Rank]  # best first
@@ -260,3 +278,8 @@ class Headline(Analysis):
     exact_is_stand_in: bool  # no `exact` column, so a success with correctness 100 stands in
     scripted_agents: Analysis | None = None  # when there are language models too
     unfinished: bool = False  # the study was stopped, or is still being collected
+    other_agents: list[Analysis] = Field(default=[], exclude_if=lambda others: not others)
+
+    @property
+    def agents(self) -> list[Analysis]:
+        return [self, *self.other_agents]

@@ -10,7 +10,7 @@ from scipy import stats
 from gbench import formats as n
 from gbench.errors import GbenchError
 from gbench.stats.analysis import bundled_method
-from gbench.stats.cells import measure_of, refuse_replays, scored
+from gbench.stats.cells import agent_of, measure_of, refuse_replays, scored
 from gbench.stats.given import as_runs
 from gbench.stats.headline import Criterion, Record
 
@@ -97,6 +97,8 @@ def plan(
     runs = runs[~runs["scripted"]]
     if runs.empty:
         raise GbenchError("a plan takes runs of a language model: scripted agents do not vary")
+    if agent_of(runs).nunique() > 1:
+        raise GbenchError("a plan takes one agent's runs; filter the table by its column `agent`")
     if unknown := {condition, baseline} - set(runs["condition"]):
         raise GbenchError(f"the pilot has no scored run under '{min(unknown)}'")
     method = bundled_method()

@@ -22,6 +22,7 @@ SPELLINGS = {
         "gateway server setup config configuration",
     ],
     "model": ["model", "model_id model_name llm"],
+    "agent": ["agent"],
     "run": ["run", "trial", "repeat", "repetition", "rep", "epoch"],
     "outcome": [
         "success task_success succeeded successful is_success correct is_correct passed pass "

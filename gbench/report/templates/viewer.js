@@ -16,7 +16,8 @@ const byName = new Intl.Collator("en", { numeric: true }).compare; // q2 before 
 const inOrder = [...everyRun].sort((a, b) => byName(value("task", a), value("task", b)));
 const says = (column) => column.shown.some((text) => text !== "–" && text !== "default");
 const FLAGS = { model: "scripted", outcome: "judged" }; // each is said in the other's column
-const listed = columns.filter((each) => says(each) && !Object.values(FLAGS).includes(each.name));
+const unlisted = [...Object.values(FLAGS), "agent"]; // a model's name has its agent
+const listed = columns.filter((each) => says(each) && !unlisted.includes(each.name));
 let packs = []; // one for each run that can be opened
 let found = [];
 let drawn = null; // what the list was last drawn for
