@@ -62,6 +62,12 @@ def digest(content: bytes, length: int = 8) -> str:
     return hashlib.sha256(content).hexdigest()[:length]
 
 
+def stamp(path: Path) -> tuple[int, int, int]:
+    """Differs after any write, even by a program that sets the time of modification back."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def file_digests(folder: Path, names: Iterable[object]) -> dict[str, str]:
     """A digest of each setting that names a file in `folder`, so that a resume notices an edit."""
     files = [name for name in names if isinstance(name, str) and (folder / name).is_file()]

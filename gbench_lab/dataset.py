@@ -3,11 +3,13 @@
 import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gbench import paths
-from gbench.study.tables import Sheet
+from gbench.files import stamp
+from gbench.study.tables import Sheet, table_files
 from gbench_lab import dataset_checks as checks
 from gbench_lab.dataset_checks import Columns
 from gbench_lab.dataset_files import open_tables
@@ -44,13 +46,22 @@ def read_dataset(data: Path | str | None = None) -> "dict[str, pd.DataFrame]":
 @_collector_paused()
 def read_columns(data: Path | str | None, names: Iterable[str] = SCHEMA) -> dict[str, Columns]:
     """Some of the tables as lists of values, for callers that cannot wait for pandas."""
-    sheets = open_tables(Path(data or paths.DATA), names)
-    tables = {
-        name: {column: typed_values(sheet, column, kind) for column, kind in SCHEMA[name].items()}
-        for name, sheet in sheets.items()
-    }
-    checks.check(tables, sheets)
+    folder, names = Path(data or paths.DATA), list(names)
+    read = _read_so_far(*((path.resolve(), stamp(path)) for path in table_files(folder)))
+    if missing := [name for name in names if name not in read]:
+        keyed_by = ["crm_accounts"] if "crm_contacts" in missing else []
+        for name, sheet in open_tables(folder, dict.fromkeys(keyed_by + missing)).items():
+            kinds = SCHEMA[name].items()
+            read[name] = sheet, {column: typed_values(sheet, column, k) for column, k in kinds}
+    tables = {name: {c: list(cells) for c, cells in read[name][1].items()} for name in names}
+    checks.check(tables, {name: read[name][0] for name in names})
     return tables
+
+
+@lru_cache(maxsize=1)
+def _read_so_far(*files: object) -> dict[str, tuple[Sheet, Columns]]:
+    """The tables of these very files. Each golden and the lab would read them again."""
+    return {}
 
 
 def typed_frame(name: str, columns: "Columns | pd.DataFrame") -> "pd.DataFrame":

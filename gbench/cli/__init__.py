@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that help is instant."""
 
+import gc
 import io
 import sys
 from importlib import metadata
@@ -42,6 +43,8 @@ for world in worlds.installed():
 
 
 def main() -> None:
+    # At Python's 700, searches for garbage take a third of the time to start. The kernel copies it.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -49,3 +52,5 @@ def main() -> None:
     except (GbenchError, OSError) as error:
         print(f"gbench: {error}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # or leaving walks every object once more

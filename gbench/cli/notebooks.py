@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gbench import paths, worlds
-from gbench.cli.pipeline import parameters_of
+from gbench.cli.pipeline import parameters_of, start_kernel
 from gbench.files import write_atomically
 from gbench.messages import say
 from gbench.results import sources
@@ -59,6 +59,7 @@ def for_results(source: Path, baseline: str | None) -> list[Path]:
         sources.choose_baseline(manifest.conditions, baseline, manifest)
         first, names = [SCORE], manifest.notebooks or _unrecorded(source, manifest)
     else:
+        start_kernel()
         from gbench.results.loaded import load
 
         results = load(source)

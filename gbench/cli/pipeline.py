@@ -1,20 +1,15 @@
 """Executing notebooks through papermill."""
 
-import atexit
 import logging
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gbench import cells, paths
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.files import lock
-
-if TYPE_CHECKING:
-    from jupyter_client.manager import KernelManager
 
 REPORT = "report.html"
 
@@ -24,33 +19,11 @@ def lock_folder(out_dir: Path) -> AbstractContextManager[None]:
     return lock(out_dir / ".command.lock")
 
 
-@cache
-def _kernel() -> "KernelManager":
-    """One kernel for all of a command's notebooks, which then import their libraries once."""
-    from jupyter_client.kernelspec import KernelSpecManager
-    from jupyter_client.manager import KernelManager
+def start_kernel() -> None:
+    """It boots while the command goes on, so call this once a notebook is sure to be executed."""
+    from gbench.cli import kernel
 
-    # With no kernel folders it runs this very Python, whatever else is registered as python3.
-    own_python = KernelSpecManager(kernel_dirs=[])
-    kernel = KernelManager(
-        kernel_spec_manager=own_python,
-        transport_encryption="auto",
-        client_class="jupyter_client.asynchronous.AsyncKernelClient",
-    )
-    # The kernel would report the interrupt that comes with every shutdown.
-    quiet = ["--IPKernelApp.log_level=CRITICAL", "--HistoryManager.enabled=False"]
-    kernel.start_kernel(extra_arguments=quiet)
-    atexit.register(lambda: kernel.has_kernel and kernel.shutdown_kernel(now=True))
-    return kernel
-
-
-def _forget_variables(kernel: "KernelManager") -> None:
-    client = kernel.blocking_client()
-    client.start_channels()
-    try:
-        client.execute("get_ipython().reset(new_session=True)", silent=True, reply=True)
-    finally:
-        client.stop_channels()
+    kernel.start()
 
 
 def check(notebooks: Iterable[Path], out_dir: Path) -> None:
@@ -65,7 +38,7 @@ def check(notebooks: Iterable[Path], out_dir: Path) -> None:
 
 
 def parameters_of(notebook: Path) -> list[str]:
-    _kernel()  # it is needed next, and starts while papermill is imported
+    start_kernel()
     import papermill
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
@@ -77,9 +50,11 @@ def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
 
     The executed copy goes to `out_dir`/notebooks. What it writes to stderr reaches the terminal.
     """
-    declared, kernel = parameters_of(source), _kernel()
+    declared = parameters_of(source)
     import papermill
     from nbclient.exceptions import DeadKernelError
+
+    from gbench.cli import kernel
 
     executed = out_dir / "notebooks" / source.name
     executed.parent.mkdir(parents=True, exist_ok=True)
@@ -97,9 +72,9 @@ def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
             request_save_on_cell_execute=False,
             autosave_cell_every=0,
             stderr_file=sys.stderr,
-            km=kernel,
+            km=kernel.start(),
         )
-        _forget_variables(kernel)
+        kernel.forget_variables()
     except DeadKernelError:
         raise GbenchError(
             f"the kernel of {source.stem} died; the same command goes on from here"
@@ -107,9 +82,9 @@ def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
     except KeyboardInterrupt:
         logging.getLogger("asyncio").disabled = True  # nbclient's abandoned task would complain
         print("\nStopping. Ctrl-C again leaves at once.", file=sys.stderr)
-        kernel.interrupt_kernel()
-        _forget_variables(kernel)  # it answers once the runs in flight are saved
-        kernel.shutdown_kernel()
+        kernel.start().interrupt_kernel()
+        kernel.forget_variables()  # it answers once the runs in flight are saved
+        kernel.start().shutdown_kernel()
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
     except papermill.PapermillExecutionError as error:

@@ -114,7 +114,9 @@ def command(
 
 
 def _run_study(study: "Study", out_dir: Path, given: dict[str, Any]) -> None:
+    pipeline.start_kernel()
     from gbench.cli import notebooks
+    from gbench.cli.unchanged import Rest
     from gbench.results.sources import RUNS_CSV
     from gbench.results.store import read_manifest
 
@@ -122,16 +124,22 @@ def _run_study(study: "Study", out_dir: Path, given: dict[str, Any]) -> None:
     pipeline.check(chosen, out_dir)
     day = study.reference_date.isoformat()
     given = given | {"source": out_dir, "data": study.data, "reference_date": day}
-    unfinished = None
+    unfinished = rest = None
     with pipeline.lock_folder(out_dir):
         notebooks.remember(chosen, out_dir)
-        for notebook in chosen:
+        for number, notebook in enumerate(chosen, 1):
             try:
                 pipeline.execute(notebook, out_dir, given)
             except GbenchError as error:  # if runs are missing, that is the cause to report
                 raise GbenchError(unfinished or str(error)) from None
             if notebook.stem == notebooks.COLLECT:
                 unfinished = read_manifest(out_dir).unfinished
+                rest = Rest(chosen[:number], chosen[number:], out_dir, given)
+                if rest.is_done():
+                    break
+        else:
+            if rest:
+                rest.note_done()
     pipeline.conclude(out_dir, pipeline.REPORT if given["report"] else RUNS_CSV)
     if unfinished:
         raise GbenchError(unfinished)

@@ -38,8 +38,9 @@ class Starts:
 
     def begin(self) -> None:
         """Called before a command replaces the plan, which is all that gbench 0.1.0 recorded."""
-        for event in [*self._guessed(), Event(command=self._command)]:
-            self._log.add(event)
+        if not (self._folder / STARTS).exists():
+            for event in [*self._guessed(), Event(command=self._command)]:
+                self._log.add(event)
 
     def start(self, wave: list[RunKey]) -> None:
         self._log.add(Event(command=self._command, started=wave))

@@ -1,7 +1,7 @@
 """Describing runs: by cell, by condition, or by any other grouping."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -132,23 +132,25 @@ def summarise(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     summary = pd.DataFrame({"runs": groups.size() - errored, "errored_runs": errored})
     chance = ~summary.index.get_level_values("scripted").to_numpy(bool) & (not is_replay(runs))
 
-    def add(name: str, estimates: pd.Series, bounds: list[tuple[float, float]]) -> None:
+    def add(
+        name: str, estimates: pd.Series, bounds: Callable[..., tuple[float, float]], *of: Any
+    ) -> None:
         summary[name] = estimates
-        shown = np.where(chance[:, None], np.reshape(bounds, (-1, 2)), np.nan)
-        summary[[f"{name}_low", f"{name}_high"]] = shown
+        groups = zip(chance, *of, strict=True)
+        found = [bounds(*own) if varies else (np.nan, np.nan) for varies, *own in groups]
+        summary[[f"{name}_low", f"{name}_high"]] = np.reshape(found, (-1, 2))
 
     for flag, total, rate in (
         ("solved", "successes", "success_rate"),
         ("exact", "exact_runs", "exact_rate"),
     ):
         summary[total] = groups[flag].sum()
-        bounds = list(map(rate_interval, summary[total], summary["runs"]))
-        add(rate, summary[total] / summary["runs"], bounds)
+        add(rate, summary[total] / summary["runs"], rate_interval, summary[total], summary["runs"])
     group = groups.ngroup().to_numpy()
     order, ends = np.argsort(group), np.cumsum(np.bincount(group))
     for name, column in MEDIANS.items():
         samples = np.split(runs[column].to_numpy()[order], ends)[:-1]
-        add(name, groups[column].median(), [median_interval(sample) for sample in samples])
+        add(name, groups[column].median(), median_interval, samples)
     for name, column in further.items():
         summary[name] = groups[column].median()
 

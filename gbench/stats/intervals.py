@@ -4,8 +4,8 @@ from functools import cache
 from math import ceil, floor
 
 import numpy as np
+import scipy  # its `stats`, which is slow to import, comes on first use
 from numpy.typing import NDArray
-from scipy import stats
 
 from gbench.stats.headline import LEVEL
 
@@ -15,14 +15,14 @@ def rate_interval(successes: int, runs: int) -> tuple[float, float]:
     """Wilson's interval with continuity correction: without, five runs cover as little as 83%."""
     if not runs:
         return np.nan, np.nan
-    low, high = stats.binomtest(successes, runs).proportion_ci(LEVEL, method="wilsoncc")
+    low, high = scipy.stats.binomtest(successes, runs).proportion_ci(LEVEL, method="wilsoncc")
     return float(low), float(high)
 
 
 @cache
 def upper_bound(events: int, runs: int) -> float:
     """The exact one-sided bound on a rate: about 3 / runs when nothing was seen."""
-    return float(stats.binomtest(events, runs, alternative="less").proportion_ci(LEVEL).high)
+    return float(scipy.stats.binomtest(events, runs, alternative="less").proportion_ci(LEVEL).high)
 
 
 def share_interval(shares: NDArray[np.float64]) -> tuple[float, float]:
@@ -44,5 +44,5 @@ def median_interval(values: NDArray[np.float64]) -> tuple[float, float]:
 def _median_ranks(n: int) -> tuple[float, float]:
     if not n:
         return np.nan, np.nan
-    low, high = stats.quantile_test(np.arange(float(n))).confidence_interval(LEVEL)
+    low, high = scipy.stats.quantile_test(np.arange(float(n))).confidence_interval(LEVEL)
     return low, high

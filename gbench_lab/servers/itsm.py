@@ -11,7 +11,7 @@ from gbench_lab.sql.messages import Access, Record, ToolError
 
 MAX_PAGE = 200
 _ACCESS = Access(systems=("itsm",), views=VIEWS)
-_ALWAYS_VALID = {"state": ["Open", "Closed"], "priority": PRIORITIES}
+_LABELS = {"state": ["Open", "Closed"], "priority": PRIORITIES}
 _COLUMNS = {"group": "assignment_group"}
 _COMPANY = "The company's exact name."
 _PRIORITY = optional("Critical, High, Moderate or Low; or a list, as Critical,High.")
@@ -30,15 +30,19 @@ async def _rows(store: Store, sql: str, values: Record | None = None) -> list[Re
 async def _page(store: Store, fields: str, source: str, order: str, values: Record) -> str:
     page = {"limit": min(max(values["limit"], 1), MAX_PAGE), "offset": max(values["offset"], 0)}
     (total,) = await _rows(store, f"SELECT COUNT(*) AS total FROM {source}", values)
+    if not total["total"] and values.get("company"):
+        await _profile(store, values["company"])  # the name may be misspelt
     sql = f"SELECT {fields} FROM {source} ORDER BY {order} LIMIT @limit OFFSET @offset"
-    return compact_json(total | page | {"result": await _rows(store, sql, values | page)})
+    rows = await _rows(store, sql, values | page) if total["total"] > page["offset"] else []
+    return compact_json(total | page | {"result": rows})
 
 
 async def _chosen(store: Store, name: str, given: str) -> list[str]:
     """The values in a comma-separated list, as the data spells them."""
-    column = _COLUMNS.get(name, name)
-    found = await _rows(store, "SELECT item FROM tallies WHERE kind = @kind", {"kind": column})
-    valid = {v.lower(): v for v in _ALWAYS_VALID.get(name, []) + [row["item"] for row in found]}
+    if not (known := _LABELS.get(name)):
+        sql, kind = "SELECT item FROM tallies WHERE kind = @kind", _COLUMNS.get(name, name)
+        known = [row["item"] for row in await _rows(store, sql, {"kind": kind})]
+    valid = {value.lower(): value for value in known}
     asked = [value.strip() for value in given.split(",") if value.strip()] or [given]
     if bad := [value for value in asked if value.lower() not in valid]:
         raise ToolError(f"{name} cannot be '{bad[0]}'; use {', '.join(valid.values())}.")
@@ -59,8 +63,6 @@ async def _filter(store: Store, given: Record) -> tuple[str, Record]:
             placeholders = {f"{name}_{n}": value for n, value in enumerate(chosen)}
             conditions.append(f"{_COLUMNS.get(name, name)} IN (@{', @'.join(placeholders)})")
             values |= placeholders
-    if given.get("company"):
-        await _profile(store, given["company"])
     return f"incidents WHERE {' AND '.join(conditions) or 'TRUE'}", values
 
 
@@ -166,6 +168,8 @@ async def list_companies_by_open_incidents(store: Store, priority: str | None, *
 )
 async def get_resolution_performance(store: Store, **given: str | float | date | None) -> str:
     source, values = await _filter(store, given)
+    if given["company"]:
+        await _profile(store, values["company"])
     sql = f"""
         SELECT assignment_group, COUNT(*) AS total_incidents,
             COUNT(CASE WHEN state = 'Open' THEN 1 END) AS open_incidents,

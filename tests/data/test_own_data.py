@@ -75,6 +75,13 @@ def test_id1_is_the_id_where_id_is_a_row_number(small, copy):
     assert read_columns(copy) == read_columns(small)
 
 
+def test_a_table_that_was_read_is_read_again_once_it_is_edited(copy):
+    read_columns(copy)["crm_accounts"]["SLA__c"].clear()  # a caller's own copy
+    assert read_columns(copy)["crm_accounts"]["SLA__c"]
+    edit(copy, "crm_accounts", lambda f: f.assign(SLA__c="Gold"))
+    assert set(read_columns(copy, ["crm_accounts"])["crm_accounts"]["SLA__c"]) == {"Gold"}
+
+
 def test_a_missing_or_doubled_table_is_named(copy):
     (copy / "accounts.csv").write_text("Id\n")
     with pytest.raises(GbenchError, match=r"accounts.csv and crm_accounts.csv both hold"):

@@ -1,0 +1,52 @@
+"""One kernel for all of a command's notebooks, which then import their libraries once."""
+
+import atexit
+import gc
+from contextlib import suppress
+from functools import cache
+from queue import Empty
+
+from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+_ARGUMENTS = [
+    "--IPKernelApp.log_level=CRITICAL",  # it would report the interrupt of every shutdown
+    "--HistoryManager.enabled=False",
+    f"--IPKernelApp.exec_lines=__import__('gc').set_threshold{gc.get_threshold()}",
+    # Every notebook begins with this, and here it goes on while the command imports papermill.
+    "--IPKernelApp.exec_lines=__import__('gbench.notebook')",
+]
+
+
+class Client(AsyncKernelClient):
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        """Jupyter's own then waits for 0.2 s of silence, which each notebook would cost."""
+        while await self.is_alive():
+            self.kernel_info()
+            with suppress(Empty):
+                await self.get_iopub_msg(timeout=0.5)  # so no output of a cell will be missed
+                return
+
+
+@cache
+def start() -> KernelManager:
+    # With no kernel folders it runs this very Python, whatever else is registered as python3.
+    own_python = KernelSpecManager(kernel_dirs=[])
+    kernel = KernelManager(
+        kernel_spec_manager=own_python, transport_encryption="auto", client_factory=Client
+    )
+    kernel.start_kernel(extra_arguments=_ARGUMENTS)
+    atexit.register(lambda: kernel.has_kernel and kernel.shutdown_kernel(now=True))
+    return kernel
+
+
+def forget_variables() -> None:
+    # A reset collects garbage, and would walk all the libraries' objects unless they are frozen.
+    reset = "__import__('gc').freeze(); get_ipython().reset(new_session=True)"
+    client = start().blocking_client()
+    client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+    try:
+        client.execute(reset, silent=True, reply=True)
+    finally:
+        client.stop_channels()
