@@ -84,12 +84,13 @@ def make_plan(runner: Runner, out_dir: Path) -> Plan:
 def _agents(runner: Runner, planned: list[RunKey]) -> dict[str, dict[str, str]]:
     """What a resume must find unchanged of each outside agent."""
     specs, found = agents_of(runner.study.models), {}
-    used = {(via.split(k.model)[1], runner.models.get(*k[1:3]).record.provider) for k in planned}
-    for name, provider in sorted(each for each in used if each[0]):
+    programs = {name: Program(spec, runner.study.folder) for name, spec in specs.items()}
+    for model, effort in sorted({key[1:3] for key in planned if via.split(key.model)[1]}):
+        name, provider = via.split(model)[1], runner.models.get(model, effort).record.provider
         spec = specs[name]
         found[name] = endpoints.describe_program(spec.command or "", spec.args, spec.env)
         found[name] |= {"preset": spec.preset} if spec.preset else {}
-        found[name]["version"] = Program(spec, runner.study.folder).check(provider)
+        found[name]["version"] = programs[name].check(provider, effort)
     return found
 
 

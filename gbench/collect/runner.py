@@ -164,7 +164,7 @@ class Runner(AsyncExitStack):
             proxies = sum(layer.programs for layer in self.layers[key.condition])
             async with (
                 self._set_up(run, task) as setup,
-                self._pacer.turn(setup.target, proxies) as started,
+                self._pacer.turn(setup.target, proxies + bool(run.agent)) as started,
             ):
                 await recorder.permit()
                 run.goldens = await self._clock.goldens_now(task)
@@ -173,7 +173,8 @@ class Runner(AsyncExitStack):
                     opening = self.session(key.condition, setup, task)
                     session = await connected.enter_async_context(opening)
                     run.connect_s = time.perf_counter() - began
-                    started()
+                    if not run.agent:  # an outside one has yet to start, and is heavy to its end
+                        started()
                     run.instructions_chars = len(session.instructions)
                     ending = await self._let_agent_work(task, session, run, recorder)
                     if setup.read_back:

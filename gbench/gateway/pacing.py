@@ -1,4 +1,4 @@
-"""Runs start their stdio servers no faster than this machine can bear."""
+"""Runs start their stdio servers and outside agents no faster than this machine can bear."""
 
 import asyncio
 import os

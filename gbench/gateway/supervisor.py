@@ -1,6 +1,7 @@
-"""Runs a server for gbench, and ends it and its children however gbench ends, `kill -9` included.
+"""Runs a server or an agent, and ends it and its children however gbench ends, `kill -9` included.
 
-It passes on the MCP messages in the server's output, one to a line, and the rest goes to stderr.
+It passes on the MCP messages in a server's output, one to a line, and the rest goes to stderr.
+An agent's output and exit status pass as they are.
 It is run as a script, once a session, so it starts on the standard library alone.
 """
 
@@ -14,18 +15,21 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 QUIET_SECONDS = 0.05
 GRACE_SECONDS = 1  # the MCP SDK kills this process 2 s after asking it to end
+_SET_CHILD_SUBREAPER = 36
 _MESSAGE = re.compile(r'\{\s*"(jsonrpc|id|result|error|method|params)"\s*:')
 _A_SERVERS_REQUEST = ("ping", "elicitation/", "sampling/", "roots/")
 _DECODER = json.JSONDecoder(parse_int=str)
 
 
-def supervised(command: list[str], scratch: str = "") -> list[str]:
+def supervised(command: list[str], scratch: str = "", role: str = "server") -> list[str]:
     """`command` under this supervisor, which removes the folder `scratch` at the end."""
-    return [sys.executable, "-I", __file__, str(os.getpid()), scratch, *command]
+    return [sys.executable, "-I", __file__, role, str(os.getpid()), scratch, *command]
 
 
 def split(text: str) -> tuple[list[str], str]:
@@ -53,11 +57,11 @@ def _pass_on(text: str) -> str:
     return rest
 
 
-def _relay(server: "subprocess.Popen[bytes]", parent: int, told_to_end: threading.Event) -> None:
+def _relay(server: "subprocess.Popen[bytes]", wanted: Callable[[], bool]) -> None:
     assert server.stdout
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     pieces: list[str] = []  # of a line that has not ended
-    while os.getppid() == parent and not told_to_end.is_set():
+    while wanted():
         ended = server.poll() is not None  # a child of it may hold the output open
         if select.select([server.stdout], [], [], QUIET_SECONDS)[0]:
             if not (read := os.read(server.stdout.fileno(), 2**16)):
@@ -75,35 +79,53 @@ def _relay(server: "subprocess.Popen[bytes]", parent: int, told_to_end: threadin
     print(_pass_on("".join(pieces)), end="", file=sys.stderr, flush=True)
 
 
-def _end(server: "subprocess.Popen[bytes]") -> None:
-    with suppress(subprocess.TimeoutExpired):
-        server.wait(GRACE_SECONDS / 4)  # an idle one ends with its input
+def _end(child: "subprocess.Popen[bytes]", with_strays: bool) -> None:
     children = []
-    if server.poll() is None:
+    if with_strays:
         import psutil  # for children that have left the process group, as browsers do
 
-        with suppress(psutil.Error):
-            children = psutil.Process(server.pid).children(recursive=True)
+        children = psutil.Process().children(recursive=True)
     # Asked first, since a launcher such as `docker run` must pass that on.
     for how in signal.SIGTERM, signal.SIGKILL:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(server.pid, how)
-        for child in children:
+            os.killpg(child.pid, how)
+        for each in children:
             with suppress(psutil.Error):
-                child.send_signal(how)
+                each.send_signal(how)
         with suppress(subprocess.TimeoutExpired):
-            server.wait(GRACE_SECONDS)
+            child.wait(GRACE_SECONDS)
 
 
-def main(parent: str, scratch: str, *command: str) -> None:
+def _server(command: tuple[str, ...], wanted: Callable[[], bool]) -> int:
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True)
+    try:
+        _relay(server, wanted)
+    finally:
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(GRACE_SECONDS / 4)  # an idle one ends with its input
+        _end(server, with_strays=server.poll() is None)
+    return 0
+
+
+def _agent(command: tuple[str, ...], wanted: Callable[[], bool]) -> int:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # its daemons stay in reach
+    agent = subprocess.Popen(command, start_new_session=True)
+    while wanted() and agent.poll() is None:
+        time.sleep(QUIET_SECONDS)
+    _end(agent, with_strays=True)
+    status = agent.wait()
+    return status if status >= 0 else 128 - status  # as a shell gives a signal
+
+
+def main(role: str, parent: str, scratch: str, *command: str) -> None:
     told_to_end = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: told_to_end.set())
+    run = {"server": _server, "agent": _agent}[role]
     try:
-        server = subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True)
-        try:
-            _relay(server, int(parent), told_to_end)
-        finally:
-            _end(server)
+        sys.exit(run(command, lambda: os.getppid() == int(parent) and not told_to_end.is_set()))
     except OSError as error:
         sys.exit(str(error))
     finally:

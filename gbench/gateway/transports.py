@@ -67,12 +67,12 @@ async def open_client(target: Any, stack: AsyncExitStack, make: Callable[..., Cl
         cause = first_try + explain(error)
         if log:
             log.seek(0)
-            if words := _last_words(log.read()):
+            if words := last_words(log.read()):
                 cause += f"; the server's last words: {words}"
         raise BrokenRunError(f"could not connect: {cause}") from error
 
 
-def _last_words(stderr: str) -> str:
+def last_words(stderr: str) -> str:
     """Node and npm give the cause some lines before the end."""
     lines = [line.strip() for line in stderr.splitlines() if not _STACK_FRAME.match(line)]
     return secrets.redact(" | ".join([*filter(None, lines)][-8:]))[-600:]

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from gbench.validation import Strict
 
 PRESET_NAMES = ("codex", "gemini-cli", "opencode", "claude-code")
-_SCRIPT = re.compile(r"[^-].*\.(py|[cm]?[jt]s|sh|rb|jar)")
+SCRIPT = re.compile(r"[^-@:][^:\n]*\.(py|[cm]?[jt]s|sh|rb|jar)")
 _LAUNCHER = re.compile(r"-.*|python[\d.]*|node|deno|bunx?|npx|uvx?|pipx|poetry|(ba|z)?sh|go|run")
 
 
@@ -34,7 +34,7 @@ class AgentSpec(Strict):
                 f"use one of {', '.join(PRESET_NAMES)}, or a program's command and args"
             )
         words = [PurePath(word).name for word in (self.command or "", *self.args)]
-        scripts = (PurePath(word).stem for word in words if _SCRIPT.fullmatch(word))
+        scripts = (PurePath(word).stem for word in words if SCRIPT.fullmatch(word))
         others = (word for word in words if word and not _LAUNCHER.fullmatch(word))
         own = re.sub(r"[^\w.-]+", "-", next(scripts, None) or next(others, words[0]))[:40]
         self.name = self.name or self.preset or own or "agent"

@@ -1,0 +1,10 @@
+"""pip install 'pydantic-ai-slim[openai,mcp]'"""
+
+from os import environ
+
+from pydantic_ai import Agent
+from pydantic_ai.mcp import MCPToolset
+
+tools = MCPToolset(environ["GBENCH_MCP_URL"])
+agent = Agent(f"openai-chat:{environ['GBENCH_MODEL']}", toolsets=[tools])
+print(agent.run_sync(environ["GBENCH_PROMPT"]).output)
