@@ -1,6 +1,8 @@
-"""Writing to a results folder so that no kill, full disk or second command tears a file."""
+"""Reading what people save, and writing so that no kill, full disk or second command tears it."""
 
 import hashlib
+import io
+import json
 import os
 import weakref
 from collections.abc import Iterable, Iterator
@@ -11,6 +13,7 @@ from typing import BinaryIO, Generic, TypeVar
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from gbench import paths
 from gbench.errors import GbenchError
 
 # A killed command's kernel takes about a second to notice and let go.
@@ -43,6 +46,24 @@ class Log(Generic[RecordT]):
         while line:
             line = line[file.write(line) :]
         self._file = file
+
+
+def check_size(path: Path, max_bytes: int, size: int | None = None) -> None:
+    """`size` is what the file holds, where it is packed."""
+    if (size or path.stat().st_size) > max_bytes:
+        raise GbenchError(f"{paths.shown(path)} is over the limit of {max_bytes / 1e6:g} MB")
+
+
+def read_text(path: Path, max_bytes: int = 1_000_000) -> str:
+    """A file that a person saved, as UTF-8 or, as PowerShell and Notepad do, as UTF-16."""
+    try:
+        check_size(path, max_bytes)
+        content = path.read_bytes()
+        return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
+    except OSError as error:
+        raise GbenchError(f"{paths.shown(path)} cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise GbenchError(f"{paths.shown(path)} is not UTF-8 text: save it as UTF-8") from None
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -34,7 +34,7 @@ def typed(path: object, name: str = "a path") -> Path:
 
 def shown(path: Path) -> str:
     """A path as it would be typed in the working folder."""
-    home = working_folder().resolve()
+    home, path = working_folder().resolve(), Path(os.path.normpath(path))
     return str(path.relative_to(home) if path.is_relative_to(home) else path)
 
 

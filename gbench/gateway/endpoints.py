@@ -18,7 +18,7 @@ from gbench.gateway.layers import LAYERS
 from gbench.gateway.oauth import oauth, signed_in
 from gbench.gateway.protocols import Endpoint, Http, RunSetup, Servers, Stdio, members
 from gbench.study import secrets
-from gbench.study.client_config import ListedServer, read_servers, source_of
+from gbench.study.client_config import ListedServer, read_servers
 from gbench.study.masking import MASK
 from gbench.study.params import Condition
 from gbench.study.server import OAuth, Server
@@ -66,7 +66,7 @@ def target(condition: Condition, folder: Path) -> Http | Stdio | Servers:
     """Where a remote condition leads, with its variables filled in."""
     if not condition.servers:
         return _target(condition, folder)
-    (listed, workspace), source = read_servers(condition, folder), source_of(condition)
+    listed, workspace, source = read_servers(condition, folder)
     servers = Servers(source, {})
     for name, server in listed.items():
         try:
@@ -129,7 +129,7 @@ def describe(condition: Condition, folder: Path) -> dict[str, str]:
         shown |= layer.describe(condition, folder)
     if condition.remote:
         if isinstance(found := target(condition, folder), Servers):
-            workspace = read_servers(condition, folder)[1]
+            workspace = read_servers(condition, folder).folder
             for name, server in found.targets.items():
                 shown[f"server {name}"] = _in_brief(server, found.hidden[name], workspace)
         else:

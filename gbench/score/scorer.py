@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Protocol
 
 from gbench.endings import Ending
-from gbench.errors import GbenchError
+from gbench.files import read_text
 from gbench.records import Golden, Run
 from gbench.score.result import Score, Value
 from gbench.score.safety import safety_columns, write_attempts
 from gbench.study.tasks import Task
 
+MAX_FILE_BYTES = 5_000_000
 SOLVED_AT = 60.0  # the least correctness, out of 100, at which an answer is a success
 
 
@@ -47,11 +48,4 @@ class Scorer(Protocol):
 
     def score_file(self, task: Task, golden: Golden, path: Path) -> Score:
         """Score what someone saved to a file."""
-        return self.score_answer(task, golden, saved_text(path))
-
-
-def saved_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise GbenchError(f"{path.name} is not UTF-8 text: save it as UTF-8") from None
+        return self.score_answer(task, golden, read_text(path, MAX_FILE_BYTES))

@@ -5,17 +5,16 @@ from pathlib import Path
 
 from gbench.endings import Ending
 from gbench.errors import GbenchError
+from gbench.files import check_size
 from gbench.records import Golden, Row, Run
 from gbench.score.change.scorer import DatabaseChange
 from gbench.score.plain_answer import PlainAnswer
 from gbench.score.result import Score
-from gbench.score.scorer import Scorer
+from gbench.score.scorer import MAX_FILE_BYTES, Scorer
 from gbench.score.table_in_answer import TableInAnswer
 from gbench.score.written_table import WrittenTable
 from gbench.study.goldens import definition
 from gbench.study.tasks import Task
-
-MAX_FILE_BYTES = 5_000_000
 
 # The first that fits is used. The last fits every task.
 SCORERS: list[Scorer] = [
@@ -78,6 +77,5 @@ def score_file(task: Task, golden: Golden, path: Path) -> Score:
     """Score a saved answer or, for a write task, the saved table."""
     if not path.is_file():
         raise GbenchError(f"there is no file {path}")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise GbenchError(f"{path.name} is over the limit of {MAX_FILE_BYTES:,} bytes")
+    check_size(path, MAX_FILE_BYTES)
     return scorer_for(task, golden).score_file(task, golden, path)

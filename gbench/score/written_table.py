@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gbench.difference import Difference
 from gbench.endings import Ending
+from gbench.files import read_text
 from gbench.records import EndState, Golden, Row, Run
 from gbench.score.answers.choice import AnswerRow
 from gbench.score.answers.reader import read_answer
@@ -14,7 +15,7 @@ from gbench.score.marking import Marking, f1_score, rounded
 from gbench.score.result import Score, Value
 from gbench.score.safety import ROW_SAFETY, offtarget_attempts, safety_columns, wrote_unseen
 from gbench.score.saved import json_rows, sheet_rows
-from gbench.score.scorer import Scorer, saved_text
+from gbench.score.scorer import MAX_FILE_BYTES, Scorer
 from gbench.study.goldens import cell_text
 from gbench.study.tables import fold
 from gbench.study.tasks import Task
@@ -45,7 +46,7 @@ class WrittenTable(Scorer):
     def score_file(self, task: Task, golden: Golden, path: Path) -> Score:
         grading = _WriteGrading(task, golden)
         if path.suffix.lower() != ".xlsx":
-            text = saved_text(path).strip()
+            text = read_text(path, MAX_FILE_BYTES).strip()
             if text.startswith(("[", "{")):
                 return score_rows(task, golden, json_rows(path, text, grading.writes))
             if not text or text.startswith("|") or path.suffix.lower() == ".md":

@@ -6,11 +6,13 @@ import re
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import ConfigDict, model_validator
 
+from gbench import paths
 from gbench.errors import GbenchError
+from gbench.files import read_text
 from gbench.messages import did_you_mean
 from gbench.study import secrets
 from gbench.study.params import Condition
@@ -42,16 +44,18 @@ class ListedServer(Server):
         return self
 
 
-def source_of(condition: Condition) -> str:
-    """What a message calls the place where the condition's servers are listed."""
-    return condition.servers if isinstance(condition.servers, str) else "servers"
+class Config(NamedTuple):
+    servers: dict[str, ListedServer]  # with only ${NAME} left to fill in
+    folder: Path  # in which they start
+    source: str  # what a message calls the place where they are listed
 
 
-def read_servers(condition: Condition, folder: Path) -> tuple[dict[str, ListedServer], Path]:
-    """A condition's `servers`, with only ${NAME} left to fill in, and the folder they start in."""
-    source, config = source_of(condition), {"servers": condition.servers}
+def read_servers(condition: Condition, folder: Path) -> Config:
+    source, config = "servers", {"servers": condition.servers}
     if in_file := isinstance(condition.servers, str):
-        path = (folder / Path(secrets.expand(source)).expanduser()).absolute()
+        given = Path(secrets.expand(condition.servers)).expanduser()
+        path = Path(os.path.normpath(folder.absolute() / given))
+        source = paths.shown(path)
         config, folder = _read(path, source), _workspace(path, folder)
     entries = _entries(config, source)
     secrets.remember_all(entries, by_look=True)  # a server that is left out has keys too
@@ -75,18 +79,12 @@ def read_servers(condition: Condition, folder: Path) -> tuple[dict[str, ListedSe
             servers[name].env.setdefault("CLAUDE_PROJECT_DIR", str(folder))
     if not servers:
         raise GbenchError(f"every server in {source} is disabled; name some in `only_servers:`")
-    return servers, folder
+    return Config(servers, folder, source)
 
 
 def _read(path: Path, source: str) -> Any:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise GbenchError(f"{source} is over the limit of {MAX_BYTES:,} bytes")
-        config = _parse(path.read_bytes())
-    except OSError as error:
-        raise GbenchError(f"{path} cannot be read: {error.strerror}") from None
-    except UnicodeError:
-        raise GbenchError(f"{source} is not UTF-8 text: save it as UTF-8") from None
+        config = _parse(read_text(path, MAX_BYTES))
     except (ValueError, RecursionError) as error:  # its own words may quote a key
         place = re.match(r"<string>:(\d+) .* column (\d+)", str(error), re.DOTALL)
         where = f", line {place[1]}, column {place[2]}" if place else ""
@@ -98,10 +96,10 @@ def _read(path: Path, source: str) -> Any:
 
 
 @lru_cache(maxsize=16)
-def _parse(content: bytes) -> Any:
+def _parse(text: str) -> Any:
     import json5
 
-    return json5.loads(content.decode(json.detect_encoding(content)))
+    return json5.loads(text)
 
 
 def _workspace(config: Path, study_folder: Path) -> Path:

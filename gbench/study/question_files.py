@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from gbench.errors import GbenchError
+from gbench.files import check_size, read_text
 from gbench.formats import some
 from gbench.study.question_fields import ANSWERING, ASKING, FIELDS, asks
 from gbench.study.tables import files, fold, read_sheet, sources
@@ -17,7 +18,7 @@ from gbench.study.tables.numbers import read_number
 from gbench.study.tables.sheet import SPREADSHEET_ERROR
 from gbench.study.yamlfile import Located, json_as_typed, yaml_as_typed
 
-MAX_MB, MAX_YAML_MB = 50, 5
+MAX_BYTES, MAX_YAML_BYTES = 50_000_000, 5_000_000
 _BETWEEN = re.compile(r"[\s,]*")
 _NUMBER_SIGN = re.compile(r"""(?im)^[ -]*(question|prompt|answer): +[^\s"'|>\[{#].* #\d""")
 # A file's name, with a workbook's tab; the line, or None for a task file; the fields, or the fault.
@@ -25,13 +26,10 @@ Entry = tuple[str, int | None, Any]
 
 
 def read_entries(path: Path) -> list[Entry]:
-    read = READERS.get(path.suffix.lower(), _other)
-    if path.stat().st_size > (limit := MAX_YAML_MB if read is _yaml else MAX_MB) * 1_000_000:
-        raise GbenchError(f"{path.name} is over the limit of {limit} MB")
-    try:
-        return list(read(path))
-    except UnicodeDecodeError:
-        raise GbenchError(f"{path.name} is not UTF-8 text: save it as UTF-8") from None
+    if not (read := READERS.get(path.suffix.lower())):
+        raise GbenchError(f"{path.name}: save the questions as one of {', '.join(READERS)}")
+    check_size(path, MAX_BYTES)
+    return list(read(path))
 
 
 def _is_header(cells: Any) -> bool:
@@ -83,7 +81,7 @@ def _list_in(content: Any) -> tuple[str | None, list[Any]]:
 
 
 def _yaml(path: Path) -> Iterator[Entry]:
-    content = yaml_as_typed(text := _text(path), path.name)
+    content = yaml_as_typed(text := read_text(path, MAX_YAML_BYTES), path.name)
     for item in _list_in(content)[1]:
         line = item.line if isinstance(item, Located) else 1
         # YAML cuts these two texts short, and says nothing.
@@ -99,13 +97,8 @@ def _has_bare_key(item: Located) -> bool:
     return any(value is None and str(key).lower() not in FIELDS for key, value in item.items())
 
 
-def _text(path: Path) -> str:
-    content = path.read_bytes()
-    return content.decode(json.detect_encoding(content))
-
-
 def _json(path: Path) -> Iterator[Entry]:
-    text, decoder = _text(path), json_as_typed()
+    text, decoder = read_text(path, MAX_BYTES), json_as_typed()
     try:
         key, items = _list_in(decoder.decode(text))
     except json.JSONDecodeError as error:
@@ -124,9 +117,11 @@ def _json(path: Path) -> Iterator[Entry]:
 
 
 def _json_lines(path: Path) -> Iterator[Entry]:
-    if re.match(r"\s*\[\s*\{", whole := _text(path)) and whole.rstrip().endswith("]"):
+    if re.match(r"\s*\[\s*\{", whole := read_text(path, MAX_BYTES)) and whole.rstrip().endswith(
+        "]"
+    ):
         raise GbenchError(f"{path.name} holds one JSON list: end its name in .json")
-    for line, text in enumerate(re.split(r"\r\n?|\n", whole), 1):
+    for line, text in enumerate(whole.split("\n"), 1):
         try:
             if text.strip():
                 yield path.name, line, json_as_typed().decode(text.strip())
@@ -165,10 +160,6 @@ def _content(element: Element) -> Any:
     if len(element) and not "".join([element.text or "", *(c.tail or "" for c in element)]).strip():
         return [_content(child) for child in element]
     return inspect.cleandoc("".join(element.itertext()))
-
-
-def _other(path: Path) -> Iterator[Entry]:
-    raise GbenchError(f"{path.name}: save the questions as one of {', '.join(READERS)}")
 
 
 READERS: dict[str, Callable[[Path], Iterator[Entry]]] = {

@@ -70,7 +70,9 @@ def _files(entry: str, params: Path) -> Iterator[Path]:
             and not (file.name.startswith("~$") or file.is_dir() or file.resolve() == params)
         ]
         if not matches:
-            raise GbenchError(f"tasks: {entry} has no task file and no file of questions")
+            raise GbenchError(
+                f"tasks: {paths.shown(path)} has no task file and no file of questions"
+            )
         yield from matches
 
 

@@ -8,13 +8,14 @@ from pydantic import Field, StringConstraints, model_validator
 
 from gbench import paths, worlds
 from gbench.errors import GbenchError
+from gbench.files import read_text
 from gbench.messages import did_you_mean
 from gbench.sql_writes import ends_in_change
 from gbench.study.answers import answer_golden
 from gbench.study.order import asks_for_order
 from gbench.study.question_fields import task_keys
 from gbench.study.rubric import Rubric, Words
-from gbench.study.yamlfile import MAX_BYTES, read_yaml
+from gbench.study.yamlfile import read_yaml
 from gbench.validation import Strict, validate
 
 _READING = (
@@ -186,12 +187,6 @@ def _sql_text(task_file: Path, sql_or_name: str) -> str:
     if "\n" in sql_or_name or not sql_or_name.lower().endswith(".sql"):
         return sql_or_name
     path = _beside(task_file, Path(sql_or_name))
-    if path.stat().st_size > MAX_BYTES:
-        raise GbenchError(f"{path.name} is over the limit of {MAX_BYTES:,} bytes")
-    try:
-        sql = path.read_text(encoding="utf-8-sig").strip()
-    except UnicodeDecodeError:
-        raise GbenchError(f"{path.name} is not UTF-8 text: save it as UTF-8") from None
-    if not sql:
+    if not (sql := read_text(path).strip()):
         raise GbenchError(f"{path.name} is empty")
     return sql

@@ -8,8 +8,7 @@ from typing import Any
 import yaml
 
 from gbench.errors import GbenchError
-
-MAX_BYTES = 1_000_000
+from gbench.files import read_text
 
 
 class Located(dict[Any, Any]):
@@ -53,15 +52,13 @@ def _refuse_repeats(node: yaml.MappingNode) -> None:
 
 
 def read_yaml(path: Path, as_typed: bool = False) -> dict[str, Any]:
-    if path.stat().st_size > MAX_BYTES:
-        raise GbenchError(f"{path.name} is over the limit of {MAX_BYTES:,} bytes")
-    content = _load(path.read_bytes(), path.name, _AsTyped if as_typed else _Loader)
+    content = _load(read_text(path), path.name, _AsTyped if as_typed else _Loader)
     if not isinstance(content, dict):
         raise GbenchError(f"{path.name} must hold `key: value` lines")
     return content
 
 
-def yaml_as_typed(text: str | bytes, source: str) -> Any:
+def yaml_as_typed(text: str, source: str) -> Any:
     return _load(text, source, _AsTyped)
 
 
@@ -71,7 +68,7 @@ def json_as_typed() -> json.JSONDecoder:
     return json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
 
 
-def _load(text: str | bytes, source: str, loader: Any) -> Any:
+def _load(text: str, source: str, loader: Any) -> Any:
     try:
         return yaml.load(text, loader)
     except yaml.MarkedYAMLError as error:

@@ -7,12 +7,14 @@ from types import SimpleNamespace
 from typing import Any
 
 from gbench import worlds
-from gbench.errors import BrokenRunError, GbenchError
-from gbench.files import file_digests
+from gbench.errors import BrokenRunError
+from gbench.files import file_digests, read_text
 from gbench.gateway.layers.protocol import Layer
 from gbench.gateway.protocols import Session
 from gbench.study.params import Condition
 from gbench.study.tasks import Task
+
+MAX_BYTES = 10_000_000
 
 
 class Instructions(Layer):
@@ -40,7 +42,4 @@ def _read(context: str, folder: Path, reference_date: date) -> str:
     """The context of the world, or else the text of the file, that has this name."""
     if world := worlds.named(context):
         return world.context(reference_date)
-    try:
-        return (folder / context).read_text("utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise GbenchError(f"{context} cannot be read as UTF-8 text: {error}") from None
+    return read_text(folder / context, MAX_BYTES)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from gbench.difference import keeping
 from gbench.errors import GbenchError
+from gbench.files import read_text
 from gbench.records import Golden
 from gbench.score.change.golden import apply
 from gbench.score.change.scorer import score_difference
 from gbench.score.result import Score
-from gbench.score.scorer import saved_text
+from gbench.score.scorer import MAX_FILE_BYTES
 from gbench.study.copies import Copies, engine
 from gbench.study.copies.compare import difference
 from gbench.study.database import Database, locate
@@ -23,7 +24,7 @@ def score_change(task: Task, golden: Golden, path: Path, source: Database) -> Sc
     keep = keeping(golden.difference)
     with closing(Copies()) as copies:
         if path.suffix.lower() == ".sql" and path.is_file():
-            made = apply(saved_text(path), path.name, source, copies, keep)[0]
+            made = apply(read_text(path, MAX_FILE_BYTES), path.name, source, copies, keep)[0]
             return score_difference(task, golden, made)
         try:
             changed = locate(str(path.resolve()), Path())

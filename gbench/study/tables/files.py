@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gbench.errors import GbenchError
+from gbench.files import check_size
 
 MAX_BYTES = 200_000_000  # of a CSV file, or of a workbook once unpacked
 MAX_ROWS = 1_048_576  # a spreadsheet's own limit
@@ -66,7 +67,7 @@ def read_text(path: Path) -> str:
         raise GbenchError(f"{path.name}: save it as .xlsx or as CSV")
     if not path.is_file():
         raise GbenchError(f"there is no file {path}")
-    _check_size(path, path.stat().st_size)
+    check_size(path, MAX_BYTES)
     try:
         text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -152,17 +153,14 @@ def _workbook(path: Path) -> Iterator[Any]:
 
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
-            _check_size(path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+            check_size(
+                path, MAX_BYTES, sum(part.file_size for part in zipfile.ZipFile(file).infolist())
+            )
             yield openpyxl.load_workbook(file, read_only=True, data_only=True)
         except GbenchError:
             raise
         except Exception as error:  # a damaged part fails in the zip, the XML or the library
             raise GbenchError(f"{path.name} cannot be read as a workbook: {error}") from None
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise GbenchError(f"{path.name} is over the limit of {MAX_BYTES // 1_000_000} MB")
 
 
 def _check_rows(source: Source, rows: Grid) -> None:
