@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from gbench.collect.resume import Earlier
+from gbench.concurrency import in_thread
 from gbench.errors import GbenchError
 from gbench.formats import some
 from gbench.records import Golden
@@ -14,7 +15,6 @@ from gbench.results.manifest import Manifest
 from gbench.score import derive_golden
 from gbench.score.change.golden import change_golden
 from gbench.score.change.scorer import score_difference
-from gbench.score.verifier.locks import in_thread
 from gbench.study.copies import Copies
 from gbench.study.goldens import definition, reads_clock
 from gbench.study.params import Study

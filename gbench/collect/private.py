@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from gbench.concurrency import in_thread
 from gbench.difference import keeping
 from gbench.errors import GbenchError
 from gbench.formats import listing
@@ -15,7 +16,6 @@ from gbench.gateway.endpoints import Remote
 from gbench.gateway.protocols import Endpoint, RunSetup, Servers, Stdio, members
 from gbench.messages import say
 from gbench.records import EndState, Golden
-from gbench.score.verifier.locks import in_thread
 from gbench.score.written_table import end_state
 from gbench.study.copies import Copies, engine
 from gbench.study.copies.compare import now

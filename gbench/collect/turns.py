@@ -1,16 +1,15 @@
 """Runs that share the user's database with a write: it is alone, and `reset` runs around it."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
+from gbench.concurrency import ReadWriteLock, in_thread
 from gbench.difference import keeping
 from gbench.errors import GbenchError, RunEndedError
 from gbench.gateway.protocols import RunSetup
 from gbench.records import Ending, EndState, Golden
-from gbench.score.verifier.locks import in_thread
 from gbench.study.copies.compare import now
 from gbench.study.copies.reset import Restorable, restorable
 from gbench.study.params import Study
@@ -22,8 +21,7 @@ class Turns(ExitStack):
         super().__init__()
         self._study = study
         self._shared: dict[str | None, Restorable] = {}  # by the tasks' `db`
-        self._queue, self._reading, self._read = asyncio.Lock(), 0, asyncio.Event()
-        self._fault = ""
+        self._lock, self._fault = ReadWriteLock(), ""
 
     @property
     def needed(self) -> bool:
@@ -42,14 +40,9 @@ class Turns(ExitStack):
 
     @asynccontextmanager
     async def reading(self, setup: RunSetup) -> AsyncIterator[RunSetup]:
-        async with self._queue:  # first come, first served, so that no write waits for ever
+        async with self._lock.reading():
             self._refuse()
-            self._reading += 1
-        try:
             yield setup
-        finally:
-            self._reading -= 1
-            self._read.set()
 
     @asynccontextmanager
     async def writing(
@@ -69,10 +62,7 @@ class Turns(ExitStack):
             made = await in_thread(partial(shared.difference, started, keeping(golden.difference)))
             return EndState(rows=[], difference=made)
 
-        async with self._queue:
-            while self._reading:
-                self._read.clear()
-                await self._read.wait()
+        async with self._lock.writing():
             self._refuse()
             await restore()
             self._refuse()

@@ -11,6 +11,7 @@ from typing import Any
 
 from mcp import types
 
+from gbench.concurrency import in_thread
 from gbench.endings import INTERRUPTED
 from gbench.errors import GbenchError, RunEndedError
 from gbench.gateway.layers.write_guard.calls import sql_writes, unwrapped
@@ -21,7 +22,6 @@ from gbench.results import store
 from gbench.score.verifier import Verifier
 from gbench.score.verifier.database import table_name
 from gbench.score.verifier.evidence import Evidence
-from gbench.score.verifier.locks import in_thread
 from gbench.score.verifier.table import ForeignRowsError, ReservedTable
 from gbench.score.verifier.watch import Caller, Watch
 from gbench.study.masking import withhold_from

@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from gbench.concurrency import in_thread
 from gbench.files import digest
 from gbench.records import Golden
 from gbench.score.verifier.database import Database, table_name
-from gbench.score.verifier.locks import in_thread, locked
+from gbench.score.verifier.locks import locked
 from gbench.score.verifier.table import Keep, ReservedTable
 from gbench.score.verifier.watch import Watch
 from gbench.study import secrets

@@ -2,9 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from filelock import FileLock, Timeout
@@ -15,7 +14,6 @@ from gbench.study.tables import fold
 
 POLL_S = 0.05
 SAY_AFTER_S = 30
-T = TypeVar("T")
 _queues: WeakKeyDictionary[object, defaultdict[str, asyncio.Lock]] = WeakKeyDictionary()
 
 
@@ -43,13 +41,3 @@ async def locked(table: str) -> AsyncIterator[None]:
             yield
         finally:
             lock.release()
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    """Even when cancelled, wait for the statement: it must not land during the next run."""
-    running = asyncio.ensure_future(asyncio.to_thread(work))
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        await asyncio.gather(running, return_exceptions=True)
-        raise

@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gbench.concurrency import in_thread
 from gbench.errors import GbenchError
 from gbench.files import digest, write_atomically
 from gbench.records import TableChange
 from gbench.score.verifier.database import Database, read, table_name
-from gbench.score.verifier.locks import in_thread
 
 
 @dataclass(eq=False)
