@@ -1,6 +1,5 @@
 """Marking rows against the golden's, for a table in an answer and for a written table."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 from gbench.records import Row
@@ -9,7 +8,7 @@ from gbench.score.answers.facts import misstated
 from gbench.score.answers.fields import Field
 from gbench.score.answers.schema import Key
 from gbench.score.grading import Grading
-from gbench.score.result import Explanation, Mark, MarkedRow, UnreadCell, Value
+from gbench.score.result import Explanation, Mark, MarkedRow, UnreadCell, Value, capped, counted
 from gbench.study.rubric import Check
 
 MAX_VERSIONS = 5  # of one cell among a row's repeats; with more, it counts as wrong
@@ -96,7 +95,7 @@ class Marking:
             if share is not None
         ]
         mean = sum(part * weight for part, weight in parts) / sum(weight for _, weight in parts)
-        return 100.0 if mean == 1 else min(round(100 * mean, 1), 99.9)
+        return capped(100 * mean, mean == 1)
 
     def explain(self, notes: list[str], faults: list[str]) -> Explanation:
         grading, tolerated = self.grading, set(self.tolerated)
@@ -131,9 +130,7 @@ class Marking:
             "Extra rows": len(self.extra),
             "Repeated rows": self.repeats,
         }
-        wrong_cells = Counter(name for wrong in self.wrong.values() for name in wrong)
-        counts |= {f"Rows where {name} is not right": n for name, n in wrong_cells.items()}
-        notes = notes + faults + [f"{what}: {n:,}." for what, n in counts.items() if n]
+        notes = notes + faults + counted(counts, self.wrong.values())
         return Explanation(notes, list(grading.golden.columns), golden, answer, self.unread)
 
 

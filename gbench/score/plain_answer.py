@@ -14,7 +14,7 @@ from gbench.score.plain.expected import Expected
 from gbench.score.plain.marks import Marks
 from gbench.score.plain.no_rows import Lack
 from gbench.score.plain.reading import Reading, read
-from gbench.score.result import Explanation, Score
+from gbench.score.result import Explanation, Score, capped
 from gbench.score.scorer import Scorer
 from gbench.study.tasks import Task
 
@@ -101,8 +101,7 @@ def _score(expected: Expected, reading: Reading | None) -> Score:
         "rows_with_wrong_values": sum(map(bool, marks.wrong.values())),
         "unread_cells": len(marks.unread),
     }
-    correctness = 100.0 if exact else min(round(100.0 * share, 1), 99.9)
-    return Score(correctness, outcome, exact, diagnostics, explanation)
+    return Score(capped(100.0 * share, exact), outcome, exact, diagnostics, explanation)
 
 
 def _how_read(reading: Reading | None) -> list[str]:

@@ -1,6 +1,7 @@
 """A score, and the explanation that comes with it."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -96,3 +97,14 @@ class Score:
             "exact": self.exact,
             **self.diagnostics,
         }
+
+
+def capped(correctness: float, is_whole: bool) -> float:
+    """To one decimal, and 100 only if nothing is amiss."""
+    return 100.0 if is_whole else min(round(correctness, 1), 99.9)
+
+
+def counted(faults: Mapping[str, int], wrong: Iterable[Iterable[str]] = ()) -> list[str]:
+    """A note for each kind of fault that was found. `wrong` has each row's wrong columns."""
+    cells = Counter(f"Rows where {name} is not right" for names in wrong for name in names)
+    return [f"{what}: {count:,}." for what, count in {**faults, **cells}.items() if count]

@@ -1,10 +1,9 @@
 """Marking an answer's rows against the golden's, where rows may repeat and have no key."""
 
-from collections import Counter
 from itertools import pairwise
 
 from gbench.score.plain.expected import Expected, Shown
-from gbench.score.result import Explanation, Mark, MarkedRow, UnreadCell
+from gbench.score.result import Explanation, Mark, MarkedRow, UnreadCell, counted
 
 
 class Marks:
@@ -89,9 +88,7 @@ class Marks:
             for at, row in enumerate(expected.golden.rows)
         ]
         counts = {"Missing rows": len(self.missing), "Extra rows": self.extra}
-        wrong_cells = Counter(name for names in self.wrong.values() for name in names)
-        counts |= {f"Rows where {name} is not right": n for name, n in wrong_cells.items()}
-        said = [f"{what}: {n:,}." for what, n in counts.items() if n]
+        said = counted(counts, self.wrong.values())
         if said and size * len(expected.golden.columns) <= 1 and len(self.rows) <= 1:
             said = ["It does not plainly state the right value."] * size  # a value is no row
         notes = notes + said
