@@ -95,6 +95,10 @@ class World:
         """Those of the schema's tables that are named, each as its columns' values."""
         return {}
 
+    def open_database(self, url: str, login: tuple[str, str] | None) -> Any:
+        """A verifier's `Database`, for a URL that is this world's and not SQLAlchemy's."""
+        return None
+
     def check_live_data(self, study: Any) -> list[str]:
         """Refuse a `Study` whose verifier's `tables` differ from its data. Returns notes."""
         return []

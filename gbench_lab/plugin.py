@@ -107,6 +107,11 @@ class Lab(World):
 
         return read_columns(data, names)
 
+    def open_database(self, url: str, login: tuple[str, str] | None) -> Any:
+        from gbench_lab.live.cdata import QueryApi
+
+        return QueryApi(url, login) if url.startswith(("http://", "https://")) else None
+
     def check_live_data(self, study: Any) -> list[str]:
         from gbench_lab.live.check import check_live_data
 

@@ -37,7 +37,7 @@ from gbench.study.tasks import Task
 
 ScoreRun = Callable[[Task, Golden, Run], Score]
 
-# The columns of CData's runs_raw.csv, in its order, so that the two files stack.
+# The columns of the published runs_raw.csv, in its order, so that the two files stack.
 _PUBLISHED = """
 task model effort provider condition run correctness outcome cost_usd cost_per_correct set_recall
 set_precision set_f1 overlap_at_50 rank_corr set_tolerated_boundary status_accuracy

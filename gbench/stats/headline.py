@@ -272,7 +272,7 @@ class Analysis(Record):
 
 class Headline(Analysis):
     source: str  # the study's name, the file's name, or the URL
-    published_by: str | None = None  # CData's repository, when the runs are its published ones
+    published_by: str | None = None  # the repository, when the runs are a published file's
     baseline: str
     baseline_rule: str  # completes "The baseline is ..."
     exact_is_stand_in: bool  # no `exact` column, so a success with correctness 100 stands in

@@ -38,7 +38,7 @@ Count = Annotated[int, Field(ge=1, le=1_000)]
 
 
 class VerifierSpec(Strict):
-    """gbench's own access to the written table: a SQLAlchemy URL, or CData's query API."""
+    """gbench's own access to the written table: a SQLAlchemy URL, or a world's service."""
 
     url: str = Field(repr=False)
     basic: BasicAuth | None = None

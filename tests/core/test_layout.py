@@ -15,8 +15,8 @@ PACKAGES = ["study", "gateway", "models", "agents", "score", "stats", "results",
 PACKAGES += ["report", "notebook", "cli"]
 BUNDLED_NAMES = re.compile(
     r"(?<![a-z0-9])(r1|r2|a1|federated|pass-?through|(un)?guarded|raw_context|optimized|toolkits?"
-    r"|ablation|scaling|frugal|thorough|careless|(?<!jupyter )lab|crm|itsm|whitepaper|review_queue)"
-    r"(?![a-z0-9])",
+    r"|ablation|scaling|frugal|thorough|careless|(?<!jupyter )lab|crm|itsm|whitepaper|review_queue"
+    r"|cdata)(?![a-z0-9])",
     re.IGNORECASE,
 )
 

@@ -17,9 +17,9 @@ from gbench.errors import BrokenRunError, GbenchError
 from gbench.gateway.protocols import Http, Stdio
 from gbench.gateway.session import connect
 from gbench.models.throttle import Throttle
-from gbench.score.verifier.cdata import QueryApi
 from gbench.score.verifier.database import DatabaseError
 from gbench.study.params import load_study
+from gbench_lab.live.cdata import QueryApi
 from tests.stub.server import ANSWER, Stub, calls, refusal, text, turn_of
 from tests.stub.studies import model, write_study
 

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from gbench import worlds
 from gbench.concurrency import in_thread
 from gbench.files import digest
 from gbench.records import Golden
@@ -22,10 +23,10 @@ def open_database(spec: VerifierSpec, folder: Path | None = None) -> Database:
     url, login = secrets.expand(spec.url), None
     if spec.basic:
         login = secrets.remember_login(*map(secrets.expand, (spec.basic.user, spec.basic.password)))
-    if url.startswith(("http://", "https://")):
-        from gbench.score.verifier.cdata import QueryApi
-
-        return QueryApi(url, login)
+    for world in worlds.installed():
+        database: Database | None = world.open_database(url, login)
+        if database:
+            return database
     from gbench.score.verifier.sql import SqlDatabase
 
     return SqlDatabase(url, login, folder or Path.cwd())

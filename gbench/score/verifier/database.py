@@ -32,7 +32,7 @@ class Contents(NamedTuple):
 
 
 class Database(Protocol):
-    dialect: str  # SQLAlchemy's name for it, or "cdata"
+    dialect: str  # SQLAlchemy's name for it, or a world's
 
     def quote(self, path: str) -> str:
         """A table's path as it is safe to write in a statement."""
