@@ -13,6 +13,7 @@ from gbench import worlds
 from gbench.errors import GbenchError
 from gbench.study.read_only import Query, QueryError, Result, sealed
 from gbench.study.sql_names import SqlNames
+from gbench.study.sql_tokens import literal, quoted
 from gbench.study.tables import Sheet, Source, Use, read_sheet, sources, table_files
 
 T = TypeVar("T")
@@ -71,8 +72,10 @@ class DataFolder:
         views = ""
         for name, (source, columns) in reads.items():
             place = self._places[source].index
-            shown = ", ".join(f"c{place(own)} AS {_name(spelt)}" for spelt, own in columns.items())
-            views += f"CREATE {kind} {_name(name)} AS SELECT {shown} FROM {self._stored[source]};\n"
+            shown = ", ".join(f"c{place(own)} AS {quoted(spelt)}" for spelt, own in columns.items())
+            views += (
+                f"CREATE {kind} {quoted(name)} AS SELECT {shown} FROM {self._stored[source]};\n"
+            )
 
         def query(sql: str) -> Result:
             try:
@@ -141,16 +144,11 @@ class DataFolder:
         with TemporaryDirectory() as scratch:
             with (path := Path(scratch) / "table.csv").open("w", encoding="utf-8", newline="") as f:
                 csv.writer(f).writerows([columns, *zip(*columns.values(), strict=True)])
-            quoted = str(path).replace("'", "''")
             self._database.execute(
-                f"CREATE TABLE {self._stored[source]} AS FROM read_csv('{quoted}', "
+                f"CREATE TABLE {self._stored[source]} AS FROM read_csv({literal(path)}, "
                 f"columns = {{{typed}}}, header = true, auto_detect = false, "
                 """quote = '"', escape = '"', new_line = '\\r\\n')"""
             )
-
-
-def _name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def _once(read: Callable[..., T]) -> Callable[..., T]:

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -89,15 +89,29 @@ def _duckdb(database: Database) -> Iterator[Query]:
             try:
                 connection = duckdb.connect(database.address, read_only=True)
             except (duckdb.IOException, duckdb.ConnectionException):
-                # A running server has it open for writing, which keeps every reader out.
-                copy = Path(stack.enter_context(TemporaryDirectory())) / Path(database.address).name
-                shutil.copyfile(database.address, copy)
-                if Path(log := f"{database.address}.wal").exists():
-                    shutil.copyfile(log, f"{copy}.wal")
+                copy = copy_duckdb(database, Path(stack.enter_context(TemporaryDirectory())))
                 connection = duckdb.connect(copy, read_only=True)
         except (duckdb.Error, OSError) as error:
             raise QueryError(f"cannot open {database}: {error}") from None
         yield sealed(stack.enter_context(connection))
+
+
+def copy_duckdb(database: Database, folder: Path) -> Path:
+    """By its files, since a server that has it open lets no other process connect."""
+    copy = Path(shutil.copyfile(database.address, folder / Path(database.address).name))
+    with suppress(FileNotFoundError):
+        shutil.copyfile(f"{database.address}.wal", f"{copy}.wal")
+    return copy
+
+
+@contextmanager
+def time_limit(connection: Any) -> Iterator[None]:
+    """Interrupts a DuckDB connection that is still at work at the limit."""
+    (timer := Timer(TIME_LIMIT_S, connection.interrupt)).start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def sealed(connection: Any) -> Query:
@@ -110,10 +124,8 @@ def sealed(connection: Any) -> Query:
     )
 
     def query(sql: str) -> Result:
-        timer = Timer(TIME_LIMIT_S, connection.interrupt)
-        timer.start()
         try:
-            with ExitStack() as stack:
+            with time_limit(connection), ExitStack() as stack:
                 statements = connection.extract_statements(sql)
                 if any(each.type == duckdb.StatementType.TRANSACTION for each in statements):
                     raise QueryError("it may not begin or end a transaction")
@@ -124,8 +136,6 @@ def sealed(connection: Any) -> Query:
             raise _too_slow() from None
         except duckdb.Error as error:
             raise QueryError(error) from None
-        finally:
-            timer.cancel()
 
     return query
 
@@ -155,18 +165,7 @@ def _postgresql(database: Database) -> Iterator[Query]:
         except psycopg.Error as error:
             raise QueryError(error) from None
 
-    try:
-        given = psycopg.conninfo.conninfo_to_dict(database.address)
-        settings: dict[str, Any] = {"connect_timeout": 20, **given, "client_encoding": "utf8"}
-    except psycopg.Error:  # its message quotes the URL
-        raise QueryError(
-            "database is no URL such as postgresql://user:password@host/name"
-        ) from None
-    try:
-        connection = psycopg.connect(**settings)
-    except psycopg.Error as error:
-        raise QueryError(f"cannot connect to {database}: {error}") from None
-    with closing(connection):
+    with closing(connect_postgresql(database)) as connection:
         connection.read_only = True
         for kind in "date", "interval", "json", "jsonb":  # Python has no months, and no year BC
             connection.adapters.register_loader(kind, TextLoader)
@@ -176,3 +175,19 @@ def _postgresql(database: Database) -> Iterator[Query]:
         connection.execute(_STEP_DOWN)
         connection.commit()
         yield query
+
+
+def connect_postgresql(database: Database) -> Any:
+    import psycopg
+
+    try:
+        given = psycopg.conninfo.conninfo_to_dict(database.address)
+        settings: dict[str, Any] = {"connect_timeout": 20, **given, "client_encoding": "utf8"}
+    except psycopg.Error:  # its message quotes the URL
+        raise QueryError(
+            "database is no URL such as postgresql://user:password@host/name"
+        ) from None
+    try:
+        return psycopg.connect(**settings)
+    except psycopg.Error as error:
+        raise QueryError(f"cannot connect to {database}: {error}") from None

@@ -45,3 +45,11 @@ def split(tokens: list[Token], mark: str) -> list[list[Token]]:
 
 def text(sql: str, tokens: list[Token]) -> str:
     return sql[tokens[0].start : tokens[-1].end]
+
+
+def quoted(name: object, mark: str = '"') -> str:
+    return mark + str(name).replace(mark, mark * 2) + mark
+
+
+def literal(value: object) -> str:
+    return quoted(value, "'")

@@ -1,20 +1,19 @@
 """Copies of a DuckDB file."""
 
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Timer
 from typing import Any
 
 import duckdb
 
-from gbench.study.copies.engine import Comparison, Engine, Schema, Table, quoted, select
+from gbench.study.copies.engine import Comparison, Engine, Schema, Table, select
 from gbench.study.database import Database
-from gbench.study.read_only import TIME_LIMIT_S, QueryError
+from gbench.study.read_only import QueryError, copy_duckdb, time_limit
+from gbench.study.sql_tokens import literal, quoted
 
 _NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
 _NAME = "if(schema_name = 'main', '', schema_name || '.') || "
@@ -29,22 +28,16 @@ FROM duckdb_triggers()
 
 class Duck(Engine):
     def copy(self, source: Database, folder: Path) -> Database:
-        """By its files, since a server that has it open lets no other process connect."""
-        path = shutil.copyfile(source.address, self.snapshot_in(source, folder))
-        with suppress(FileNotFoundError):
-            shutil.copyfile(f"{source.address}.wal", f"{path}.wal")
+        path = copy_duckdb(source, folder)
+        if Path(f"{path}.wal").exists():
             with connect(path) as connection:
                 connection.execute("CHECKPOINT")
         return Database("duckdb", str(path))
 
     def execute(self, copy: Database, sql: str, cascade: bool) -> None:
         with connect(copy.address, enable_external_access=False) as connection:
-            timer = Timer(TIME_LIMIT_S, connection.interrupt)
-            timer.start()
-            try:
+            with time_limit(connection):
                 connection.execute(sql)
-            finally:
-                timer.cancel()
             with suppress(duckdb.TransactionException):  # there is one only after a BEGIN
                 connection.execute("COMMIT")
 
@@ -60,7 +53,7 @@ class Duck(Engine):
             scratch, both = stack.enter_context(workbench(snapshot.parent))
             database = database if own else self.copy(database, scratch)
             for catalog, path in ("was", snapshot), ("now", database.address):
-                both.execute(f"ATTACH {quoted(path, chr(39))} AS {catalog} (READ_ONLY)")
+                both.execute(f"ATTACH {literal(path)} AS {catalog} (READ_ONLY)")
             old, new = _schema(both, "was"), _schema(both, "now")
             yield Comparison(old, new, sides, partial(rows_of, both))
 

@@ -91,10 +91,6 @@ class Engine(Protocol):
         return max(space // Path(source.address).stat().st_size, 2)
 
 
-def quoted(name: object, mark: str = '"') -> str:
-    return mark + str(name).replace(mark, mark * 2) + mark
-
-
 def select(
     table: Table | None, columns: Sequence[str], source: str, cell: Callable[[str], str]
 ) -> str:

@@ -17,9 +17,10 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from gbench.errors import GbenchError
 from gbench.files import digest
 from gbench.study.copies import postgres_rows
-from gbench.study.copies.engine import MAX_BYTES, CannotCopyError, Comparison, Engine, quoted
+from gbench.study.copies.engine import MAX_BYTES, CannotCopyError, Comparison, Engine
 from gbench.study.database import Database
-from gbench.study.read_only import TIME_LIMIT_S, QueryError
+from gbench.study.read_only import TIME_LIMIT_S, QueryError, connect_postgresql
+from gbench.study.sql_tokens import literal, quoted
 
 CONNECTIONS_A_RUN = 4  # a server's pool, and gbench's own
 _ROLE = "FROM pg_roles WHERE rolname = current_user"
@@ -78,7 +79,7 @@ class Postgres(Engine):
         if facts.get("datlocprovider") == "i":
             locale = facts.get("datlocale") or facts["daticulocale"]
             options |= {"LOCALE_PROVIDER": "icu", "ICU_LOCALE": locale}
-        how = " ".join(f"{key} {quoted(value, chr(39))}" for key, value in options.items())
+        how = " ".join(f"{key} {literal(value)}" for key, value in options.items())
         copy = self._create(source, folder, f"TEMPLATE template0 {how}")
         dump, left_out = str(folder / "dump"), ["--no-publications", "--no-subscriptions"]
         _run(["pg_dump", "-Fc", "-Z0", "--lock-wait-timeout=60000", *left_out, "-f", dump], source)
@@ -172,9 +173,8 @@ def _note(source: Database, folder: Path) -> Path:
 @contextmanager
 def _connect(database: Database) -> Iterator[Any]:
     try:
-        given = {"connect_timeout": 20, **conninfo_to_dict(database.address)}
-        settings: dict[str, Any] = given | {"client_encoding": "utf8"}
-        with psycopg.connect(**settings, autocommit=True) as connection:
+        with connect_postgresql(database) as connection:
+            connection.autocommit = True
             yield connection
     except psycopg.Error as error:
         raise QueryError(error) from None

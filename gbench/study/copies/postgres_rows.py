@@ -8,7 +8,8 @@ from typing import Any
 
 from gbench.files import digest
 from gbench.study.copies.duck import rows_of, workbench
-from gbench.study.copies.engine import Comparison, Schema, Table, quoted, select
+from gbench.study.copies.engine import Comparison, Schema, Table, select
+from gbench.study.sql_tokens import literal, quoted
 
 SCHEMA_FILE = "schema.json"
 # One view of all tables, in which a value is spelt the same whatever the database's settings.
@@ -62,7 +63,7 @@ def compare(saved: Path, connection: Any) -> Iterator[Comparison]:
             return select(None, columns, "", str)
         places = {name: f"f{n}" for n, name in enumerate(table.columns, 1)}
         types = dict.fromkeys(["f0", *places.values()], "VARCHAR")
-        source = f"""read_csv({quoted(_file(table, folder), "'")}, columns = {types}, quote = '"',
+        source = f"""read_csv({literal(_file(table, folder))}, columns = {types}, quote = '"',
             escape = '"', header = false, auto_detect = false, allow_quoted_nulls = false,
             new_line = '\\n')"""
         return select(table, columns, source, places.__getitem__)

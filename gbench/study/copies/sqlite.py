@@ -8,9 +8,10 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from gbench.study.copies.engine import Comparison, Engine, Schema, Table, quoted, select
+from gbench.study.copies.engine import Comparison, Engine, Schema, Table, select
 from gbench.study.database import Database
 from gbench.study.read_only import TIME_LIMIT_S, QueryError
+from gbench.study.sql_tokens import quoted
 
 BUSY_S = 20
 # The layout of a full-text or spatial index depends on the order of the writes.
