@@ -1,9 +1,10 @@
-"""How numbers are written, in figures, reports and at the terminal alike.
+"""How values are written, in figures, reports and at the terminal alike.
 
 >>> compact(86_806), percent(0.9296), dollars(0.00042), plural(2, "run")
 ('87k', '93%', '$0.00042', '2 runs')
 """
 
+import json
 import math
 from collections.abc import Iterable
 from typing import TypeGuard
@@ -169,6 +170,10 @@ def some(names: Iterable[str], most: int = 5) -> str:
     names = list(names)
     more = f" and {len(names) - most:,} more" if names[most:] else ""
     return ", ".join(names[:most]) + more
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 def _short(value: float) -> str:

@@ -17,6 +17,7 @@ from gbench.usage import Usage as Usage
 from gbench.validation import Strict
 
 Row = dict[str, str]
+CUT = "\n[result cut: "  # how the note begins that ends a result which gbench has cut
 
 
 class Limits(Strict):

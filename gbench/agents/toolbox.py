@@ -14,7 +14,7 @@ from gbench.gateway.layers import tool_of
 from gbench.gateway.layers.protocol import inner_calls
 from gbench.gateway.layers.write_guard.session import Refusal
 from gbench.gateway.protocols import Session
-from gbench.records import Call, Ending, Limits, Tool, Turn
+from gbench.records import CUT, Call, Ending, Limits, Tool, Turn
 
 NO_RESULT = "No result within"
 
@@ -99,6 +99,6 @@ class Toolbox:
         call.full_chars, call.is_error, call.result = len(text), is_error, text[:limit]
         if len(text) > limit:
             call.result += (
-                f"\n[result cut: showing {limit} of {len(text)} characters; "
+                f"{CUT}showing {limit} of {len(text)} characters; "
                 "ask for fewer rows or columns, and page for the rest]"
             )

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from mcp import types
 
+from gbench.formats import some
+
 NAMES_SHOWN = 4
 
 
@@ -21,18 +23,22 @@ def compare(
     kept = {name: shown.pop(plain_name(name)) for name in own_tools if plain_name(name) in shown}
     of_all = f"of {len(own_tools)} tools"
     if dropped := [name for name in own_tools if name not in kept]:
-        findings.append(f"does not list {len(dropped)} {of_all}: {_some(dropped)}")
+        findings.append(f"does not list {len(dropped)} {of_all}: {some(dropped, NAMES_SHOWN)}")
     if shown:
-        findings.append(f"adds tools of its own: {_some([tool.name for tool in shown.values()])}")
+        findings.append(
+            f"adds tools of its own: {some([tool.name for tool in shown.values()], NAMES_SHOWN)}"
+        )
     if renamed := [name for name, tool in kept.items() if tool.name != name]:
         example = f"{renamed[0]} becomes {kept[renamed[0]].name}"
         findings.append(f"renames {len(renamed)} {of_all}: {example}")
     if changed := [
         name for name, tool in kept.items() if _definition(tool) != _definition(own_tools[name])
     ]:
-        findings.append(f"rewrites the definition of {len(changed)} {of_all}: {_some(changed)}")
+        findings.append(
+            f"rewrites the definition of {len(changed)} {of_all}: {some(changed, NAMES_SHOWN)}"
+        )
     if bare := [n for n, tool in kept.items() if own_tools[n].annotations and not tool.annotations]:
-        findings.append(f"drops the annotations of {len(bare)} {of_all}: {_some(bare)}")
+        findings.append(f"drops the annotations of {len(bare)} {of_all}: {some(bare, NAMES_SHOWN)}")
     return findings
 
 
@@ -43,8 +49,3 @@ def plain_name(name: str) -> str:
 def _definition(tool: types.Tool) -> object:
     schema = tool.input_schema
     return tool.description, schema.get("properties") or {}, schema.get("required") or []
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - NAMES_SHOWN
-    return ", ".join(names[:NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -1,12 +1,12 @@
 """A tool's result as the text that a model is sent."""
 
 import base64
-import json
 import re
 from contextlib import suppress
 
 from mcp import types
 
+from gbench.formats import compact_json
 from gbench.gateway.structured import not_in
 
 _TEXT_TYPE = re.compile(r"^text/|[/+-](json|jsonl|ndjson|xml|yaml|csv|sql|toml)\b", re.IGNORECASE)
@@ -23,7 +23,7 @@ def flatten(result: types.CallToolResult) -> str:
     text = "\n".join(filter(None, map(as_text, result.content)))
     if (more := not_in(text, result.structured_content, len(result.content))) is None:
         return text
-    compact = json.dumps(more, ensure_ascii=False, separators=(",", ":"))
+    compact = compact_json(more)
     return f"{text}\n{compact}" if text.strip() else compact
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from gbench.endings import Ending
 from gbench.errors import GbenchError
 from gbench.files import check_size
-from gbench.records import Golden, Row, Run
+from gbench.records import Golden, Run
 from gbench.score.change.scorer import DatabaseChange
 from gbench.score.plain_answer import PlainAnswer
 from gbench.score.result import Score
@@ -27,12 +27,6 @@ SCORERS: list[Scorer] = [
 
 def scorer_for(task: Task, golden: Golden) -> Scorer:
     return next(scorer for scorer in SCORERS if scorer.fits(task, golden))
-
-
-def make_golden(task: Task, columns: list[str], rows: list[Row]) -> Golden:
-    """The golden of a task, given all the rows that answer it."""
-    golden = Golden(columns=columns, rows=[{c: row[c].strip() for c in columns} for row in rows])
-    return scorer_for(task, golden).prepare(task, golden)
 
 
 def score_answer(task: Task, golden: Golden, text: str) -> Score:

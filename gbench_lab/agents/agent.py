@@ -1,7 +1,6 @@
 """Runs the script one turn at a time, in place of a language model."""
 
-import json
-
+from gbench.formats import compact_json
 from gbench.models.tokens import count_usage
 from gbench.records import Call, Conversation, Turn, Usage
 from gbench_lab.agents.question import Behaviour
@@ -30,9 +29,7 @@ class ReferenceAgent:
                 Call(
                     id=f"call_{len(conversation.turns) + 1}_{place}",
                     name=request.tool,
-                    arguments=json.dumps(
-                        request.arguments, ensure_ascii=False, separators=(",", ":")
-                    ),
+                    arguments=compact_json(request.arguments),
                 )
                 for place, request in enumerate(requests, 1)
             ]

@@ -1,6 +1,6 @@
 """The CRM's own server. It is read-only, and every record carries its type and URL."""
 
-from gbench.gateway.layers.find_run.signatures import compact_json
+from gbench.formats import compact_json
 from gbench_lab.backend import Store
 from gbench_lab.schema import TABLES
 from gbench_lab.servers.tools import Tools, optional

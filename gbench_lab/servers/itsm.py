@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any
 
-from gbench.gateway.layers.find_run.signatures import compact_json
+from gbench.formats import compact_json
 from gbench_lab.backend import Store
 from gbench_lab.servers.itsm_views import PRIORITIES, VIEWS
 from gbench_lab.servers.tools import Tools, optional

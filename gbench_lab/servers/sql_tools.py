@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from gbench.gateway.layers.find_run.signatures import compact_json
+from gbench.formats import compact_json
 from gbench_lab.backend import Store
 from gbench_lab.schema import TABLES, System, Table
 from gbench_lab.servers.tools import LabTool, Parameter, Tools, optional

@@ -1,6 +1,6 @@
 """The warehouse's own server: full SQL on its tables, and writes to the queue alone."""
 
-from gbench.gateway.layers.find_run.signatures import compact_json
+from gbench.formats import compact_json
 from gbench_lab.schema import QUEUE, TABLES
 from gbench_lab.servers.sql_tools import as_csv, as_json_arrays, metadata_tools, statement_tool
 from gbench_lab.sql.messages import Access, Result

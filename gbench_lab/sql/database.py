@@ -15,6 +15,7 @@ from typing import Any
 
 import duckdb
 
+from gbench.formats import compact_json
 from gbench_lab.schema import TABLES
 from gbench_lab.sql.check import Checked, check
 from gbench_lab.sql.messages import (
@@ -165,7 +166,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float | Decimal) and math.isfinite(value):
         return int(value) if value == int(value) and abs(float(value)) < 1e18 else float(value)
     if isinstance(value, list | tuple | dict):
-        return json.dumps(value, default=str, ensure_ascii=False, separators=(",", ":"))
+        return compact_json(value)
     return str(value)
 
 

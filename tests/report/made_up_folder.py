@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime
 from gbench.records import Call, Conversation, Ending, Limits, Price, Run, Tool, Turn, Usage
 from gbench.results.manifest import ConditionRecord, Manifest, ModelRecord, TaskRecord
 from gbench.results.store import write_manifest, write_run
-from gbench.score.scorers import make_golden
 from gbench.study.tasks import Task
+from tests.scoring.tables import make_golden
 
 PRICE = Price(input=1, output=5, long_context={"threshold": 200_000, "input": 2, "output": 8})
 CITIES = {"Oslo": "Norway", "Lima": "Peru", "Accra": "Ghana", "Hanoi": "Vietnam"}

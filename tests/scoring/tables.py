@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 from functools import cache
 
-from gbench.records import Conversation, Price, Run, Turn, Usage
+from gbench.records import Conversation, Golden, Price, Run, Turn, Usage
 from gbench.score import derive_golden, score_answer
+from gbench.score.scorers import scorer_for
 from gbench.study.tasks import load_task
 from gbench_lab.defaults import REFERENCE_DATE
 
@@ -42,3 +43,9 @@ def run_of(task, text="", calls=(), **fields):
         price=Price(input=0, output=0),
         conversation=Conversation(turns=[turn]),
     )
+
+
+def make_golden(task, columns, rows):
+    """The golden of a task, given all the rows that answer it."""
+    golden = Golden(columns=columns, rows=[{c: row[c].strip() for c in columns} for row in rows])
+    return scorer_for(task, golden).prepare(task, golden)

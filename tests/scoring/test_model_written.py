@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from gbench.score import derive_golden, score_answer
-from gbench.score.scorers import make_golden
 from gbench.score.written_table import score_rows
 from gbench.study.tasks import load_task
 from gbench_lab.defaults import REFERENCE_DATE
+from tests.scoring.tables import make_golden
 
 FOLDER = Path(__file__).parent / "model_written"
 # These two were labelled when a list counted as no answer. Their rows score as a table's would.

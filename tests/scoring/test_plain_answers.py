@@ -7,8 +7,8 @@ import pytest
 from gbench.errors import GbenchError
 from gbench.records import Golden
 from gbench.score import score_answer
-from gbench.score.scorers import make_golden
 from gbench.study.tasks import Task
+from tests.scoring.tables import make_golden
 
 
 def golden_of(text, **more):

@@ -11,9 +11,9 @@ from gbench.records import Call
 from gbench.score import Score, score_run
 from gbench.score.result import Explanation
 from gbench.score.scorer import Scorer
-from gbench.score.scorers import SCORERS, make_golden
+from gbench.score.scorers import SCORERS
 from gbench.study.tasks import Task
-from tests.scoring.tables import right_rows, run_of, scored, table
+from tests.scoring.tables import make_golden, right_rows, run_of, scored, table
 
 TASK = Task(name="oldest", prompt="Which shop is the oldest?", golden={"sql": "SELECT 'Ash'"})
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from gbench.agents.replay import varying
 from gbench.agents.replay.rows import is_about_the_call, is_id, rows_in, words
+from gbench.formats import compact_json
 from gbench.records import Row
 
 # A shorter value could be anything, so it is a handle only under a name that fits.
@@ -62,7 +63,7 @@ class Handles:
         """A recorded call's arguments, with the handles that the server has given this time."""
         with suppress(ValueError, RecursionError):
             if self._differing and (new := self._within(old := json.loads(arguments), "")) != old:
-                return json.dumps(new, ensure_ascii=False, separators=(",", ":"))
+                return compact_json(new)
         return arguments
 
     def _within(self, given: Any, key: str) -> Any:

@@ -11,8 +11,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from gbench.agents.replay.varying import CUT
-from gbench.records import Row
+from gbench.records import CUT, Row
 
 SENTENCE_WORDS = 8  # a longer cell is text, whose figures are cells too
 

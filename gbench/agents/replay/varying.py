@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from math import hypot
 
+from gbench.records import CUT
+
 # By how many characters one such value may be longer or shorter by chance. Over many, chance
 # evens out, so a longer format in every row is still seen.
 NUMBER_CHARS, OTHER_CHARS = 16, 48
-CUT = "\n[result cut: "
 
 _DAY = r"(?:\d{4}[-/]\d\d[-/]\d\d[T ]|\d\d? \w{3,9} \d{4},? |[A-Z]\w{2,8} +\d\d?,? (?:\d{4},? )?)"
 _VALUE = re.compile(

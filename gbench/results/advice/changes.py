@@ -156,7 +156,7 @@ def formats(cases: list[Case]) -> Iterator[Change]:
         )
 
     for tool, kinds in used.items():
-        table, plain = written(tool, payloads.as_csv), written(tool, payloads.compact)
+        table, plain = written(tool, payloads.as_csv), written(tool, n.compact_json)
         now = kinds.most_common(1)[0][0]
         table.sentence = (
             f"Return the rows of {tool} as CSV: {now} repeats each field's name in every row. "

@@ -5,14 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from gbench.formats import compact_json
+from gbench.gateway.layers.write_guard.names import words
 from gbench.records import Run
-from gbench.results.advice.payloads import Payload, Record, compact
+from gbench.results.advice.payloads import Payload, Record
 from gbench.results.manifest import TaskRecord
 
 LABEL_CHARS = 30  # a shorter value may be a label, by which rows were chosen
 _WORD = re.compile(r"[^\W_]+")
 _NAME = re.compile(r"[A-Za-z_][\w.-]{0,60}")  # any other key may itself be data
-_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # A number, an amount, a date or a truth value: an answer may be computed from it, and not quote it.
 _FIGURE = re.compile(r"(?i)\W{0,3}\d[\d\W]*(t[\d\W]+)?[^\d]{0,8}|\w+\W+\d\d?\W.*\d{4}.*|true|false")
 
@@ -73,7 +74,7 @@ class _Said:
 
     def uses(self, name: str, cells: list[tuple[str, Record]]) -> bool:
         own = name.rpartition(".")[2]
-        stems = [word.lower().removesuffix("s") for word in _NAME_WORD.findall(own)]
+        stems = [word.removesuffix("s") for word in words(own)]
         if own.casefold() in self._rules or own.casefold() in self._words:
             return True
         if all(stem in self._words or f"{stem}s" in self._words for stem in stems):
@@ -101,4 +102,6 @@ class _Said:
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else "" if value in (None, [], {}) else compact(value)
+    return (
+        value if isinstance(value, str) else "" if value in (None, [], {}) else compact_json(value)
+    )

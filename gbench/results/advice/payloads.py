@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from gbench.formats import compact_json
 from gbench.models.tokens import count
 from gbench.records import Call
 
@@ -21,7 +22,6 @@ Writer = Callable[[Any], str]
 Record = dict[str, Any]
 
 _spaced = partial(json.dumps, ensure_ascii=False, default=str)
-compact = partial(_spaced, separators=(",", ":"))
 _NAME = re.compile(r"[^\W\d][\w.()* -]{0,60}")
 
 
@@ -40,10 +40,10 @@ def as_csv(value: Any) -> str:
     members = _flat(value) if isinstance(value, dict) else {}
     tables = {name: as_csv(each) for name, each in members.items() if _is_table(each)}
     if not tables:
-        return compact(value)
+        return compact_json(value)
     rest = {name: each for name, each in members.items() if name not in tables}
     named = [f"{name}:\n" * (len(tables) > 1) + table for name, table in tables.items()]
-    return "\n".join([compact(rest)] * bool(rest) + named)
+    return "\n".join([compact_json(rest)] * bool(rest) + named)
 
 
 @dataclass
@@ -93,11 +93,11 @@ def _parse(text: str, is_cut: bool) -> tuple[Any, str, Writer] | None:
             value = from_json(whole, allow_partial=is_cut and (whole != text or "}\n{" not in text))
             if indent := re.match(r"[\[{]\r?\n([ \t]+)", text):
                 return value, "indented JSON", partial(_spaced, indent=indent[1])
-            return value, "JSON", _spaced if '": ' in text[:200] else compact
+            return value, "JSON", _spaced if '": ' in text[:200] else compact_json
     closed = text[: text.rfind("}, {") + 1] + "]" if is_cut else text
     with suppress(ValueError, SyntaxError, TypeError, MemoryError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return json.loads(compact(ast.literal_eval(closed))), "Python's notation", repr
+        return json.loads(compact_json(ast.literal_eval(closed))), "Python's notation", repr
     return None
 
 
@@ -132,7 +132,7 @@ def _flat(record: Record, prefix: str = "") -> Record:
 
 
 def _cell(value: Any) -> Any:
-    return compact(value) if isinstance(value, list | dict | bool) else value
+    return compact_json(value) if isinstance(value, list | dict | bool) else value
 
 
 def _without(value: Any, fields: Collection[str], prefix: str = "") -> Any:

@@ -6,14 +6,13 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from gbench.study.tables.dates import DATE
+from gbench.study.tables.dates import DATE, MONTH
 from gbench.study.tables.numbers import to_decimal
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATES = re.compile(
     rf"\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d{{4}}|\b\d\d? {_MONTH} \d{{4}}"
-    r"|\b(?:jan|feb|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec|january|february|march|april"
-    r"|august|september|october|november|december)\.? \d\d?\b(?:,? \d{4})?"
+    rf"|\b{MONTH.lower()}\.? \d\d?\b(?:,? \d{{4}})?"
 )
 _FIGURE = re.compile(
     r"(?:(?<![\w%])(?P<minus>[-−–])[$€£¥]?|(?<![\w.]))"

@@ -4,14 +4,13 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-_NAMES = "january february march april may june july august september october november december"
-_MONTHS = [name[:3] for name in _NAMES.split()]
-_MONTH = "|".join([*_NAMES.split(), "sept", *_MONTHS])
+from gbench.study.tables.dates import MONTH, MONTHS
+
 _ORDINAL = "(?:st|nd|rd|th)?"
 _DAY = re.compile(
     r"\b(?:(?P<iso>\d{4})-(?P<month>\d\d)(?:-(?P<day>\d\d))?"
     r"|(?P<first>\d\d?)/(?P<second>\d\d?)(?:/(?:\d\d){1,2})?"
-    rf"|(?:(?:(?P<before>\d\d?){_ORDINAL} )?(?P<name>{_MONTH})\b\.?"
+    rf"|(?:(?:(?P<before>\d\d?){_ORDINAL} )?(?P<name>{MONTH.lower()})\.?"
     rf"(?: (?P<after>\d\d?){_ORDINAL}\b)?"
     r"|q(?P<quarter>[1-4]))(?:,? (?P<year>\d{4}))?)(?!\d)"
 )
@@ -61,7 +60,7 @@ def _dates(text: str) -> list[Day]:
         if match["first"]:
             month, day = match.group("first", "second")[:: -1 if day_first else 1]
         elif match["name"]:
-            month = 1 + _MONTHS.index(match["name"][:3])
+            month = MONTHS[match["name"][:3]]
         elif match["quarter"]:
             month = 3 * int(match["quarter"])
         year = int(match["iso"] or match["year"] or 0)

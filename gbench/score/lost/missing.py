@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from gbench.agents.replay.rows import rows_in
-from gbench.agents.replay.varying import CUT
 from gbench.formats import some
 from gbench.gateway.layers import tool_of
-from gbench.records import Golden, Row, Run
+from gbench.records import CUT, Golden, Row, Run
 from gbench.score.lost.used import Cell, Column, Use
 from gbench.score.lost.values import Text, Value, is_distinct, readings
 from gbench.study.tasks import Task

@@ -1,15 +1,11 @@
 """Dates in an answer's words. They may be partial, as `July 2025` and `March 4` are."""
 
-import calendar
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
-_MONTH = (
-    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
-    r"|Sep(?:t(?:ember)?)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
-)
+from gbench.study.tables.dates import MONTH, MONTHS
+
 _DAY = r"[0-3]?\d(?:st|nd|rd|th)?\b(?![:.,]\d)"
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 _CLOCK = (
@@ -20,8 +16,8 @@ _DATE = re.compile(
     r"(?<![\w.:/-])(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? (?=\d|[A-Z]))?"
     rf"(?:(?P<day>{_YEAR}[-/.][01]?\d[-/.][0-3]?\d(?!\d)|{_YEAR}[-/][01]\d\b|[01]\d/{_YEAR}\b"
     rf"|[0-3]?\d([-/.])[0-3]?\d\2{_YEAR}\b"
-    rf"|(?i:(?:{_DAY}(?: of |[ -]){_MONTH}|{_MONTH}\.? {_DAY})(?:\.?,?[ -]{_YEAR}\b)?"
-    rf"|{_MONTH}\.?(?:,| of)?[ -](?:{_YEAR}|['’]\d\d)\b|{_YEAR}[ -]{_MONTH})|{_MONTH})"
+    rf"|(?i:(?:{_DAY}(?: of |[ -]){MONTH}|{MONTH}\.? {_DAY})(?:\.?,?[ -]{_YEAR}\b)?"
+    rf"|{MONTH}\.?(?:,| of)?[ -](?:{_YEAR}|['’]\d\d)\b|{_YEAR}[ -]{MONTH})|{MONTH})"
     rf"(?:(?:T|,? at |,? )(?P<clock>(?i:{_CLOCK})))?|(?P<time>(?i:{_CLOCK})))"
 )
 
@@ -54,7 +50,7 @@ def _day(text: str) -> tuple[int | None, int | None, int | None] | None:
     numbers = [int(n) for n in re.findall(r"\d+", re.sub(r"['’](?=\d)", "20", text))]
     year = next((n for n in numbers if n > 99), None)
     rest: list[int | None] = [n for n in numbers if n <= 99]
-    if named := next((m for w in re.findall("[a-z]{3}", text) if (m := _MONTHS.get(w))), None):
+    if named := next((m for w in re.findall("[a-z]{3}", text) if (m := MONTHS.get(w))), None):
         return year, named, [*rest, None][0]
     if numbers[0] == year or len(rest) == 1:
         return year, rest[0], [*rest, None][1]

@@ -3,6 +3,7 @@
 dateutil would guess: it reads `May` and `1-2` as dates, and swaps day and month to make them fit.
 """
 
+import calendar
 import re
 from contextlib import suppress
 from datetime import datetime, time, timedelta
@@ -11,6 +12,11 @@ from functools import lru_cache
 from gbench.study.tables.cells import CellType
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
+MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t(?:ember)?)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
+)
+MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 _NAMED = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d"]
 _FORMATS = {
     DAY_FIRST: ["%Y %m %d", "%d %m %Y", "%d %m %y", *_NAMED],

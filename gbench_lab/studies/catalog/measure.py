@@ -8,10 +8,10 @@ from anyio import to_process
 from mcp import types
 from pydantic import BaseModel
 
+from gbench.formats import compact_json
 from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run.calls import SearchTools
 from gbench.gateway.layers.find_run.session import as_record
-from gbench.gateway.layers.find_run.signatures import compact_json
 from gbench.gateway.protocols import Session
 from gbench.models import tokens
 from gbench.stats.intervals import rate_interval

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcp import types
 
-from gbench.gateway.layers.find_run.signatures import compact_json
+from gbench.formats import compact_json
 
 _PROTOCOL_KEYS = "io.modelcontextprotocol/"  # stamped on every result by the SDK
 

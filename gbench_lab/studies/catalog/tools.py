@@ -7,7 +7,8 @@ from typing import Any
 
 from mcp import types
 
-from gbench.gateway.layers.find_run.signatures import Schema, compact_json
+from gbench.formats import compact_json
+from gbench.gateway.layers.find_run.signatures import Schema
 from gbench_lab.studies.catalog.params import FULL_SIZE
 
 SITES = [

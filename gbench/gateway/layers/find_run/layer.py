@@ -5,8 +5,8 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from gbench.formats import compact_json
 from gbench.gateway.layers.find_run.calls import FASTMCP, FIND_RUN
-from gbench.gateway.layers.find_run.signatures import compact_json
 from gbench.gateway.layers.protocol import Layer
 from gbench.gateway.protocols import Session
 from gbench.study.params import Condition

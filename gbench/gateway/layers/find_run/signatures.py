@@ -10,6 +10,7 @@ import json
 import re
 from typing import Any
 
+from gbench.formats import compact_json
 from gbench.records import Tool
 
 Schema = dict[str, Any]
@@ -26,10 +27,6 @@ _TYPES: dict[str, Schema] = {
 _WORD = r"[\w.-]+"
 _PARAMETER = re.compile(rf",?({_WORD})(\??):([\w.|-]+(?:\[\])*)")
 _NOTE = re.compile(r"\(([^()\n]*)\)")
-
-
-def compact_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def essentials(tool: Tool) -> Tool:
