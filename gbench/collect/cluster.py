@@ -72,7 +72,7 @@ async def on_cluster(runner: Runner, plan: Plan, out_dir: Path) -> AsyncIterator
         local = {
             name
             for name, condition in study.conditions.items()
-            if runner.databases.turns.needed
+            if runner.databases.shared.needed
             or (condition.oauth and not condition.oauth.client_secret)
             or (
                 isinstance(own := runner.endpoints.get(name), Remote | Private)

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, supp
 from functools import cache
 
 from gbench.collect.private import PLACEHOLDER, Pool, Private, settings, uncopied
-from gbench.collect.turns import Turns
+from gbench.collect.shared import Shared
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.gateway.endpoints import Remote, target
 from gbench.gateway.protocols import Endpoint, RunSetup, members
@@ -28,7 +28,7 @@ class Databases(ExitStack):
     def __init__(self, study: Study, golden_of: Callable[[Task], Golden]) -> None:
         super().__init__()
         self._study, self._golden_of, self.copies = study, golden_of, Copies()
-        self._pool, self.turns = Pool(study, self.copies), self.enter_context(Turns(study))
+        self._pool, self.shared = Pool(study, self.copies), self.enter_context(Shared(study))
         self._settings = cache(self._read_settings)
         self._unseen: Counter[str] = Counter()  # runs, by condition
         self._seen: set[str] = set()  # the conditions that are known to reach their database
@@ -87,7 +87,7 @@ class Databases(ExitStack):
 
     async def begin(self, keys: Iterable[RunKey], tasks: Mapping[str, Task]) -> None:
         """The last step before these runs start."""
-        await self.turns.begin(self.shared_changes(keys, tasks))
+        await self.shared.begin(self.shared_changes(keys, tasks))
 
     def shared_changes(self, keys: Iterable[RunKey], tasks: Mapping[str, Task]) -> list[Task]:
         """The tasks whose runs write to the user's own database."""
@@ -110,12 +110,12 @@ class Databases(ExitStack):
                     "another database"
                 )
 
-    def turn(
+    def hold(
         self, name: str, task: Task, setup: RunSetup, stop: Callable[[str], None]
     ) -> AbstractAsyncContextManager[RunSetup]:
-        if self.turns.needed and self.is_shared(name) and task.changes_database:
-            return self.turns.writing(setup, task, self._golden_of(task), stop)
+        if self.shared.needed and self.is_shared(name) and task.changes_database:
+            return self.shared.writing(setup, task, self._golden_of(task), stop)
         # A golden that reads the clock is derived from the user's database as its run starts.
-        if self.turns.needed and (self.is_shared(name) or reads_clock(task)):
-            return self.turns.reading(setup)
+        if self.shared.needed and (self.is_shared(name) or reads_clock(task)):
+            return self.shared.reading(setup)
         return nullcontext(setup)

@@ -121,8 +121,8 @@ class Runner(AsyncExitStack):
     async def _set_up(self, run: Run, task: Task) -> AsyncIterator[RunSetup]:
         async with AsyncExitStack() as stack:
             setup = await stack.enter_async_context(self.endpoints[run.condition].set_up(task))
-            turn = self.databases.turn(run.condition, task, setup, self.stop_study)
-            setup = await stack.enter_async_context(turn)
+            held = self.databases.hold(run.condition, task, setup, self.stop_study)
+            setup = await stack.enter_async_context(held)
             verifier = self.verifiers.get(run.condition)
             if verifier and (task.writes or verifier.watch) and not setup.read_back:
                 verified = Verified(verifier, run, self._out_dir, self.stop_study)

@@ -53,7 +53,7 @@ class ToolList:
         self._tools: list[types.Tool] | None = None
         self._changed, self._fetching = asyncio.Event(), asyncio.Lock()
         self._listener: asyncio.Task[None] | None = None
-        self._deaf = False  # the server's announcements cannot be heard
+        self._must_poll = False  # the server's announcements cannot be heard
         self._call_ended = 0.0
         self.last_page: Any = None  # as it came, to name a tool that cannot be read
 
@@ -76,7 +76,7 @@ class ToolList:
 
     def note_call(self) -> None:
         self._call_ended = time.monotonic()
-        if self._deaf:
+        if self._must_poll:
             self._changed.set()
 
     async def current(self, client: Client) -> list[types.Tool]:
@@ -121,5 +121,5 @@ class ToolList:
             pass
         finally:
             ready.set()
-        self._deaf = True
+        self._must_poll = True
         self._changed.set()

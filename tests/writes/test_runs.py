@@ -21,7 +21,7 @@ from gbench.report.sections import compose
 from gbench.results import runs, store
 from gbench.results.analysis import analyse
 from gbench.results.loaded import load
-from gbench.study.copies import Copies, sweep
+from gbench.study.copies import Copies, remove_leftovers
 from gbench.study.database import locate
 from gbench.study.params import load_study
 from tests.stub import sql_server
@@ -203,7 +203,7 @@ Copies().make(locate({shop.address!r}, None)); os._exit(9)"""
     execute(shop.address, f"CREATE DATABASE {dead[0]}_kept")
     with closing(Copies()) as living:
         copy = living.make(shop)
-        sweep([shop])
+        remove_leftovers([shop])
         assert execute(copy.address, COUNT) == [(4,)]
     assert len(dead) == 2 and leftovers(shop) == [(f"{dead[0]}_kept",)]
     execute(shop.address, f"DROP DATABASE {dead[0]}_kept")

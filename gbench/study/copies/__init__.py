@@ -118,7 +118,7 @@ class Copies:
             ) from None
 
 
-def sweep(sources: Iterable[Database]) -> None:
+def remove_leftovers(sources: Iterable[Database]) -> None:
     """Remove what killed commands left here, and on the servers of `sources`."""
     for home in (paths.cache_folder() / "copies").glob("gbench_*/"):
         if NAME.fullmatch(home.name):

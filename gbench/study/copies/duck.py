@@ -50,7 +50,7 @@ class Duck(Engine):
             return side("was", old.tables.get(name)), side("now", new.tables.get(name))
 
         with ExitStack() as stack:
-            scratch, both = stack.enter_context(workbench(snapshot.parent))
+            scratch, both = stack.enter_context(scratch_database(snapshot.parent))
             database = database if own else self.copy(database, scratch)
             for catalog, path in ("was", snapshot), ("now", database.address):
                 both.execute(f"ATTACH {literal(path)} AS {catalog} (READ_ONLY)")
@@ -68,7 +68,7 @@ def connect(path: str | Path, **config: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def workbench(within: Path) -> Iterator[tuple[Path, Any]]:
+def scratch_database(within: Path) -> Iterator[tuple[Path, Any]]:
     """A scratch folder, and an empty database that spills into it."""
     with (
         TemporaryDirectory(dir=within) as scratch,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gbench.files import digest
-from gbench.study.copies.duck import rows_of, workbench
+from gbench.study.copies.duck import rows_of, scratch_database
 from gbench.study.copies.engine import Comparison, Schema, Table, select
 from gbench.study.sql_tokens import literal, quoted
 
@@ -74,7 +74,7 @@ def compare(saved: Path, connection: Any) -> Iterator[Comparison]:
         return side(old.tables.get(name), columns, saved), side(table, columns, scratch)
 
     old, new = Schema.model_validate_json((saved / SCHEMA_FILE).read_bytes()), _schema(connection)
-    with workbench(saved) as (scratch, files):
+    with scratch_database(saved) as (scratch, files):
         yield Comparison(old, new, sides, partial(rows_of, files))
 
 

@@ -16,7 +16,7 @@ from gbench.difference import Difference, Keep
 from gbench.errors import GbenchError
 from gbench.files import LOCK_WAIT_S, digest
 from gbench.study import secrets
-from gbench.study.copies import engine, sweep
+from gbench.study.copies import engine, remove_leftovers
 from gbench.study.copies.compare import difference, now
 from gbench.study.database import Database
 from gbench.study.params import Study
@@ -130,7 +130,7 @@ def recover(study: Study, tasks: Iterable[Task]) -> None:
     for task in {task.db: task for task in tasks}.values():
         with suppress(GbenchError):  # its golden will say so
             sources[study.database_of(task)] = task
-    sweep([source for source in sources if source])
+    remove_leftovers([source for source in sources if source])
     if study.reset and any((paths.cache_folder() / "reset").glob("*/")):
         for task in sources.values():
             restorable(study, task).recover()

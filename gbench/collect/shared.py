@@ -16,7 +16,7 @@ from gbench.study.params import Study
 from gbench.study.tasks import Task
 
 
-class Turns(ExitStack):
+class Shared(ExitStack):
     def __init__(self, study: Study) -> None:
         super().__init__()
         self._study = study
