@@ -24,7 +24,7 @@ from gbench.records import RunKey
 from gbench.results.manifest import ConditionRecord, Manifest, TaskRecord
 from gbench.study import goldens, secrets
 from gbench.study.model_list import agents_of
-from gbench.study.params import Study
+from gbench.study.params import Condition, Study
 from gbench.study.tasks import Task
 
 LIBRARIES = ("gbench", "litellm", "mcp", "duckdb")
@@ -138,18 +138,14 @@ async def _check_endpoint(runner: Runner, name: str, record: ConditionRecord) ->
         if task.writes and name in runner.verifiers:
             await runner.verifiers[name].check(task)
     for alike in kinds.values():
-        async with (
-            endpoint.set_up(alike[0]) as setup,
-            runner.session(name, setup, alike[0]) as session,
-        ):
-            toolbox = await Toolbox.open(session, runner.study.limits)
-            tools, instructions = toolbox.tools, session.instructions
-        if not tools:
+        instructions, toolbox = await _offer(runner, name, alike[0])
+        if not (tools := toolbox.tools):
             raise GbenchError("it offers no tools")
         cut |= toolbox.cut_descriptions
         if (told := wording.text_of(instructions, tools)) not in digests:
             # A second connection shows what differs on each.
-            digests[told] = wording.digests(told, await _told(runner, name, alike[0]))
+            again, toolbox = await _offer(runner, name, alike[0])
+            digests[told] = wording.digests(told, wording.text_of(again, toolbox.tools))
         names = [task.name for task in alike]
         record.tools |= dict.fromkeys(names, [tool.name for tool in tools])  # noqa: RUF024
         record.wording |= dict.fromkeys(names, wording.without_numbers(instructions, tools))
@@ -168,30 +164,33 @@ def _kind(study: Study, condition: str, task: Task) -> object:
     return task.is_write, "{db}" in (study.database or "") and task.db
 
 
-async def _told(runner: Runner, name: str, task: Task) -> str:
+async def _offer(runner: Runner, name: str, task: Task) -> tuple[str, Toolbox]:
+    """The instructions and the tools that a run of this task gets."""
     async with (
         runner.endpoints[name].set_up(task) as setup,
         runner.session(name, setup, task) as session,
     ):
-        toolbox = await Toolbox.open(session, runner.study.limits)
-        return wording.text_of(session.instructions, toolbox.tools)
+        return session.instructions, await Toolbox.open(session, runner.study.limits)
+
+
+def record_of(condition: Condition, folder: Path) -> ConditionRecord:
+    return ConditionRecord(
+        endpoint=endpoints.describe(condition, folder),
+        description=condition.description,
+        context_supplied=bool(condition.context),
+    )
 
 
 def _usable_conditions(runner: Runner) -> dict[str, ConditionRecord]:
     study, usable, missing = runner.study, {}, []
     for name, condition in study.conditions.items():
         try:
-            endpoint = endpoints.describe(condition, study.folder)
+            record = record_of(condition, study.folder)
             if verifier := runner.verifier_spec(name):
                 secrets.expand_all(verifier.model_dump())
+            usable[name] = record
         except MissingVariableError as error:
             missing.append(f"{name} is left out: {error}")
-            continue
-        usable[name] = ConditionRecord(
-            endpoint=endpoint,
-            description=condition.description,
-            context_supplied=bool(condition.context),
-        )
     if not usable:
         raise GbenchError(f"no condition is left to run. {'; '.join(missing)}")
     for line in missing:

@@ -9,18 +9,17 @@ from pathlib import Path
 
 from gbench.agents.replay.agent import Replay
 from gbench.collect.pending import less_overhead
-from gbench.collect.preflight import versions
+from gbench.collect.preflight import record_of, versions
 from gbench.collect.progress import Summary
 from gbench.collect.runner import Runner
 from gbench.errors import BrokenRunError, GbenchError, innermost
 from gbench.files import lock
 from gbench.formats import plural, some
-from gbench.gateway import endpoints
 from gbench.gateway.layers.write_guard.layer import WriteGuard
 from gbench.messages import say
 from gbench.records import Replayed, Run, RunKey, Usage
 from gbench.results import recording, store
-from gbench.results.manifest import IN_PROGRESS, ConditionRecord, Manifest
+from gbench.results.manifest import IN_PROGRESS, Manifest
 from gbench.results.rulings import RULINGS
 from gbench.results.starts import STARTS
 from gbench.score.lost.missing import lost_data
@@ -130,13 +129,8 @@ class _Replayer(Runner):
         """An earlier replay is removed only once every condition has opened."""
         study, conditions = self.study, {}
         for name in study.conditions:
-            given = self._given.conditions[name]
             try:
-                conditions[name] = ConditionRecord(
-                    endpoint=endpoints.describe(given, study.folder),
-                    description=given.description,
-                    context_supplied=bool(given.context),
-                )
+                conditions[name] = record_of(self._given.conditions[name], study.folder)
                 await self.open(name)
             except (BrokenRunError, GbenchError) as error:
                 raise GbenchError(secrets.redact(f"condition {name}: {error}")) from None
