@@ -5,7 +5,6 @@ import os
 import shlex
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -18,7 +17,7 @@ from gbench.files import lock, write_atomically
 from gbench.formats import plural
 from gbench.messages import say
 
-BASELINE = "direct"
+BASELINE, BUDGET_USD = "direct", 10.0
 # More questions tell more than repeats of the same ones do, so only a short list is repeated.
 RUNS_A_CONDITION, MOST_RUNS = 50, 5
 API_BASE_VARIABLE = "GBENCH_API_BASE"
@@ -38,9 +37,10 @@ def command(
     api_base: Annotated[str | None, Option(help="The address of your own model server.")] = None,
     api_key_env: Annotated[str | None, Option(help="The variable that holds its key.")] = None,
     price: Annotated[str | None, Option(help="USD a million tokens: IN,OUT[,CACHED].")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show the plan and its cost.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Write the study; show its cost.")] = False,
 ) -> None:
     """Rank your servers, directly and through each token saver, by the cost of a correct answer."""
+    from gbench.results import store
     from gbench.study import secrets
 
     secrets.load_env()
@@ -56,26 +56,33 @@ def command(
         say(f"Running {paths.shown(file.path)} as you edited it.")
         run.command(str(file.path), out_dir, budget=budget, dry_run=dry_run)
         return
-    budget = file.last.get("budget_usd", 10.0) if budget is None else budget
-    if dry_run:
-        runs = _affordable(out_dir, wanted, budget) or wanted
-        with TemporaryDirectory() as scratch:
-            draft = StudyFile(Path(scratch).resolve())
-            draft.write(params(draft.path.parent) | {"budget_usd": budget, "runs": runs})
-            run.command(str(draft.path), out_dir, dry_run=True)
-        if runs > 1:
-            print("It asks each question once, then repeats them as far as the budget goes.")
-        return
+    if budget is None:  # only a study that has begun keeps a larger one
+        budget = file.last.get("budget_usd", BUDGET_USD)
+        budget = budget if store.run_files(out_dir) else min(budget, BUDGET_USD)
     with lock(out_dir / ".compare.lock"):
-        _run(file, params(out_dir) | {"budget_usd": budget}, wanted)
+        earlier, files = file.last, store.run_files(out_dir)
+        try:
+            (_plan if dry_run else _run)(file, params(out_dir) | {"budget_usd": budget}, wanted)
+            earlier = earlier if dry_run else {}
+        finally:
+            if earlier and files and files == store.run_files(out_dir):
+                file.write(earlier)  # it stays the study of the runs that are there
+            say(f"The study is {paths.shown(file.path)}, for you to edit and `gbench run`.")
+
+
+def _plan(file: "StudyFile", params: Params, wanted: int) -> None:
+    runs = _affordable(file.path.parent, wanted, params["budget_usd"]) or wanted
+    file.write(params | {"runs": runs})
+    run.command(str(file.path), file.path.parent, dry_run=True)
+    if runs > 1:
+        print("It asks each question once, then repeats them as far as the budget goes.")
 
 
 def _run(file: "StudyFile", params: Params, wanted: int) -> None:
     """One run of each comes first, since only real runs show what more would cost."""
     from gbench.results import store
 
-    out_dir, earlier = file.path.parent, file.last
-    files = store.run_files(out_dir)
+    out_dir = file.path.parent
 
     def unfinished() -> str | None:
         return store.read_manifest(out_dir).unfinished if store.run_files(out_dir) else None
@@ -84,24 +91,17 @@ def _run(file: "StudyFile", params: Params, wanted: int) -> None:
         file.write(params | {"runs": runs})
         run.command(str(file.path), out_dir, no_report=no_report)
 
-    try:
-        # With the same study, the folder's runs already show that.
-        if wanted > 1 and not (file.was(params) and _affordable(out_dir, wanted, 0)):
-            try:
-                attempt(1, no_report=True)
-            except GbenchError as error:
-                if str(error) != unfinished():  # what was finished still gets its report
-                    raise
-        runs = _affordable(out_dir, wanted, params["budget_usd"]) or 1
-        short = f"; a larger --budget would make it {wanted}" * (runs < wanted)
-        say(f"Each question gets {plural(runs, 'run')} under each condition{short}.")
-        attempt(runs, no_report=False)
-    except GbenchError:
-        if earlier and files and files == store.run_files(out_dir):
-            file.write(earlier)  # it stays the study of the runs that are there
-        raise
-    finally:
-        say(f"The study is {paths.shown(file.path)}, for you to edit and `gbench run`.")
+    # With the same study, the folder's runs already show that.
+    if wanted > 1 and not (file.was(params) and _affordable(out_dir, wanted, 0)):
+        try:
+            attempt(1, no_report=True)
+        except GbenchError as error:
+            if str(error) != unfinished():  # what was finished still gets its report
+                raise
+    runs = _affordable(out_dir, wanted, params["budget_usd"]) or 1
+    short = f"; a larger --budget would make it {wanted}" * (runs < wanted)
+    say(f"Each question gets {plural(runs, 'run')} under each condition{short}.")
+    attempt(runs, no_report=False)
 
 
 def _affordable(out_dir: Path, wanted: int, budget: float) -> int | None:

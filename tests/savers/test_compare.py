@@ -36,8 +36,10 @@ def gbench(stub, *more, files=(".mcp.json", "mills.csv")):
 
 
 def test_from_a_config_to_a_ranking_and_on_with_the_users_edits(stub, capfd):
-    assert "10 of 10 runs to do" in gbench(stub, "--dry-run").output
-    assert not Path("results").exists()
+    assert "10 of 10 runs to do" in gbench(stub, "--dry-run", "--budget", "50").output
+    assert yaml.safe_load((OUT / "study.yaml").read_text())["budget_usd"] == 50
+    assert "left of $10.00" in gbench(stub, "--dry-run").output
+    assert not (OUT / "study.json").exists() and not stub.requests
 
     done = gbench(stub, "--budget", "0.09")
     assert done.exit_code == 0, done.exception
@@ -48,6 +50,9 @@ def test_from_a_config_to_a_ranking_and_on_with_the_users_edits(stub, capfd):
     assert yaml.safe_load(study.read_text())["runs"] == 3
     assert len(runs_table(OUT)) == 6
     assert not any(KEY.encode() in f.read_bytes() for f in OUT.rglob("*") if f.is_file())
+
+    assert gbench(stub, "--dry-run", "--through", "find-run").exit_code == 0
+    assert "find-run" not in study.read_text()
 
     study.write_text(edited := study.read_text().replace("runs: 3", "runs: 4"))
     assert "would replace your edits" in str(gbench(stub, "--through", "find-run").exception)
@@ -77,6 +82,12 @@ def test_bad_input_is_named_before_anything_is_written(stub, more, files, said):
     assert said in error
     assert KEY not in error
     assert not Path("results").exists()
+
+
+def test_a_config_is_named_as_it_was_typed(stub):
+    Path("cmd.json").write_text(json.dumps({"mcpServers": {"s": {"command": "no-such-server"}}}))
+    error = gbench(stub, "--dry-run", files=("cmd.json", "mills.csv")).exception
+    assert "server s in cmd.json: could not connect" in str(error)
 
 
 def test_a_password_stays_out_of_the_study(stub):
