@@ -7,10 +7,12 @@ from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, supp
 from functools import cache
 
 from gbench.collect.private import PLACEHOLDER, Pool, Private, settings, uncopied
+from gbench.collect.same_database import refuse_another
 from gbench.collect.shared import Shared
 from gbench.errors import GbenchError, MissingVariableError
 from gbench.gateway.endpoints import Remote, target
 from gbench.gateway.protocols import Endpoint, RunSetup, members
+from gbench.gateway.session import connect
 from gbench.records import Golden, Run, RunKey
 from gbench.score.safety import wrote_unseen
 from gbench.study.copies import Copies
@@ -59,7 +61,8 @@ class Databases(ExitStack):
                 self._refuse_original(name, task)
             await self._pool.prepare(tasks)
             return Private(endpoint, self._pool, self.copies, self._golden_of)
-        for task in (task for task in tasks if task.changes_database):
+        changes = [task for task in tasks if task.changes_database]
+        for task in changes:
             if not (self._study.reset and self.is_shared(name)):
                 raise GbenchError(
                     f"{task.name} changes the database. Put {PLACEHOLDER} in the server's args or "
@@ -72,6 +75,10 @@ class Databases(ExitStack):
                     f"server in `only_servers:`, or give that server {PLACEHOLDER}"
                 )
             restorable(self._study, task)  # which checks the command
+        sources = {self._study.database_of(task) for task in changes}
+        if len(sources) == 1 and (source := sources.pop()):
+            async with endpoint.set_up(changes[0]) as setup, connect(setup.target) as session:
+                await refuse_another(source, session)
         return endpoint
 
     def _refuse_original(self, name: str, task: Task) -> None:

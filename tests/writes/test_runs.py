@@ -25,7 +25,7 @@ from gbench.study.copies import Copies, remove_leftovers
 from gbench.study.database import locate
 from gbench.study.params import load_study
 from tests.stub import sql_server
-from tests.stub.server import Stub, calls, turn_of
+from tests.stub.server import Stub, calls, text, turn_of
 from tests.stub.studies import model, write_study
 from tests.writes.conftest import DIALECTS, execute
 
@@ -287,11 +287,23 @@ async def test_a_write_reaches_no_server_but_the_copys(make_shop, study):
     assert "write tasks may only read live:" in Path("out/study.json").read_text()
 
 
-async def test_a_server_on_another_database_is_never_safe(make_shop, study, capsys):
+@pytest.mark.parametrize("kind", DIALECTS)
+async def test_a_server_on_another_database_is_refused_before_a_write(kind, make_shop, study):
+    shop, keys = make_shop(kind), {"reset": [sys.executable, "-c", ""], "tasks": ["clear.yaml"]}
+    with closing(Copies()) as copies:
+        other = copies.make(shop)
+        with remote(other) as url, pytest.raises(GbenchError, match="has another database than"):
+            await collect(study(shop.address, condition={"url": url}, **keys), Path("out"))
+        assert execute(other.address, COUNT) == [(4,)]
+
+
+async def test_a_server_that_cannot_be_asked_is_found_out_by_its_writes(make_shop, study, capsys):
     shop = make_shop()
     shutil.copy(shop.path, "mine.db")
     keys = {"reset": [sys.executable, "-c", ""], "tasks": ["clear.yaml"]}
-    with remote(shop) as url:
+    tool = {"name": "query", "inputSchema": {"type": "object"}}
+    with Stub(pages=[[tool]], call=lambda *_: text("done")) as stub:
+        url = f"{stub.url}/mcp"
         astray = study("mine.db", ["reckless"], {"url": url}, runs=4, **keys)
         await dry_run(astray, Path("out"))
         assert "Runs will write to mine.db itself. `reset` runs" in capsys.readouterr().out
