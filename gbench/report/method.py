@@ -31,9 +31,8 @@ def method(data: ReportData) -> Iterator[str]:
 
 
 def _agents(data: ReportData) -> Iterator[str]:
-    runs = data.every_run.reindex(
-        columns=["agent", "agent_version", "model"], fill_value=""
-    ).fillna("")
+    columns = ["agent", "agent_version", "model"]
+    runs = data.every_run.reindex(columns=columns, fill_value="").fillna("")
     said = []
     for agent, own in runs[runs["agent"].ne("")].groupby("agent"):
         versions = n.listing(sorted(set(own["agent_version"]) - {""})) or "not recorded"
@@ -44,7 +43,7 @@ def _agents(data: ReportData) -> Iterator[str]:
             f"{' '.join(said)} An outside agent takes the place of gbench's loop, and meters "
             "record its traffic with the provider and the condition. Its side requests and "
             "sub-agents count. The agent, and not gbench's limits, decides what is cut from a "
-            "result or a description, and at what temperature the model is asked."
+            "result or a description, and sets the temperature and the output limit."
         )
 
 

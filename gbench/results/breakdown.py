@@ -75,6 +75,7 @@ def _grown(run: Run, place: int, last: int, before: dict[Piece, float]) -> dict[
         growth = min(room, own + count_results(previous))
         if any(turn.aside == SIDE for turn in turns[last:place]):
             context = {("client", place): 1}  # its summary stands in place of the history
+            growth *= growth < room  # and of the last turn too, if there is no room for that
         context = opening | _fitted(context, room - growth)
     if growth > 0:
         own = min(growth, own)

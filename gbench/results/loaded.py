@@ -69,7 +69,7 @@ class Results:
             | {"turn": number, "calls": len(turn.calls), "input": turn.usage.input}
             | turn.usage.model_dump(exclude={"served"})
             | {"cost_usd": self._manifest.models[run.key.model].price.cost(turn.usage)}
-            | turn.model_dump(include={"finish_reason", "seconds", "text"})
+            | turn.model_dump(include={"finish_reason", "seconds", "text", "thread", "aside"})
             for key, run in self._runs()
             for number, turn in enumerate(run.conversation.turns, 1)
         ]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from gbench import formats as n
-from gbench import stats
+from gbench import stats, via
 from gbench.errors import GbenchError
 from gbench.report import ReportData, cautions, method
 from gbench.report.claims import INTERVAL, change, span, whose
@@ -15,7 +15,7 @@ from gbench.report.document import Block, Bullets, Document, Figure, Heading, Pa
 from gbench.report.viewer import list_runs
 from gbench.results.analysis import StudyAnalysis
 from gbench.results.manifest import Manifest
-from gbench.stats.cells import model_names, with_kind
+from gbench.stats.cells import agent_of, model_names, with_kind
 from gbench.stats.headline import PAIR
 
 __all__ = ["NAMES", "SWITCHES", "compose", "design", "grouped_runs", "shares_title", "verdict"]
@@ -75,13 +75,14 @@ def design(manifest: Manifest | None) -> pd.DataFrame:
 
 
 def grouped_runs(table: pd.DataFrame, switches: pd.DataFrame) -> pd.DataFrame:
-    """The runs with their switches, and a `group`: each scripted agent, or the language models.
+    """The runs with their switches, and a `group`: each scripted agent, or an agent's models.
 
     >>> grouped_runs(results.table, design(results.manifest))  # doctest: +SKIP
     """
     runs = stats.marked(table).merge(switches, on="condition")
-    models = model_names(runs)[~runs["scripted"]].unique()
-    pooled = models[0] if len(models) == 1 else LANGUAGE_MODELS
+    names, agent = model_names(runs), agent_of(runs)
+    several = names.groupby([runs["scripted"], agent]).transform("nunique") > 1
+    pooled = names.mask(several, agent.map(lambda name: via.name_of(LANGUAGE_MODELS, name)))
     runs["group"] = with_kind(runs["model"].where(runs["scripted"], pooled), runs["scripted"])
     return runs.sort_values(["scripted", "group"], kind="stable", ignore_index=True)
 

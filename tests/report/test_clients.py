@@ -70,6 +70,11 @@ def test_a_summary_replaces_the_history_and_leaves_the_opening_whole():
     assert found["client"] == 3 * OWN + 6_010 + 150
 
 
+def test_a_result_that_went_only_to_the_summary_is_not_counted_again():
+    found = parts(turn(OPENING, call(50_000)), side(51_000), turn(OPENING + 150))
+    assert (found["tool_results"], found["client"]) == (0, 2 * OWN + 51_010 + 150)
+
+
 def test_pruning_shrinks_only_the_history():
     found = parts(turn(OPENING, call(5_000)), turn(OPENING + 5_020, call(400)), turn(OPENING + 520))
     assert (found["client"], found["tool_definitions"]) == (3 * OWN, 3 * DEFINED)
