@@ -221,8 +221,12 @@ class ReportData:
             return f"ranged from {said[0]} to {said[-1]}"
         return f"was {n.listing(said) or 'not recorded'}"
 
-    def note(self, method: str = "", intervals: str = "") -> str:
-        """A figure's footnote, with what it needs to be true away from the report."""
+    def note(self, method: str = "", intervals: str = "", drawn: bool = True) -> str:
+        """A figure's footnote, with what it needs to be true away from the report.
+
+        It speaks of `intervals` only if any is `drawn`.
+        """
+        intervals = intervals if drawn else "There are too few runs for an interval."
         scripted = "Scripted agents, not language models: they repeat, so no intervals."
         parts = [method, scripted if self.scripted else intervals, self.results.own_rule]
         parts += self.analysis.method.edits

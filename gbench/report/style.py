@@ -29,6 +29,7 @@ MARKERS = ["o", "s", "D", "^", "v", "P", "X", "h", "<"]
 MUTED, GREY, HAIRLINE = "#5c6773", "#b4bcc4", "#e6eaee"
 
 NAME_CHARS = 32
+_ASIDE = r" \([^()]*\)$"
 _PANEL = 511, 245  # a full-width panel's size in points, which is wanted before it is laid out
 
 
@@ -84,7 +85,9 @@ def shorten(name: str, width: int = NAME_CHARS) -> str:
 
 
 def short_names(names: pd.Series) -> pd.Series:
-    """Long names less the start that they share. Those that still read alike are numbered."""
+    """Long names less a remark in brackets, or the start that they share. Twins are numbered."""
+    bare = names.mask(names.str.len() > NAME_CHARS, names.str.replace(_ASIDE, "", regex=True))
+    names = bare if bare.nunique() == names.nunique() else names
     long = names.str.len() > NAME_CHARS
     start = commonprefix(list(names[long])) if long.sum() > 1 else ""  # noqa: RUF071 (not paths)
     shared = re.sub(r"[^\W_]*$", "", start)  # whole words only

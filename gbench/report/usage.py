@@ -24,9 +24,11 @@ def spend(data: ReportData) -> Iterator[Block]:
         free = "They have no price, so figures of cost show tokens."
         yield Paragraph(f"Scripted agents call no provider. {notional if data.priced else free}")
     elif manifest:
+        spent, budget = n.dollars(manifest.spent_usd), n.dollars(manifest.budget_usd)
+        said = f"The study has spent {spent} of its budget of {budget}"
         yield Paragraph(
-            f"The study has spent {n.dollars(manifest.spent_usd)} of its budget of "
-            f"{n.dollars(manifest.budget_usd)}, counting runs that broke or were cut short"
+            f"{said if manifest.budget_usd else f'The runs come to {spent}'}, counting runs that "
+            "broke or were cut short"
             f"{n.unconfirmed(manifest.unconfirmed_usd)}. A gateway's own fees are not counted."
         )
     rows = []

@@ -71,7 +71,8 @@ def copy_recording(study: Study, out_dir: Path | None = None, runs: int | None =
         for path in [*kept, *source.glob(RULINGS)]:
             shutil.copyfile(path, folder / path.relative_to(source))
         notebooks = [Path(name).stem for name in study.notebooks]
-        write_manifest(folder, read_manifest(source).model_copy(update={"notebooks": notebooks}))
+        own = {"notebooks": notebooks, "budget_usd": 0}  # a copy spends nothing
+        write_manifest(folder, read_manifest(source).model_copy(update=own))
     return folder
 
 

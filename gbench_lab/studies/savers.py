@@ -35,7 +35,7 @@ _ORIGIN = [
     "The o200k tokenizer counted the tokens. The model's hidden reasoning is not counted, which "
     "flatters a condition under which it had to compute in its head.",
     "Nobody was billed. Dollars are at a reference price, Claude Sonnet 4.5's list price. The "
-    "budget and the runs' times, which include the wait for a sub-agent, mean nothing.",
+    "runs' times, which include the wait for a sub-agent, mean nothing.",
 ]
 
 

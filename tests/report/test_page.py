@@ -154,7 +154,9 @@ def overflowing(page, selector):
 @pytest.mark.parametrize("width", [1280, 390])
 def test_nothing_is_cut(page, width):
     page.set_viewport_size({"width": width, "height": 800})
-    assert overflowing(page, "html, .scroll:has(table), td") == []
+    assert overflowing(page, "html, .scroll, td") == []
+    if width < 700:
+        page.get_by_label("Enlarge").check()
     # A figure is drawn 576 points wide, with labels of 8.5.
     assert page.locator("figure img").bounding_box()["width"] * 8.5 / 576 > 10
     count(page, f"open=cities {MODEL} default {WIDE} 4")
