@@ -45,7 +45,10 @@ def opening(headline: Headline, described: Mapping[str, str] = {}) -> verdict.Op
     if headline.cost_spread:
         said.append(f"With part credit, {widest_spread(headline, headline.cost_spread)[1]}")
     said.append(claims.unsafe_writes(headline, clean_too=True))
-    return usual._replace(details=[*usual.details, *(f"{each}." for each in said if each)])
+    said = [f"{each}." for each in said if each]
+    if headline.other_agents:
+        said = [claims.in_agent(each, headline) for each in said]
+    return usual._replace(details=[*usual.details, *said])
 
 
 def mean_correctness(headline: Headline) -> tuple[list[str], dict[str, float]]:
