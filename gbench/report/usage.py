@@ -23,12 +23,10 @@ def spend(data: ReportData) -> Iterator[Block]:
         notional = "Their costs are notional, at the prices that the study gives them."
         free = "They have no price, so figures of cost show tokens."
         yield Paragraph(f"Scripted agents call no provider. {notional if data.priced else free}")
-    elif manifest:
-        spent, budget = n.dollars(manifest.spent_usd), n.dollars(manifest.budget_usd)
-        said = f"The study has spent {spent} of its budget of {budget}"
+    elif manifest and manifest.budget_usd:
         yield Paragraph(
-            f"{said if manifest.budget_usd else f'The runs come to {spent}'}, counting runs that "
-            "broke or were cut short"
+            f"The study has spent {n.dollars(manifest.spent_usd)} of its budget of "
+            f"{n.dollars(manifest.budget_usd)}, counting runs that broke or were cut short"
             f"{n.unconfirmed(manifest.unconfirmed_usd)}. A gateway's own fees are not counted."
         )
     rows = []
