@@ -10,6 +10,7 @@ from gbench.report import claims
 from gbench.report.comparisons import link
 from gbench.report.document import Block, Bullets, Heading, Paragraph, Table
 from gbench.results.advice import LEAST_SHARE
+from gbench.stats.headline import Headline
 
 TITLE = "What to change"
 MOST_ROWS = 15  # in all, though each condition keeps its first; advice.csv has the rest
@@ -52,12 +53,12 @@ def section(
         )
 
 
-def refusal(agents: Sequence[str], loop_ran: bool) -> str:
-    only = "The advice is for gbench's loop. " if loop_ran else ""
-    return (
-        f"{only}No changes are advised for {n.listing(agents)}: an outside agent chooses what the "
-        "model gets, so its runs do not show what a change would save."
-    )
+def refusal(headline: Headline) -> Iterator[str]:
+    if agents := [each.agent for each in headline.agents if each.agent]:
+        yield (
+            f"Advice is only for gbench's loop, and not for {n.listing(agents)}: an outside agent "
+            "chooses what the model gets, so its runs do not show what a change would save."
+        )
 
 
 def as_list(advice: pd.DataFrame | None) -> Iterator[Block]:

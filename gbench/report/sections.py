@@ -145,8 +145,8 @@ def _trimmed(block: Block) -> Block:
 
 def _first_page(data: ReportData, opening: verdict.Opening) -> Iterator[Block]:
     yield from (Paragraph(sentence, "verdict") for sentence in opening.verdicts)
-    if opening.details:
-        yield Bullets(opening.details, "verdict")
+    if details := [*opening.details, *advice.refusal(data.headline)]:
+        yield Bullets(details, "verdict")
     for own in data, *data.other_agents:
         ranking = comparisons.at_a_glance(own.headline)
         if data.other_agents:
@@ -155,10 +155,7 @@ def _first_page(data: ReportData, opening: verdict.Opening) -> Iterator[Block]:
         else:
             yield ranking
     yield from usage.clients(data.headline)
-    notes = _of_each_agent(data, lambda own: cautions.about_the_runs(own, str(opening)))
-    if data.results.folder and (outside := [e.agent for e in data.headline.agents if e.agent]):
-        notes.append(advice.refusal(outside, not data.agent))
-    if notes:
+    if notes := _of_each_agent(data, lambda own: cautions.about_the_runs(own, str(opening))):
         yield Bullets(notes)
     if data.published:
         yield Paragraph(data.published.credit, "note")

@@ -169,7 +169,7 @@ def test_the_report_keeps_advice_and_tools_to_one_agent(analysis):
     tools = [b for b in blocks if isinstance(b, Table) and "Per call" in b.columns]
     assert [[row[2] for row in table.rows] for table in tools] == [["5", "5"]] * 2
     text = to_text(blocks)
-    assert "No changes are advised for codex" in text and "gbench's limits cut" not in text
+    assert "loop, and not for codex" in text and "gbench's limits cut" not in text
 
 
 def test_the_page_lists_and_opens_an_agents_runs(browser, analysis, tmp_path):
