@@ -81,7 +81,7 @@ class Call(BaseModel):
     # and `full_chars` the length of the form that it read, as the condition gave it.
     own: bool = _rare(False)  # to one of the client's own tools: it reached no server
     cut_by_client: bool = _rare(False)  # the model got only a part of that form
-    # Which form of the result the model got. "text" also where both forms say the same. None if
+    # Which form of the result the model got. "text" also where one form quotes the other. None if
     # the result had no structured content, or never went to the model.
     read: Literal["text", "structured", "both"] | None = _rare(None)
 
@@ -99,7 +99,7 @@ class Turn(BaseModel):
     retries: int = 0
     retry_wait_s: float = 0.0
     replaced_tools: list[Tool] | None = None  # those it was sent, if the next turn got others
-    # Under an outside agent, turns are in the order in which their replies ended. Thread 0 is the
+    # Under an outside agent, turns are in the order in which their requests came. Thread 0 is the
     # task's own conversation. Each other one has a number, and an input that grows on its own.
     thread: int = _rare(0)
     # Set exactly where `thread` is not 0. A sub-agent is offered tools; a side request, such as
@@ -249,7 +249,7 @@ class Run(BaseModel):
 
     @property
     def served_otherwise(self) -> list[str]:
-        served = (turn.usage.served for turn in self.conversation.turns)
+        served = (turn.usage.served for turn in self.conversation.turns if not turn.thread)
         return sorted({each.describe() for each in served if each})
 
     def cost(self, price: Price | None = None) -> float:

@@ -8,7 +8,7 @@ from typing import Any, Self
 from mcp import types
 
 from gbench.errors import RunEndedError
-from gbench.gateway.content import flatten
+from gbench.gateway.content import flatten, text_result
 from gbench.gateway.http import rate_limit_waits
 from gbench.gateway.layers import tool_of
 from gbench.gateway.layers.protocol import inner_calls
@@ -22,7 +22,7 @@ NO_RESULT = "No result within"
 class Toolbox:
     def __init__(self, session: Session, limits: Limits, in_order: bool) -> None:
         self.tools: list[Tool] = []
-        self._listed: list[types.Tool] = []
+        self.listed: list[types.Tool] = []
         self.cut_descriptions: set[str] = set()  # the tools' names
         self._session, self._limits, self._in_order = session, limits, in_order
 
@@ -35,8 +35,8 @@ class Toolbox:
 
     async def refresh(self) -> None:
         """Take up the tools that the server offers now."""
-        if (listed := await self._session.list_tools()) != self._listed:
-            self._listed, self.tools = listed, list(map(self._shown, listed))
+        if (listed := await self._session.list_tools()) != self.listed:
+            self.listed, self.tools = listed, list(map(self._shown, listed))
 
     def _shown(self, tool: types.Tool) -> Tool:
         whole = tool.description or ""
@@ -51,7 +51,8 @@ class Toolbox:
         if turn.finish_reason == "length":
             # Libraries mend cut-off JSON, and half an INSERT would then look whole.
             *calls, cut_off = calls
-            self._record(cut_off, "Not run: the output limit cut this call off. Send less at once.")
+            why = "Not run: the output limit cut this call off. Send less at once."
+            self.record(cut_off, text_result(why, is_error=True))
         if self._in_order or len(calls) == 1:
             for call in calls:
                 await self.execute(call)
@@ -62,11 +63,14 @@ class Toolbox:
                 raise failure
 
     async def execute(self, call: Call) -> None:
+        self.record(call, await self.send(call))
+
+    async def send(self, call: Call) -> types.CallToolResult:
+        """The result as the session gives it. `record` then puts it in the call."""
         try:
             arguments = self._arguments(call)
         except ValueError as problem:
-            self._record(call, f"Not run: {problem}")
-            return
+            return text_result(f"Not run: {problem}", is_error=True)
         waits: list[float] = []
         rate_limit_waits.set(waits)
         inner_calls.set(call.inner)
@@ -75,13 +79,14 @@ class Toolbox:
             async with asyncio.timeout(self._limits.tool_seconds):
                 result = await self._session.call(call.name, arguments)
         except TimeoutError:
-            self._record(call, f"{NO_RESULT} {self._limits.tool_seconds:g} s.")
+            late = f"{NO_RESULT} {self._limits.tool_seconds:g} s."
+            self.record(call, text_result(late, is_error=True))
             raise RunEndedError(Ending.TOOL_TIMEOUT) from None
         finally:
             call.seconds, call.retries = time.perf_counter() - started - sum(waits), len(waits)
         if isinstance(result, Refusal):
             call.executed, call.refused = False, True
-        self._record(call, flatten(result), result.is_error)
+        return result
 
     def _arguments(self, call: Call) -> dict[str, Any]:
         if not any(tool.name == call.name for tool in self.tools):
@@ -94,9 +99,9 @@ class Toolbox:
             raise ValueError("the arguments must be one JSON object.")
         return arguments
 
-    def _record(self, call: Call, text: str, is_error: bool = True) -> None:
-        limit = self._limits.chars_for(tool_of(call))
-        call.full_chars, call.is_error, call.result = len(text), is_error, text[:limit]
+    def record(self, call: Call, result: types.CallToolResult) -> None:
+        text, limit = flatten(result), self._limits.chars_for(tool_of(call))
+        call.full_chars, call.is_error, call.result = len(text), result.is_error, text[:limit]
         if len(text) > limit:
             call.result += (
                 f"{CUT}showing {limit} of {len(text)} characters; "

@@ -35,12 +35,12 @@ except ModuleNotFoundError:
     raise GbenchError("`workers` and `scheduler` need Dask: pip install distributed") from None
 
 WORKER_WAIT_S = 60
-_USAGE: TypeAdapter[Usage | None] = TypeAdapter(Usage | None)
-_ARGUMENT: dict[str, TypeAdapter[Any]] = {  # of each of a recorder's methods
+_USAGE: TypeAdapter[Any] = TypeAdapter(tuple[Usage | None, int])
+_ARGUMENTS: dict[str, TypeAdapter[Any]] = {  # of each of a recorder's methods
     "permit": _USAGE,
     "charge": _USAGE,
-    "save": TypeAdapter(Run),
-    "stop_provider": TypeAdapter(str),
+    "save": TypeAdapter(tuple[Run]),
+    "stop_provider": TypeAdapter(tuple[str]),
 }
 
 
@@ -147,7 +147,7 @@ class _Dispatcher:
         recorder, refusal = self._runs.get(key), None
         try:
             if recorder and not recorder.saved:
-                await getattr(recorder, method)(_ARGUMENT[method].validate_json(text))
+                await getattr(recorder, method)(*_ARGUMENTS[method].validate_json(text))
             elif method == "permit":
                 # Its worker died just after saving it: it must not be paid for twice.
                 raise BrokenRunError("already saved")
@@ -207,10 +207,10 @@ class _WorkerRunner(distributed.WorkerPlugin):  # type: ignore[misc]
                 raise
             self._ready.set_exception(error)
 
-    async def ask(self, key: RunKey, method: str, argument: Any) -> None:
+    async def ask(self, key: RunKey, method: str, *arguments: Any) -> None:
         number = self._number = self._number + 1
         answer = self._asked[number] = self.loop.create_future()
-        await self._inbox.put([self._outbox, number, key, method, to_json(argument).decode()])
+        await self._inbox.put([self._outbox, number, key, method, to_json(arguments).decode()])
         if refusal := await answer:
             raise RunEndedError(Ending(refusal[0]), refusal[1])
 
@@ -219,11 +219,11 @@ class _RemoteRecorder:
     def __init__(self, worker: _WorkerRunner, key: RunKey) -> None:
         self._worker, self._key = worker, key
 
-    async def permit(self, worst: Usage | None = None) -> None:
-        await self._worker.ask(self._key, "permit", worst)
+    async def permit(self, worst: Usage | None = None, lane: int = 0) -> None:
+        await self._worker.ask(self._key, "permit", worst, lane)
 
-    async def charge(self, usage: Usage | None) -> None:
-        await self._worker.ask(self._key, "charge", usage)
+    async def charge(self, usage: Usage | None, lane: int = 0) -> None:
+        await self._worker.ask(self._key, "charge", usage, lane)
 
     async def save(self, run: Run) -> None:
         await self._worker.ask(self._key, "save", run)

@@ -161,7 +161,7 @@ class _Meter:
     def __init__(self, budget: Budget, price: Price, settled: asyncio.Event) -> None:
         self._budget, self._price, self._settled, self._call = budget, price, settled, ""
 
-    async def permit(self, worst: Usage | None = None) -> None:
+    async def permit(self, worst: Usage | None = None, lane: int = 0) -> None:
         assert worst
         budget, usd = self._budget, self._price.cost(worst)
         while usd and not (budget.has_room and usd + sum(budget.held.values()) <= budget.left):
@@ -171,7 +171,7 @@ class _Meter:
             await self._settled.wait()
         self._call = budget.reserve(JUDGE, usd, worst)
 
-    async def charge(self, usage: Usage | None) -> None:
+    async def charge(self, usage: Usage | None, lane: int = 0) -> None:
         if usage and self._call:
             self._budget.settle(self._call, JUDGE, self._price.cost(usage), usage)
         self.write_off()

@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tqdm import tqdm
@@ -119,17 +119,18 @@ class OpenRun:
     before_pilot: bool  # started before its model's first set of this task, the pilot, had ended
     spent: float = 0.0
     saved: bool = False
-    call: str = ""  # the ledger's id of its model call in flight
+    calls: dict[int, str] = field(default_factory=dict)  # the ledger's ids of those in flight
     waited_s: float = 0.0  # for room in the budget
 
     @property
     def _price(self) -> Price:
         return self.progress.manifest.models[self.key.model].price
 
-    async def permit(self, worst: Usage | None = None) -> None:
+    async def permit(self, worst: Usage | None = None, lane: int = 0) -> None:
         progress, budget = self.progress, self.progress.budget
         usd = self._price.cost(worst) if worst else 0.0
-        self.write_off()  # a dead worker's run starts again with the same recorder
+        if not worst:
+            self.write_off()  # a dead worker's run starts again with the same recorder
         while usd and not budget.has_room:
             progress.settled.clear()
             began = time.perf_counter()
@@ -145,27 +146,26 @@ class OpenRun:
             raise RunEndedError(Ending.BUDGET, OVER_BUDGET)
         if worst and not progress.disk_fault:
             with progress.writing():
-                self.write_off()  # or the dead one's call, if that waited for room too
-                self.call = budget.reserve(self.key.model, usd, worst)
+                self.write_off(lane)  # or the dead one's call, if that waited for room too
+                self.calls[lane] = budget.reserve(self.key.model, usd, worst)
         if progress.disk_fault:
             raise BrokenRunError(f"results cannot be written: {progress.disk_fault.strerror}")
 
-    async def charge(self, usage: Usage | None) -> None:
+    async def charge(self, usage: Usage | None, lane: int = 0) -> None:
         progress = self.progress
         if usage:
             usd = self._price.cost(usage)
             self.spent += usd
             with progress.writing():  # this reply is paid for, and may be the run's last
-                progress.budget.settle(self.call, self.key.model, usd, usage)
-        self.write_off()
+                progress.budget.settle(self.calls.get(lane, ""), self.key.model, usd, usage)
+        self.write_off(lane)
         if progress.interrupted:  # before the reply's tool calls are made
             raise RunEndedError(Ending.STOPPED, INTERRUPTED)
 
-    def write_off(self) -> None:
-        """End the call in flight, if any. Unless it has been settled, its worst case stands."""
-        if self.call:
-            self.progress.budget.write_off(self.call)
-            self.call = ""
+    def write_off(self, lane: int | None = None) -> None:
+        """End one call in flight, or all. Unless it has been settled, its worst case stands."""
+        for each in self.calls.keys() & (self.calls if lane is None else {lane}):
+            self.progress.budget.write_off(self.calls.pop(each))
             self.progress.settled.set()
 
     async def save(self, run: Run) -> None:

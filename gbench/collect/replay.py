@@ -210,10 +210,10 @@ class _Replayer(Runner):
         record.instructions_chars = run.instructions_chars
         store.write_run(self._out_dir, run)
 
-    async def permit(self, worst: Usage | None = None) -> None:
+    async def permit(self, worst: Usage | None = None, lane: int = 0) -> None:
         """Nothing is spent."""
 
-    async def charge(self, usage: Usage | None) -> None:
+    async def charge(self, usage: Usage | None, lane: int = 0) -> None:
         """Nothing is spent."""
 
     async def stop_provider(self, reason: str) -> None:

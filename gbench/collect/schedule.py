@@ -64,7 +64,8 @@ class Schedule:
         """Stop every run, but let its model call end first, or that would cost its worst case."""
         progress = self._progress
         progress.interrupted = True
-        paid = [key for key, run in progress.open.items() if progress.budget.held.get(run.call)]
+        held = progress.budget.held.get
+        paid = [key for key, run in progress.open.items() if any(map(held, run.calls.values()))]
         for key in progress.open.keys() - paid:
             self._tasks[key].cancel()
         if paid:

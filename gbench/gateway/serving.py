@@ -42,6 +42,16 @@ def mcp_server(
 @asynccontextmanager
 async def serve_http(server: Server[Any], port: int = 0, path: str = "/mcp") -> AsyncIterator[str]:
     """Gives the server's URL. Port 0 is any free one."""
+    app = server.streamable_http_app(
+        streamable_http_path=path, json_response=True, stateless_http=True
+    )
+    async with serve(app, port) as base:
+        yield base + path
+
+
+@asynccontextmanager
+async def serve(app: Any, port: int = 0) -> AsyncIterator[str]:
+    """Gives an ASGI app's URL, with no path."""
     # asyncio turns Nagle's 40 ms delay off only on sockets that name their protocol.
     with socket.socket(proto=socket.IPPROTO_TCP) as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -49,12 +59,11 @@ async def serve_http(server: Server[Any], port: int = 0, path: str = "/mcp") -> 
             listener.bind((LOOPBACK, port))
         except OSError as error:
             raise GbenchError(f"cannot listen on port {port}: {error.strerror}") from None
-        app = server.streamable_http_app(
-            streamable_http_path=path, json_response=True, stateless_http=True
-        )
         config = uvicorn.Config(
             app,
             log_config=None,
+            log_level="critical",  # a client that tries a WebSocket, or hangs up, is no news
+            server_header=False,
             access_log=False,
             ws="none",
             timeout_keep_alive=600,  # so that no call is sent down a connection as it closes
@@ -65,7 +74,7 @@ async def serve_http(server: Server[Any], port: int = 0, path: str = "/mcp") -> 
         try:
             while not (web.started or serving.done()):
                 await asyncio.sleep(0.005)
-            yield f"http://{LOOPBACK}:{listener.getsockname()[1]}{path}"
+            yield f"http://{LOOPBACK}:{listener.getsockname()[1]}"
         finally:
             web.should_exit = True
             await serving

@@ -40,12 +40,15 @@ def not_in(text: str, data: Any, blocks: int = 1) -> Any:
             return None
     if _is_table(inner, list) and blocks not in (1, len(inner)):
         return data  # the SDK makes a block of each cell, and nothing shows where a row ends
-    unescaped = _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text)
-    said = Words()
-    for reading in {text, unescaped, _THOUSANDS.sub("", unescaped)}:
-        said |= _words(reading)
+    plain, said = unescaped(text), Words()
+    for reading in {text, plain, _THOUSANDS.sub("", plain)}:
+        said |= words_in(reading)
     said["null"] += len(_EMPTY_CELL.findall(text))
-    return None if Words() < _held(data) <= said else _without(said, data)
+    return None if Words() < held_in(data) <= said else _without(said, data)
+
+
+def unescaped(text: str) -> str:
+    return _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text)
 
 
 def _without(said: Words, data: Any) -> Any:
@@ -53,7 +56,7 @@ def _without(said: Words, data: Any) -> Any:
         return data
     kept, labels = {}, _labels(data)
     for key, value in data.items():
-        words = _held(value) + _words(key if key in labels else "")
+        words = held_in(value) + words_in(key if key in labels else "")
         if words.total() > SHORT and words <= said:
             said -= words
         else:
@@ -61,11 +64,11 @@ def _without(said: Words, data: Any) -> Any:
     return kept
 
 
-def _held(data: Any) -> Words:
+def held_in(data: Any) -> Words:
     """The words of every value, and of each key once, as a table's header has it."""
     keys: set[str] = set()
     values = " ".join(_leaves(data, keys))
-    return _words(" ".join([values, *keys]))
+    return words_in(" ".join([values, *keys]))
 
 
 def _leaves(data: Any, keys: set[str]) -> Iterator[str]:
@@ -90,6 +93,6 @@ def _is_table(data: Any, row: type) -> bool:
     return isinstance(data, list) and any(isinstance(item, row) for item in data)
 
 
-def _words(text: str) -> Words:
+def words_in(text: str) -> Words:
     found = _WORD.findall(_GAP.sub(" ", text).replace("\N{MINUS SIGN}", "-").casefold())
     return Words(Decimal(number) if number else _SAME.get(word, word) for number, word in found)

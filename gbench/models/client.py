@@ -2,22 +2,22 @@
 
 import re
 import time
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
 from pydantic_core import to_json
 from tenacity import AsyncRetrying
 
-from gbench.errors import BrokenRunError, ProviderStoppedError, RunEndedError
-from gbench.models import messages, tokens
+from gbench.errors import BrokenRunError, RunEndedError
+from gbench.models import messages
 from gbench.models.configured import ConfiguredModel
-from gbench.models.exchange import Exchange
+from gbench.models.exchange import Exchange, send
 from gbench.models.faults import Fault, Kind
 from gbench.models.protocols import Meter
 from gbench.models.settings import CLAUDES_HOSTS
 from gbench.records import Conversation, Ending, Run, Turn, Usage
 from gbench.retry import RETRIES, retrying
-from gbench.study import secrets
 
 RATE_LIMITED_TRIES = 40  # in a row, with no reply to any of the model's runs: about half an hour
 PAID_TRIES = 3  # of a reply that breaks off, since each one costs money
@@ -90,7 +90,7 @@ class LanguageModel:
                     tries.queued_s += queued
                     return await self._send(conversation)
             except Fault as fault:
-                await self._meter.charge(_billed(fault))
+                await self._meter.charge(fault.billed)
                 if not self._adapt(fault, first_turn=not conversation.turns):
                     raise
 
@@ -105,12 +105,12 @@ class LanguageModel:
         by_litellm = model.provider in CLAUDES_HOSTS
         self._sent = messages.request(conversation, marks and by_litellm)
         self._sent |= settings.request | self._cache_hint | {settings.limit_name: self._max_tokens}
-        http, sent_at = model.connections.http, time.perf_counter()
+        post, sent_at = partial(send, model.connections.http), time.perf_counter()
         exchange = Exchange(
-            http, conversation, bool(settings.url), marks and not by_litellm, settings.amend
+            post, conversation, bool(settings.url), marks and not by_litellm, settings.amend
         )
         try:
-            turn = await exchange.turn(model.key, self._sent)
+            turn = await exchange.turn(model.key, self._sent, model.serving)
             self._marked = self._marked or (marks and bool(_MARKED.search(exchange.sent)))
             # Under an alias, Claude is known by its name in the reply, or by its calls' ids.
             settings.claude |= messages.names_claude(turn.model)
@@ -118,21 +118,13 @@ class LanguageModel:
         except Fault as fault:
             if fault.kind is Kind.RATE_LIMIT:
                 model.throttle.slow_down(sent_at)
-            if fault.written is None or fault.lost:
-                raise
-            usage = fault.usage = fault.usage or _estimate(conversation, fault.written)
-            model.serving.note(exchange.facts, usage)
-            if fault.kind is not Kind.FILTERED:
-                raise
-            seconds = time.perf_counter() - sent_at
-            return Turn(usage=usage, finish_reason="content_filter", seconds=seconds)
+            raise
         finally:
             self._run.settings = settings.recorded(self._marked) | {"max_tokens": self._max_tokens}
-        model.serving.note(exchange.facts, turn.usage)
         return turn
 
     def _cause(self, fault: Fault) -> str:
-        what = f"HTTP {fault.status}" if fault.status else _one_line(fault)[:120]
+        what = f"HTTP {fault.status}" if fault.status else fault.line[:120]
         return f"{''.join(filter(str.isprintable, what))} from {self._model.provider}"
 
     def _worst_case(self, conversation: Conversation) -> Usage:
@@ -140,11 +132,8 @@ class LanguageModel:
         self._turn_bytes += [len(to_json(t)) for t in conversation.turns[len(self._turn_bytes) :]]
         self._size = len(to_json(conversation, exclude={"turns"})) + sum(self._turn_bytes)
         size, known = self._counted
-        sent, price = known + max(self._size - size, 0) // BYTES_A_TOKEN, self._run.price
-        written = sent if (price.cache_write or 0) > price.input else 0
-        worst = Usage(uncached_input=sent - written, cache_write=written, output=self._max_tokens)
-        worst.served = self._model.serving.dearer
-        return worst
+        sent = known + max(self._size - size, 0) // BYTES_A_TOKEN
+        return self._model.serving.worst(sent, self._max_tokens)
 
     def _adapt(self, fault: Fault, first_turn: bool) -> bool:
         """Change a setting that the server has refused, if there is one to change."""
@@ -152,12 +141,12 @@ class LanguageModel:
             return False
         settings = self._model.settings
         if "temperature" in self._sent and "temperature" in fault.text.lower():
-            settings.drop_temperature(f"the server refused it: {_one_line(fault)[:200]}")
+            settings.drop_temperature(f"the server refused it: {fault.line[:200]}")
         elif "max_tokens" in self._sent and "'max_completion_tokens' instead" in fault.text:
             settings.rename_limit("max_completion_tokens")
         elif "cache_control" in fault.text and self._asked_for_marks:
             settings.cache = False
-            settings.not_applied["cache"] = f"the server refused it: {_one_line(fault)[:200]}"
+            settings.not_applied["cache"] = f"the server refused it: {fault.line[:200]}"
         elif smaller := fault.smaller_output(self._max_tokens):
             self._max_tokens = smaller
             if first_turn:
@@ -167,27 +156,12 @@ class LanguageModel:
         return True
 
     def _ending(self, fault: Fault) -> RunEndedError:
-        model, message = self._model, _one_line(fault)
-        if fault.kind is Kind.OVERFLOW:
-            return RunEndedError(Ending.CONTEXT_OVERFLOW)
-        if fault.kind is Kind.FILTERED:
-            return RunEndedError(Ending.PROVIDER_REFUSAL)
-        if fault.kind is Kind.ACCOUNT:
-            return ProviderStoppedError(message)
-        scope = self._first_request if fault.kind is Kind.BAD_REQUEST else None
-        model.refusals[scope] += 1
-        model.last_refusal[scope] = f"{model.spec.id}: {message}"
-        return BrokenRunError(model.last_refusal[scope])
-
-
-def _billed(fault: Fault) -> Usage | None:
-    """What a failed request costs, if that is known. It is no part of the run's tokens."""
-    return None if fault.lost else fault.usage or Usage(uncached_input=0, output=0)
-
-
-def _estimate(conversation: Conversation, written: str) -> Usage:
-    sent, output = tokens.count_input(conversation), tokens.count(written)
-    return Usage(uncached_input=sent, output=output, estimated=True)
+        model, ending = self._model, fault.ending(self._model.spec.id)
+        if ending.ending is Ending.ERROR:
+            scope = self._first_request if fault.kind is Kind.BAD_REQUEST else None
+            model.refusals[scope] += 1
+            model.last_refusal[scope] = str(ending)
+        return ending
 
 
 def _cache_hint(provider: str) -> dict[str, Any]:
@@ -198,7 +172,3 @@ def _cache_hint(provider: str) -> dict[str, Any]:
         "mistral": {"prompt_cache_key": key, "allowed_openai_params": ["prompt_cache_key"]},
     }
     return hints.get(provider, {})
-
-
-def _one_line(fault: Fault) -> str:
-    return " ".join(secrets.redact(str(fault)).split())

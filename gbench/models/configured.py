@@ -53,7 +53,7 @@ class ConfiguredModel:
         base, entry = providers.api_base(spec), price_table.find(self.provider, name)
         self.settings = settings.choose(spec, effort, study.limits, self.provider, base, entry)
 
-        url, listed = self.settings.url, None
+        self.name, url, listed = name, self.settings.url, None
         self._price_note = None
         with suppress(MissingVariableError):  # the preflight names the key
             listed, self._price_note = connections.price_lists.find(

@@ -12,6 +12,7 @@ class Facts:
     reasons: set[str] = field(default_factory=set)  # why it ended, in the provider's words
     tiers: set[str] = field(default_factory=set)  # of service, speed and region
     google: bool = False  # it ends in Gemini's dialect
+    hour_writes: int = 0  # tokens that Claude caches for an hour, as an outside agent may ask
     error: Any = None
     usage: dict[str, Any] = field(default_factory=dict)
 
@@ -19,7 +20,7 @@ class Facts:
 def read(received: bytes) -> Facts:
     """Of one JSON object, or of one on each line of a stream. Any other format gives none."""
     facts = Facts()
-    for event in _events(received):
+    for event in events(received):
         reply = event.get("response") or (event.get("type") == "message_start" and event["message"])
         reply = reply if isinstance(reply, dict) else event
         choice = (reply.get("choices") or reply.get("candidates") or [{}])[0]
@@ -36,12 +37,14 @@ def read(received: bytes) -> Facts:
             _texts(reply, "service_tier")
             | _texts(usage, "service_tier", "serviceTier", "trafficType", "inference_geo", "speed")
         ) | (set() if "response" in event else facts.tiers)
+        writes = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens")
+        facts.hour_writes = writes or facts.hour_writes
         facts.model = str(reply.get("model") or reply.get("modelVersion") or facts.model)
         facts.error, facts.usage = reply.get("error") or facts.error, usage or facts.usage
     return facts
 
 
-def _events(received: bytes) -> list[dict[str, Any]]:
+def events(received: bytes) -> list[dict[str, Any]]:
     with suppress(ValueError):
         return [whole] if isinstance(whole := json.loads(received), dict) else []
     lines = (line.removeprefix(b"data:").strip() for line in received.splitlines())

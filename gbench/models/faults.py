@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from gbench.records import Usage
+from gbench.errors import BrokenRunError, ProviderStoppedError, RunEndedError
+from gbench.records import Ending, Usage
+from gbench.study import secrets
 
 NO_STATUS = 0  # the connection or the stream failed
 # A gateway gave up on the provider, which may have gone on. LiteLLM's proxy says 408.
@@ -106,6 +108,25 @@ class Fault(Exception):
         if said in ("true", "false") and kind not in (Kind.FILTERED, Kind.OVERFLOW):
             return said == "true"
         return kind in (Kind.RATE_LIMIT, Kind.TEMPORARY)
+
+    @property
+    def line(self) -> str:
+        return " ".join(secrets.redact(str(self)).split())
+
+    @property
+    def billed(self) -> Usage | None:
+        """What the request costs, if that is known. It is no part of the run's tokens."""
+        return None if self.lost else self.usage or Usage(uncached_input=0, output=0)
+
+    def ending(self, model: str) -> RunEndedError:
+        """Of a run that does not get past this."""
+        if self.kind is Kind.OVERFLOW:
+            return RunEndedError(Ending.CONTEXT_OVERFLOW)
+        if self.kind is Kind.FILTERED:
+            return RunEndedError(Ending.PROVIDER_REFUSAL)
+        if self.kind is Kind.ACCOUNT:
+            return ProviderStoppedError(self.line)
+        return BrokenRunError(f"{model}: {self.line}")
 
     def smaller_output(self, asked: int) -> int | None:
         """The max_tokens to try next, if the room asked for the reply may be what is refused."""

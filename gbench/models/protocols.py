@@ -11,13 +11,13 @@ class Model(Protocol):
 
 
 class Meter(Protocol):
-    """Charges one run's model calls, one at a time, to the study's budget."""
+    """Charges one run's model calls to the study's budget. Calls at once have their own `lane`."""
 
-    async def permit(self, worst: Usage | None = None) -> None:
+    async def permit(self, worst: Usage | None = None, lane: int = 0) -> None:
         """Called just before a request is sent, with the most that it can use, which is set aside.
 
         Waits for room in the budget. Raises RunEndedError if the request may not be sent.
         """
 
-    async def charge(self, usage: Usage | None) -> None:
+    async def charge(self, usage: Usage | None, lane: int = 0) -> None:
         """Settle the call. With None, its fate is unknown and its worst case stands."""

@@ -40,6 +40,26 @@ class Serving:
         self._provider, self._name, self._listed = provider, name, listed
         self._price, self._from_study = price, from_study
         self.dearer: Served | None = None  # the latest that raised a price, for a call's worst case
+        self._instead = Served()  # this model, if it is not the study's
+
+    def of(self, name: str) -> "Serving | None":
+        """For a model that an outside agent asks for by name. None if it has no known price."""
+        if same_model(self._name, name):
+            return self
+        if not (price := self._listed(name) or self._at_any_host(name)):
+            return None
+        other = Serving(self._provider, name, price, False, self._listed)
+        other.dearer = other._instead = Served(model=name, price=price)
+        return other
+
+    def worst(self, sent: int, output: int, tiers: set[str] | None = None) -> Usage:
+        """With no cache hit, and at any tiers that are asked for."""
+        written = sent if (self._price.cache_write or 0) > self._price.input else 0
+        worst = Usage(uncached_input=sent - written, cache_write=written, output=output)
+        if tiers:
+            self.note(Facts(tiers=tiers), worst.model_copy())
+        worst.served = self.dearer
+        return worst
 
     def note(self, facts: Facts, usage: Usage) -> None:
         """Set `usage.served`, if a reply was not served as it was asked for."""
@@ -59,6 +79,13 @@ class Serving:
             served.tier = " ".join(sorted(tiers))
             # The study's price may be the discounted one already.
             served.factor = max(factor, 1) if self._from_study else factor
+        if self._instead.price and not served.price:
+            served.model, served.price = self._instead.model, self._instead.price
+        price = served.price or self._price
+        if facts.hour_writes and (cost := price.cost(usage)):  # at twice the input rate
+            more = (2 * price.input - (price.cache_write or price.input)) * facts.hour_writes / 1e6
+            served.tier = f"{served.tier} 1-hour cache".strip()
+            served.factor *= 1 + more / cost
         if served.model or served.tier:
             usual, usage.served = self._price.cost(usage), served
             self.dearer = served if self._price.cost(usage) > usual else self.dearer

@@ -14,7 +14,7 @@ from gbench.records import Conversation, Limits, Tool
 from gbench.study.params import Effort, ModelSpec
 
 CLAUDES_HOSTS = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")  # to litellm
-_REASONING_KEYS = ("reasoning_effort", "reasoning", "thinking", "output_config", "thinkingConfig")
+REASONING_KEYS = ("reasoning_effort", "reasoning", "thinking", "output_config", "thinkingConfig")
 _TOOL = Tool(name="tool", description="A tool.", parameters={"type": "object", "properties": {}})
 _EXAMPLE = Conversation(system="Draft.", prompt="Draft.", tools=[_TOOL])
 
@@ -99,7 +99,7 @@ def choose(
     if isinstance(draft, str):
         raise GbenchError(f"{spec.id} cannot be run at {asked}: {draft}")
     settings.url, settings.draft = draft.url, draft.body
-    settings.reasoning = {key: draft.body[key] for key in _REASONING_KEYS if key in draft.body}
+    settings.reasoning = {key: draft.body[key] for key in REASONING_KEYS if key in draft.body}
     if why := _effort_fault(effort, settings.reasoning, entry):
         raise GbenchError(f"{spec.id} cannot be run at {asked}: {why}")
     if "thinking" in request and str(spec.thinking_budget) not in json.dumps(settings.reasoning):
@@ -120,10 +120,14 @@ def choose(
     return settings
 
 
+def efforts_in(reasoning: dict[str, Any]) -> list[str]:
+    return [level for level in get_args(Effort) if f'"{level}"' in json.dumps(reasoning).lower()]
+
+
 def _effort_fault(effort: str, sent: dict[str, Any], entry: dict[str, Any]) -> str | None:
     if effort == "default":
         return None
-    named = [level for level in get_args(Effort) if f'"{level}"' in json.dumps(sent).lower()]
+    named = efforts_in(sent)
     if named and effort not in named:
         return f"litellm would send {named[0]} in its place"
     if not sent and effort != "none":

@@ -68,7 +68,8 @@ class Provider(Stub):
         if isinstance(reply, dict):
             return web.json_response(reply)
         lines = [event if event == "[DONE]" else json.dumps(event) for event in reply]
-        text = "".join(f"data: {line}\r\n\r\n" for line in lines)
+        names = [f"event: {e['type']}\r\n" if "type" in e else "" for e in reply]
+        text = "".join(f"{n}data: {line}\r\n\r\n" for n, line in zip(names, lines, strict=True))
         return web.Response(text=text, content_type="text/event-stream")
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from gbench.collect import collect
 from gbench.errors import GbenchError
-from gbench.models.exchange import Exchange
+from gbench.models.exchange import Exchange, send
 from gbench.study.params import load_study
 from tests.models import dialects
 from tests.models.test_dialects import both_ways
@@ -32,8 +32,9 @@ async def test_claude_behind_a_proxy_is_marked(cast, provider, model, cache):
     # As LiteLLM's proxy would pass that request on.
     claude = cast("anthropic/claude-haiku-4-5", stream=False)()
     sent = {key: provider.requests[1][key] for key in ("messages", "tools")}
-    exchange = Exchange(claude.prepared.configured.connections.http, claude.run.conversation)
-    await exchange.turn("none", claude.prepared.configured.settings.request | sent)
+    model = claude.prepared.configured
+    exchange = Exchange(lambda r: send(model.connections.http, r), claude.run.conversation)
+    await exchange.turn("none", model.settings.request | sent, model.serving)
     assert marks(provider.requests[2]) == 3 * cache
 
 
