@@ -97,6 +97,7 @@ def _score(expected: Expected, reading: Reading | None) -> Score:
     )
     diagnostics = rounded(measures) | {
         "sort_order_ok": marks.in_order if golden.ordered and marks.paired else None,
+        "row_count_ok": None,  # only a rubric has a limit
         "rows_returned": len(rows),
         "rows_with_wrong_values": sum(map(bool, marks.wrong.values())),
         "unread_cells": len(marks.unread),

@@ -1,0 +1,2 @@
+prompt: Which mills are there?
+golden: mills.csv
