@@ -1,4 +1,4 @@
-"""The wall time of the default catalog study, against its target of a minute on two cores."""
+"""The wall time of the default catalog study, against its target of 20 s on two cores."""
 
 import subprocess
 import sys
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gbench.gateway.layers.find_run import embedding
 
-TARGET_S = 60
+TARGET_S = 20
 
 if __name__ == "__main__":
     embedding.folder()  # the one download is not part of a run

@@ -11,6 +11,8 @@ prompt_tokens: 2000
 result_tokens: 500
 price: {input: 3.0, cached_input: 0.3, cache_write: 3.75, output: 15.0}
 
+# Your own catalog is measured at its own size, and is not timed.
+# tools: my-tools.json # or {servers: .mcp.json}, or the name of a condition below
 # requests: my-requests.csv # columns: request, tool
 # conditions:
 #   mine: # only listed: no tool is called

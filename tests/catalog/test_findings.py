@@ -1,31 +1,18 @@
-from itertools import product
+import json
 
 import pandas as pd
 import pytest
 
-from gbench.cells import definitions
-from gbench.report import save_figure, style
-from gbench.report.document import to_html
-from gbench_lab.studies.catalog import report, tools
-from gbench_lab.studies.catalog.findings import Findings
-from gbench_lab.studies.catalog.measure import measure
+from gbench.report.document import Table, to_html
+from gbench_lab.studies.catalog import Findings, compose, tool_table, tools
+from gbench_lab.studies.catalog.measure import Survey
 from gbench_lab.studies.catalog.params import CatalogParams
-from gbench_lab.studies.catalog.requests import Request
-from gbench_lab.studies.catalog.survey import Survey, ToolSize
+from tests.catalog.studies import lookups_of, notebook, request
 
-notebook = definitions("catalog", bundled=True)
+pytestmark = pytest.mark.anyio
 
-
-def payoff(sizes):
-    """Listing costs a dollar a tool, and each find 10.5."""
-    index = pd.MultiIndex.from_tuples(
-        product(*notebook.SCENARIOS.values()), names=notebook.SCENARIOS
-    )
-    saved = [
-        [size - 10.5 * (1 if finds == "once" else calls) for size in sizes]
-        for _, finds, calls in index
-    ]
-    return notebook.payoff_table(pd.DataFrame(saved, index, sizes))
+SIZES = [12, 48, 192]
+NO_FIGURES = dict.fromkeys(f"catalog_{name}" for name in ("workflow", "growth", "payoff"))
 
 
 def test_a_cached_conversation_writes_each_token_once():
@@ -33,42 +20,60 @@ def test_a_cached_conversation_writes_each_token_once():
     assert [(t["cached_input"], t["cache_write"]) for t in turns] == [(0, 1_000), (1_000, 100)]
 
 
-@pytest.mark.anyio
-async def test_the_break_even_is_where_the_costs_cross():
-    row = await measure("direct", 192, [Request("find a client", tools.catalog()[0])])
-    rows = [row.model_copy(update={"tools": size}) for size in (12, 48, 192)]
-    found = Findings.of(CatalogParams(), rows, [], payoff([12, 48, 192]), []).payoff
-    _, always, *_ = report.size_table(found).rows
-    assert always == ["none", "every call", "≤ 12", "22", "53", "106", "> 192", "> 192"]
-    once, always, *_ = report.calls_table(found).rows
-    assert (once[2:], always[2:]) == (["all"] * 3, ["1 only", "1 to 4", "1 to 18"])
-
-
-@pytest.mark.anyio
-async def test_the_files_and_the_report_with_a_listed_gateway(tmp_path):
-    requests = [Request("find a client", tools.catalog()[0])]
-    modes = "direct", "find_run", "find_run_plain", "fastmcp"
-    rows = [await measure(mode, 192, requests) for mode in modes]
-    theirs = [ToolSize(tool="=<b>x", bytes=90, tokens=20, model_tokens=18)]
-    sizes = {"catalog_bytes": 102, "catalog_tokens": 24, "instructions_tokens": 0}
-    findings = Findings.of(
-        CatalogParams(),
-        rows,
-        [],
-        payoff([192]),
-        [Survey(condition="theirs", tools=theirs, **sizes)],
+@pytest.fixture
+async def findings():
+    """Listing costs a dollar a tool, and each find 10.5. One gateway is only listed."""
+    index = pd.MultiIndex.from_product(notebook.SCENARIOS.values(), names=notebook.SCENARIOS)
+    saved = [
+        [n - 10.5 * (1 if finds == "once" else calls) for n in SIZES] for _, finds, calls in index
+    ]
+    own = await lookups_of([request("find a client", "crm_search_accounts")])
+    listed = {"mode": "theirs", "tools": 1, "catalog_bytes": 102, "catalog_tokens": 24}
+    lookups = pd.concat(
+        [*(own.assign(tools=n) for n in SIZES), pd.DataFrame([listed])], ignore_index=True
     )
+    theirs = tool_table([tools.catalog()[0].model_copy(update={"name": "=<b>x"})])
+    return Findings(
+        CatalogParams(conditions={"theirs": {"url": "x"}}),
+        tool_table(tools.catalog()),
+        notebook.measure(lookups),
+        notebook.misses_of(own),
+        notebook.payoff_table(pd.DataFrame(saved, index, SIZES)),
+        notebook.latency([]),
+        [Survey("theirs", 0, theirs, [listed], [])],
+    )
+
+
+def report_of(findings):
+    return compose(findings, findings.measured.query("tools == 192").set_index("mode"), NO_FIGURES)
+
+
+async def test_the_break_even_is_where_the_costs_cross(findings):
+    tables = [block for block in report_of(findings).blocks if isinstance(block, Table)]
+    by_calls, by_size = (table for table in tables if table.columns[0] == "Caching")
+    assert list(by_calls.rows[1]) == [
+        "none",
+        "every call",
+        "≤ 12",
+        "22",
+        "53",
+        "106",
+        "> 192",
+        "> 192",
+    ]
+    once, always, *_ = by_size.rows
+    assert [*once[2:], *always[2:]] == ["all", "all", "all", "1 only", "1 to 4", "1 to 18"]
+
+
+async def test_the_files_and_the_report_with_a_listed_gateway(findings, tmp_path):
     findings.write(tmp_path)
-
     table = pd.read_csv(tmp_path / "catalog.csv").set_index("mode")
-    assert {"tools", "workflow_bytes", "workflow_tokens", "recall", "fidelity"} <= set(table)
     assert table.loc["theirs", "catalog_bytes"] == 102
-    assert table.loc["find_run", "workflow_bytes"] == rows[1].workflow_bytes
     assert pd.read_csv(tmp_path / "catalog_tools.csv")["tool"].tolist() == ["'=<b>x"]
-    assert Findings.model_validate_json((tmp_path / "catalog.json").read_bytes()) == findings
+    written = json.loads((tmp_path / "catalog.json").read_bytes())
+    assert len(written["rows"]) == len(table) - 1
+    assert [(each["catalog_bytes"], each["row"]) for each in written["conditions"]] == [(102, None)]
 
-    full = pd.DataFrame(map(dict, rows)).set_index("mode")
-    figure = notebook.draw_workflow(full, style.colors(modes))
-    page = to_html(report.compose(findings, {"workflow": save_figure(figure, tmp_path, "x")}))
+    page = to_html(report_of(findings))
     assert "=&lt;b&gt;x" in page
     assert "No tool was called" in page

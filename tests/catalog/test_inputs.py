@@ -29,6 +29,11 @@ def test_parameters_load_without_the_heavy_libraries():
         ("size: [12]", "did you mean 'sizes'"),
         ("sizes: [5000]", "3072"),
         ("requests: gone.csv", "gone.csv does not exist"),
+        ("tools: gone.json", "gone.json is neither a file nor one of the conditions"),
+        ("tools: [a.json, b.json]", "tools: give one file"),
+        ("tools: {server: .mcp.json}", "did you mean 'servers'"),
+        ("tools: {study: mine.yaml}", "tools.condition: Field required"),
+        ("tools: a\nconditions: {a: {url: x, fronts_catalog: true}}", "without `tools:`"),
         ("conditions: {direct: {url: x}}", "name of a mode"),
         ("conditions: {a: {url: x, search: {}}}", "fronts_catalog: true"),
         ("conditions: {a: {lab: raw, fronts_catalog: true}}", "url or command"),
@@ -65,7 +70,7 @@ def test_own_requests_as_a_spreadsheet_saves_them(tmp_path):
     (tmp_path / "p.yaml").write_text("kind: catalog\nrequests: mine.csv\nsizes: [12]\n")
     params = load_params(tmp_path / "p.yaml")
     [request] = read_requests(params.requests)
-    assert (request.text, request.tool.name) == ("ship it; now, café", "ci_deploy")
+    assert (request.text, request.needs[0][0].name) == ("ship it; now, café", "ci_deploy")
     assert params.sizes == [12, 192]
 
 
@@ -76,10 +81,13 @@ def test_own_requests_as_a_spreadsheet_saves_them(tmp_path):
         ("request,tool\n,ci_deploy\n", "1 to 2,000 characters"),
         ("request,tool,split\nship it,ci_deploy,test\n", "dev or held_out"),
         ("request,tool,split\nship it,ci_deploy,dev\n", "no held_out requests"),
-        ("query,tool\nship it,ci_deploy\n", "request"),
+        ("text,tool\nship it,ci_deploy\n", "no column request"),
+        ("request,tool\nship it,ci_deploy;ci_deplo\n", "line 2.*has 'ci_deplo'.*mean 'ci_deploy'"),
+        ("request,tool\nship it,;\n", "must name a tool"),
+        ("request,tool\nship it,my_own\n", "give your own as `tools:`"),
         ("request,tool\n" + "ship it,ci_deploy\n" * 5_001, "limit of 5,000"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_fault_in_the_requests_is_named(tmp_path, text, says):
     (tmp_path / "mine.csv").write_text(text)

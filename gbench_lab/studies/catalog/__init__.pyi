@@ -1,10 +1,9 @@
 from .findings import PUBLISHED as PUBLISHED
 from .findings import Findings as Findings
+from .gateways import survey_all as survey_all
 from .inputs import open_catalog as open_catalog
-from .inputs import tool_table as tool_table
 from .latency import time_all as time_all
-from .measure import measure_all as measure_all
-from .params import FULL_SIZE as FULL_SIZE
+from .measure import look_up_all as look_up_all
+from .measure import tool_table as tool_table
 from .report import compose as compose
 from .report import verdict as verdict
-from .survey import survey_all as survey_all

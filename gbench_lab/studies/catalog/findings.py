@@ -1,111 +1,103 @@
 """The study's results, as catalog.json and the CSV tables."""
 
+import json
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any
 
 import pandas as pd
-from pydantic import BaseModel, Field
 
 from gbench.files import write_atomically
 from gbench.gateway.layers.find_run import embedding
-from gbench.records import Price
 from gbench.results.csvfile import write_csv
-from gbench_lab.studies.catalog.latency import Timing
-from gbench_lab.studies.catalog.measure import Row
-from gbench_lab.studies.catalog.params import FULL_SIZE, CatalogParams
-from gbench_lab.studies.catalog.survey import Survey, ToolSize
+from gbench_lab.studies.catalog.measure import Survey
+from gbench_lab.studies.catalog.params import CatalogParams
 
 # Workflow bytes at 192 tools, from github.com/portel-dev/ncp, whose search was told the answer.
 PUBLISHED = {"direct": 78_816, "selected": 805, "find_run": 4_884}
+SIZES = ["tool", "bytes", "tokens", "model_tokens"]
 
 
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     found = {name: version(name) for name in ("gbench", "mcp", "fastmcp", "bm25s", "onnxruntime")}
     return found | {"embedding": f"{embedding.MODEL}@{embedding.REVISION[:7]}"}
 
 
-class BreakEven(BaseModel):
-    caching: str
-    finds: str
-    calls: int
-    tools: int | None  # find/run is cheaper from this size on; None if not at the largest
-    cheaper_at: list[int]  # the measured sizes at which it is
+@dataclass
+class Findings:
+    """The tables that the notebook made.
 
-
-class Payoff(BaseModel):
-    prompt_tokens: int
-    result_tokens: int
-    price: Price
-    sizes: list[int]
-    points: list[BreakEven]
-
-
-class Findings(BaseModel):
-    """All that the notebook measured and calculated.
-
-    >>> Findings.of(study, rows, timings, payoff, surveys).write(folder)  # doctest: +SKIP
+    >>> Findings(study, sized, measured, misses, payoff, timings, surveys)  # doctest: +SKIP
     """
 
-    format: Literal[1] = 1
-    name: str
-    requests: str  # where they came from
-    rows: list[Row]
-    timings: list[Timing]
-    payoff: Payoff
-    conditions: list[Survey]
-    versions: dict[str, str] = Field(default_factory=_versions)
-
-    @classmethod
-    def of(
-        cls,
-        study: CatalogParams,
-        rows: list[Row],
-        timings: list[Timing],
-        payoff: pd.DataFrame,
-        surveys: list[Survey],
-    ) -> Self:
-        """`payoff` has a row for each `BreakEven`."""
-        assumed = study.model_dump(include={"prompt_tokens", "result_tokens", "price"})
-        sizes = sorted({row.tools for row in rows})
-        bundled = "model-written, and kept aside from tuning"
-        return cls(
-            name=study.name,
-            requests=study.requests.name if study.requests else bundled,
-            rows=rows,
-            timings=timings,
-            payoff=Payoff(**assumed, sizes=sizes, points=payoff.to_dict("records")),
-            conditions=surveys,
-        )
+    study: CatalogParams
+    tools: pd.DataFrame
+    measured: pd.DataFrame
+    misses: pd.DataFrame
+    payoff: pd.DataFrame
+    timings: pd.DataFrame
+    surveys: list[Survey]
 
     @property
-    def at_full_size(self) -> dict[str, Row]:
-        rows = [*self.rows, *(found.row for found in self.conditions if found.row)]
-        return {row.mode: row for row in rows if row.tools == FULL_SIZE}
+    def requests(self) -> str:
+        """Where they came from."""
+        bundled = "none" if self.study.tools else "model-written, and kept aside from tuning"
+        return self.study.requests.name if self.study.requests else bundled
 
     @property
-    def all_timings(self) -> list[Timing]:
-        return self.timings + [timing for found in self.conditions for timing in found.timings]
+    def sizes(self) -> list[int]:
+        return sorted(self.measured.tools[self.measured["mode"] == "direct"].tolist())
+
+    @property
+    def catalogs(self) -> dict[str, pd.DataFrame]:
+        """The sizes of the user's tools, the largest first, by mode or condition."""
+        own = {"direct": self.tools} if self.study.tools else {}
+        own |= {each.condition: each.tools for each in self.surveys}
+        return {name: it[SIZES].sort_values("tokens", ascending=False) for name, it in own.items()}
 
     def write(self, out_dir: Path) -> list[Path]:
-        rows = [row.model_dump() for row in self.rows] + [_row(each) for each in self.conditions]
         tools = [
-            {"condition": found.condition} | size.model_dump()
-            for found in self.conditions
-            for size in found.tools
+            {"condition": name} | row for name, it in self.catalogs.items() for row in _records(it)
         ]
         tables = {
-            "catalog": pd.DataFrame(rows).astype({"requests": "Int64"}),
-            "latency": pd.DataFrame(map(dict, self.all_timings), columns=[*Timing.model_fields]),
-            "catalog_tools": pd.DataFrame(tools, columns=["condition", *ToolSize.model_fields]),
+            "catalog": self.measured,
+            "catalog_misses": self.misses,
+            "catalog_tools": pd.DataFrame(tools, columns=["condition", *SIZES]),
+            "latency": self.timings,
         }
         for name, table in tables.items():
             write_csv(table.round(4), out_dir / f"{name}.csv")
-        write_atomically(out_dir / "catalog.json", self.model_dump_json(indent=1))
+        write_atomically(out_dir / "catalog.json", json.dumps(self._as_json(), indent=1))
         return [*(out_dir / f"{name}.csv" for name in tables), out_dir / "catalog.json"]
 
+    def _as_json(self) -> dict[str, Any]:
+        rows, timings = _records(self.measured), _records(self.timings)
+        assumed = self.study.model_dump(include={"prompt_tokens", "result_tokens", "price"})
+        conditions = [
+            {key: row[key] for key in ("catalog_bytes", "catalog_tokens")}
+            | {
+                "condition": name,
+                "instructions_tokens": instructions_tokens,
+                "tools": _records(self.catalogs[name]),
+                "row": row if row["requests"] else None,
+                "timings": [each for each in timings if each["mode"] == name],
+            }
+            for name, instructions_tokens, *_ in self.surveys
+            for row in rows
+            if row["mode"] == name
+        ]
+        return {
+            "format": 1,
+            "name": self.study.name,
+            "requests": self.requests,
+            "rows": [row for row in rows if row["mode"] not in self.study.conditions],
+            "timings": [each for each in timings if each["mode"] not in self.study.conditions],
+            "payoff": assumed | {"sizes": self.sizes, "points": _records(self.payoff)},
+            "conditions": conditions,
+            "versions": versions(),
+        }
 
-def _row(found: Survey) -> dict[str, object]:
-    listed = found.model_dump(include={"catalog_bytes", "catalog_tokens"})
-    only_listed = {"mode": found.condition, "tools": len(found.tools)} | listed
-    return found.row.model_dump() if found.row else only_listed
+
+def _records(table: pd.DataFrame) -> Any:
+    return json.loads(table.to_json(orient="records"))

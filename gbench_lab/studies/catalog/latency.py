@@ -2,107 +2,71 @@
 
 import sys
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from functools import partial
-from statistics import fmean
-
-import numpy as np
-from pydantic import BaseModel
 
 from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run import embedding
-from gbench.gateway.layers.find_run.calls import SearchTools
 from gbench.gateway.protocols import Http, Session, Stdio
 from gbench.gateway.serving import serve_http
-from gbench_lab.studies.catalog import servers
-from gbench_lab.studies.catalog.params import CatalogParams, Transport
+from gbench_lab.studies.catalog import servers, sizes
+from gbench_lab.studies.catalog.client import Lookup
+from gbench_lab.studies.catalog.measure import Record, open_client
+from gbench_lab.studies.catalog.params import CatalogParams
+from gbench_lab.studies.catalog.requests import Request
 from gbench_lab.studies.catalog.tools import catalog
-from gbench_lab.studies.catalog.workflow import SEARCH_OF, Client
 
-TIMED_MODES = {
-    "memory": ["direct", "find_run", "fastmcp"],
-    "http": ["direct", "find_run", "fastmcp"],
-    "stdio": ["direct", "find_run"],  # each start takes seconds
-}
-RUNS_FOR_P95 = 20
+# Any search finds a tool by its own description. Recall is measured elsewhere.
+TIMED = Request(catalog()[1].description or "", [[catalog()[1]]])
 
 Connect = Callable[[], AbstractAsyncContextManager[Session]]
 
 
-class Timing(BaseModel):
-    mode: str
-    transport: str
-    start: str  # cold or warm
-    runs: int
-    median_ms: float
-    p95_ms: float | None  # None below 20 runs, where it would only be the slowest
-    fidelity: float
+async def time_all(study: CatalogParams) -> list[Record]:
+    """A record for each timed run of the bundled tools, in each mode and over each transport.
 
-
-async def time_all(params: CatalogParams) -> list[Timing]:
-    """Time one lookup in each mode, over each of the study's transports.
-
-    >>> timings = await time_all(study)  # doctest: +SKIP
+    >>> timed = await time_all(study)  # doctest: +SKIP
     """
-    timings = []
-    for transport in params.transports:
-        for mode in TIMED_MODES[transport]:
-            timings += await time_mode(mode, transport, params)
-    return timings
-
-
-async def time_mode(mode: str, transport: Transport, params: CatalogParams) -> list[Timing]:
-    async with _target(mode, transport) as target:
-        connect = partial(gateway.connect, target)
-        return await time_lookup(mode, transport, connect, SEARCH_OF.get(mode), params)
+    timed = []
+    for mode in ("direct", "find_run", "fastmcp") if study.transports and not study.tools else ():
+        async with open_client(mode, catalog()) as client:
+            done = await client.look_up(TIMED)
+        async with servers.open_server(mode, catalog()) as server, serve_http(server) as url:
+            # A stdio server inherits almost no variables, so it is told where the model is.
+            env = {embedding.FOLDER_VARIABLE: str(embedding.folder())}
+            stdio = Stdio(sys.executable, ["-m", servers.__name__, mode], env)
+            targets = {"memory": server, "http": Http(url), "stdio": stdio}
+            for transport in study.transports:
+                if (mode, transport) != ("fastmcp", "stdio"):  # each start takes seconds
+                    connect = partial(gateway.connect, targets[transport])
+                    timed += await time_lookup(mode, transport, done, connect, study)
+    return timed
 
 
 async def time_lookup(
-    mode: str, transport: str, connect: Connect, search: SearchTools | None, params: CatalogParams
-) -> list[Timing]:
-    cold_runs = min(params.runs, params.stdio_starts) if transport == "stdio" else params.runs
-    tool = catalog()[1]
+    mode: str, transport: str, done: Lookup, connect: Connect, study: CatalogParams
+) -> list[Record]:
+    """Sends the messages of a lookup that is `done` again and again."""
+    if done.changed == [None]:  # it is not on offer, and so may not be called
+        return []
 
-    async def run(session: Session, started: float) -> tuple[float, bool]:
-        client = Client(session, await session.list_tools(), search)
-        # Any search finds a tool by its own description. Recall is measured elsewhere.
-        arrived = (await client.look_up(tool.description or "", tool)).arrived
-        return time.perf_counter() - started, arrived is not None and all(arrived.values())
+    async def run(session: Session, start: str, began: float) -> Record:
+        await session.list_tools()
+        for name, arguments, _ in done.searches + done.calls:
+            result = await session.call(name, arguments)
+        ms = 1_000 * (time.perf_counter() - began)
+        intact = not (done.changed[0] or sizes.changed(done.calls[0].result, result))
+        return {"mode": mode, "transport": transport, "start": start, "ms": ms, "intact": intact}
 
-    cold, warm = [], []
-    for number in range(1, cold_runs + 1):
-        started = time.perf_counter()
+    timed = []
+    starts = min(study.runs, study.stdio_starts) if transport == "stdio" else study.runs
+    for number in range(1, starts + 1):
+        began = time.perf_counter()
         async with connect() as session:
-            cold.append(await run(session, started))
-            if number == cold_runs:
-                warm = [await run(session, time.perf_counter()) for _ in range(params.runs)]
-    return [_timing(mode, transport, "cold", cold), _timing(mode, transport, "warm", warm)]
-
-
-def _timing(mode: str, transport: str, start: str, runs: list[tuple[float, bool]]) -> Timing:
-    median, p95 = np.percentile([1_000 * seconds for seconds, _ in runs], [50, 95])
-    return Timing(
-        mode=mode,
-        transport=transport,
-        start=start,
-        runs=len(runs),
-        median_ms=median,
-        p95_ms=p95 if len(runs) >= RUNS_FOR_P95 else None,
-        fidelity=fmean(intact for _, intact in runs),
-    )
-
-
-@asynccontextmanager
-async def _target(mode: str, transport: Transport) -> AsyncIterator[object]:
-    if transport == "stdio":
-        # A stdio server inherits almost no variables, so it is told where the model is.
-        env = {embedding.FOLDER_VARIABLE: str(embedding.folder())}
-        yield Stdio(sys.executable, ["-m", servers.__name__, mode], env)
-        return
-    async with servers.open_server(mode) as server:
-        if transport == "memory":
-            yield server
-        else:
-            async with serve_http(server) as url:
-                yield Http(url)
+            timed.append(await run(session, "cold", began))
+            if number == starts:
+                timed += [
+                    await run(session, "warm", time.perf_counter()) for _ in range(study.runs)
+                ]
+    return timed

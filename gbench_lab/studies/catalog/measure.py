@@ -1,146 +1,160 @@
-"""Looks up every request in one mode at one size, which gives a row of catalog.csv."""
+"""Looks up every request in each mode, and counts what each lookup sent and found."""
 
 import asyncio
-from collections.abc import Iterable
-from statistics import fmean
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import Any, NamedTuple
 
-from anyio import to_process
+import pandas as pd
 from mcp import types
-from pydantic import BaseModel
 
 from gbench.formats import compact_json
 from gbench.gateway import session as gateway
-from gbench.gateway.layers.find_run.calls import SearchTools
+from gbench.gateway.layers.find_run.calls import FASTMCP, FIND_RUN
+from gbench.gateway.layers.find_run.search import index_of
 from gbench.gateway.layers.find_run.session import as_record
-from gbench.gateway.protocols import Session
+from gbench.gateway.served import server_of
 from gbench.models import tokens
-from gbench.stats.intervals import rate_interval
 from gbench_lab.studies.catalog import sizes
-from gbench_lab.studies.catalog.params import FULL_SIZE, MODES, MODES_AT_EVERY_SIZE
-from gbench_lab.studies.catalog.requests import Request, at_size
-from gbench_lab.studies.catalog.servers import open_server
-from gbench_lab.studies.catalog.workflow import SEARCH_OF, Client, Exchange, Lookup
+from gbench_lab.studies.catalog.client import Client, Exchange
+from gbench_lab.studies.catalog.fastmcp_search import Unchanging, fastmcp_server
+from gbench_lab.studies.catalog.params import CatalogParams
+from gbench_lab.studies.catalog.requests import Request, at_size, label, own_name
+from gbench_lab.studies.catalog.servers import NAME, StandIn, open_server
+from gbench_lab.studies.catalog.tools import catalog
 
-BYTES_PER_TOKEN = 4  # the published proxy
-
-
-class Row(BaseModel):
-    """Sizes are means over the requests. docs/catalog.md explains each column."""
-
-    mode: str
-    tools: int
-    requests: int
-    catalog_bytes: float
-    workflow_bytes: float
-    workflow_tokens: float
-    recall: float
-    fidelity: float | None
-    recall_low: float | None
-    recall_high: float | None
-    recall_in_two: float
-    searches: float
-    catalog_tokens: float
-    proxy_tokens: float
-    proxy_error: float
-    changed: str
-    # As a model is sent them, or writes them: no JSON around text, no image, nothing twice.
-    model_catalog_tokens: float
-    model_query_tokens: float
-    model_found_tokens: float
-    model_call_tokens: float
-
-    @property
-    def model_tokens(self) -> float:
-        """All that a model reads and writes, up to its call of the tool."""
-        searching = self.searches * (self.model_query_tokens + self.model_found_tokens)
-        return self.model_catalog_tokens + searching + self.model_call_tokens
+Record = dict[str, Any]
+# The columns of `look_up_all`. Those from `tool` on hold a list, with an item for each need.
+COLUMNS = """mode tools request catalog_bytes catalog_tokens model_catalog_tokens message_bytes
+message_tokens searches query_tokens found_tokens call_tokens offered
+tool server step rank changed""".split()  # noqa: SIM905
 
 
-async def measure_all(sizes: list[int], requests: list[Request]) -> list[Row]:
-    """Look up every request in each mode, at each size of catalog.
+class Survey(NamedTuple):
+    """What was measured at a user's gateway."""
 
-    >>> rows = await measure_all([12, 192], asked)  # doctest: +SKIP
+    condition: str
+    instructions_tokens: int
+    tools: pd.DataFrame  # as `tool_table` gives
+    lookups: list[Record]
+    timed: list[Record]
+
+
+def tool_table(tools: list[types.Tool]) -> pd.DataFrame:
+    """Each tool's descriptor and its size. `model_tokens` is the part that a model is sent.
+
+    >>> int(tool_table(catalog(12)).bytes.sum())
+    4992
     """
-    cells = [(m, n) for n in sizes for m in (MODES if n == FULL_SIZE else MODES_AT_EVERY_SIZE)]
-    # FastMCP's modes are the slowest, so they get a process of their own.
-    apart = [(mode, size) for mode, size in cells if mode.startswith("fastmcp")]
-    theirs, ours = await asyncio.gather(
-        to_process.run_sync(_measure_apart, apart, requests, cancellable=True),
-        _measure_each([cell for cell in cells if cell not in apart], requests),
-    )
-    return sorted(ours + theirs, key=lambda row: cells.index((row.mode, row.tools)))
+    rows = [
+        (tool.name, text, sizes.size(text), tokens.count(text), _model_tokens([tool]))
+        for tool, text in zip(tools, map(sizes.tool_json, tools), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["tool", "descriptor", "bytes", "tokens", "model_tokens"])
 
 
-def _measure_apart(cells: list[tuple[str, int]], requests: list[Request]) -> list[Row]:
-    return asyncio.run(_measure_each(cells, requests))
+async def look_up_all(
+    study: CatalogParams,
+    tools: list[types.Tool],
+    requests: list[Request],
+    surveys: Sequence[Survey] = (),
+) -> pd.DataFrame:
+    """A row for each request in each mode and survey, and for the bundled tools at each size.
+
+    >>> lookups = await look_up_all(study, tools, asked)  # doctest: +SKIP
+    """
+
+    async def measure(mode: str, tools: list[types.Tool], asked: list[Request]) -> list[Record]:
+        # With no request, nothing is indexed: a search lists the same two tools whatever it hides.
+        served = tools if asked or mode == "direct" else []
+        async with open_client(mode, served) as client:
+            client.may_call = not study.tools
+            rows = await look_up(mode, client, tools, asked)
+        handed = [[need[0] for need in request.needs] for request in asked if mode == "direct"]
+        return rows + [
+            row | _listing(own) | {"mode": "selected"}
+            for row, own in zip(rows, handed, strict=False)
+        ]
+
+    catalogs = [(tools, requests)]
+    if not study.tools:
+        catalogs = [(catalog(n), asked) for n in study.sizes if (asked := at_size(requests, n))]
+    each = [
+        measure(mode, own, asked)
+        for own, asked in catalogs
+        for mode in ["direct", "find_run", "fastmcp"]
+        + ["fastmcp_markdown"] * (len(own) == len(tools))
+    ]
+    # Side by side, since find's model runs in threads.
+    found = [*await asyncio.gather(*each), *(survey.lookups for survey in surveys)]
+    return pd.DataFrame([row for rows in found for row in rows], columns=COLUMNS)
 
 
-async def _measure_each(cells: list[tuple[str, int]], requests: list[Request]) -> list[Row]:
-    return [row for mode, size in cells if (row := await measure(mode, size, requests))]
+@asynccontextmanager
+async def open_client(mode: str, tools: list[types.Tool]) -> AsyncIterator[Client]:
+    if mode.startswith("fastmcp"):
+        peer = Unchanging(markdown=mode == "fastmcp_markdown")
+        async with gateway.connect(fastmcp_server(NAME, tools, StandIn(tools).call, peer)) as own:
+            yield Client(own, await own.list_tools(), FASTMCP, peer.ranking)
+        return
+
+    index = cache(lambda: index_of(list(map(as_record, tools)), list(map(server_of, tools))))
+
+    async def ranking(query: str) -> list[str]:
+        return [tools[at].name for at in await asyncio.to_thread(lambda: index().ranked(query))]
+
+    async with open_server(mode, tools) as server, gateway.connect(server) as own:
+        yield Client(own, await own.list_tools(), FIND_RUN if mode == "find_run" else None, ranking)
 
 
-async def measure(mode: str, size: int, requests: list[Request]) -> Row | None:
-    """None if no request is about the first `size` tools."""
-    if not (requests := at_size(requests, size)):
-        return None
-    async with open_server(mode, size) as server, gateway.connect(server) as session:
-        return await measure_session(mode, size, session, SEARCH_OF.get(mode), requests)
+async def look_up(
+    mode: str, client: Client, tools: list[types.Tool], requests: list[Request]
+) -> list[Record]:
+    """With no request there is one row, which has only the catalog's size."""
+    labels = {tool.name: label(tool) for tool in tools}
+    rows = []
+    for request in requests:
+        done = await client.look_up(request)
+        messages = "".join(
+            sizes.request_json(name, arguments) + sizes.result_json(result)
+            for name, arguments, result in done.searches + done.calls
+        )
+        found = (tokens.count(gateway.flatten(search.result)) for search in done.searches)
+        rows.append(
+            {
+                "request": request.text,
+                "message_bytes": sizes.size(messages),
+                "message_tokens": tokens.count(messages),
+                "searches": len(done.searches),
+                # As a model writes or reads them: no JSON around text, no image, nothing twice.
+                "query_tokens": sum(map(_written, done.searches)),
+                "found_tokens": sum(found),
+                "call_tokens": sum(map(_written, done.calls)) / len(done.calls),
+                "offered": [labels[name] for name in done.offered],
+                "tool": [own_name(need[0]) for need in request.needs],
+                "server": ["; ".join(map(server_of, need)) for need in request.needs],
+                "step": done.steps,
+                "rank": done.ranks,
+                "changed": done.changed,
+            }
+        )
+    whole = {"mode": mode, "tools": len(tools)} | _listing(client.listed)
+    return [whole | row for row in rows or [{}]]
 
 
-async def measure_session(
-    mode: str, size: int, session: Session, search: SearchTools | None, requests: list[Request]
-) -> Row:
-    listed = await session.list_tools()
-    client = Client(session, listed, search)
-    lookups = [await client.look_up(text, tool) for text, tool in requests]
-    catalogs = [[lookup.tool] for lookup in lookups] if mode == "selected" else [listed]
-    return _summarise(mode, size, catalogs, lookups)
+def _listing(tools: list[types.Tool]) -> Record:
+    text = sizes.catalog_json(tools)
+    return {
+        "catalog_bytes": sizes.size(text),
+        "catalog_tokens": tokens.count(text),
+        "model_catalog_tokens": _model_tokens(tools),
+    }
 
 
-def _summarise(
-    mode: str, size: int, catalogs: list[list[types.Tool]], lookups: list[Lookup]
-) -> Row:
-    listings = [sizes.catalog_json(tools) for tools in catalogs]
-    messages = ["".join(step.json for step in [*each.searches, each.call]) for each in lookups]
-    catalog_bytes = fmean(map(sizes.size, listings))
-    catalog_tokens = fmean(map(tokens.count, listings))
-    workflow_bytes = catalog_bytes + fmean(map(sizes.size, messages))
-    workflow_tokens = catalog_tokens + fmean(map(tokens.count, messages))
-
-    searches = [search for lookup in lookups for search in lookup.searches]
-    found = sum(lookup.found_at_once for lookup in lookups)
-    low, high = rate_interval(found, len(lookups)) if searches else (None, None)
-    checks = [lookup.arrived for lookup in lookups if lookup.arrived]
-    changed = {part for check in checks for part, same in check.items() if not same}
-    return Row(
-        mode=mode,
-        tools=size,
-        requests=len(lookups),
-        catalog_bytes=catalog_bytes,
-        workflow_bytes=workflow_bytes,
-        workflow_tokens=workflow_tokens,
-        recall=found / len(lookups),
-        fidelity=fmean(all(check.values()) for check in checks) if checks else None,
-        recall_low=low,
-        recall_high=high,
-        recall_in_two=len(checks) / len(lookups),
-        searches=len(searches) / len(lookups),
-        catalog_tokens=catalog_tokens,
-        proxy_tokens=workflow_bytes / BYTES_PER_TOKEN,
-        proxy_error=workflow_bytes / BYTES_PER_TOKEN / workflow_tokens - 1,
-        changed=" ".join(sorted(changed)),
-        model_catalog_tokens=fmean(
-            tokens.count_tools([as_record(tool) for tool in tools]) for tools in catalogs
-        ),
-        model_query_tokens=_mean(map(_written, searches)),
-        model_found_tokens=_mean(tokens.count(gateway.flatten(s.result)) for s in searches),
-        model_call_tokens=fmean(_written(lookup.call) for lookup in lookups),
-    )
+def _model_tokens(tools: list[types.Tool]) -> int:
+    return tokens.count_tools(list(map(as_record, tools)))
 
 
-def _written(exchange: Exchange) -> int:
-    return tokens.count(exchange.name) + tokens.count(compact_json(exchange.arguments))
-
-
-def _mean(values: Iterable[float]) -> float:
-    return fmean(list(values) or [0])
+def _written(call: Exchange) -> int:
+    return tokens.count(call.name) + tokens.count(compact_json(call.arguments))

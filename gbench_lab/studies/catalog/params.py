@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PrivateAttr, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PrivateAttr,
+    field_validator,
+    model_validator,
+)
 
 from gbench import paths
 from gbench.errors import GbenchError
@@ -18,8 +25,7 @@ FULL_SIZE = 192
 MAX_SIZE = 16 * FULL_SIZE
 
 Transport = Literal["memory", "http", "stdio"]
-MODES = ["direct", "selected", "find_run", "find_run_plain", "fastmcp", "fastmcp_markdown"]
-MODES_AT_EVERY_SIZE = ["direct", "selected", "find_run", "fastmcp"]
+MODES = ["direct", "selected", "find_run", "fastmcp", "fastmcp_markdown"]
 Sizes = Annotated[
     list[Annotated[int, Field(ge=1, le=MAX_SIZE, strict=True)]],
     AfterValidator(lambda sizes: sorted({*sizes, FULL_SIZE})),
@@ -41,6 +47,13 @@ class CatalogCondition(Condition):
         return self
 
 
+class OfStudy(Strict):
+    """A condition of another parameter file."""
+
+    study: str
+    condition: str
+
+
 class CatalogParams(Strict):
     kind: Literal["catalog"] = "catalog"
     name: str = Field(default="catalog", pattern=r"^\w[\w .-]*$")
@@ -48,6 +61,7 @@ class CatalogParams(Strict):
     runs: Count = 30
     stdio_starts: Count = 1
     transports: list[Transport] = ["memory", "http", "stdio"]
+    tools: str | OfStudy | Condition | None = None  # text names a file, or one of `conditions`
     requests: Path | None = None
     prompt_tokens: NonNegativeInt = 2_000
     result_tokens: NonNegativeInt = 500
@@ -58,8 +72,22 @@ class CatalogParams(Strict):
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
+    @field_validator("tools", mode="plain")
+    @classmethod
+    def _one_source(cls, given: Any) -> Any:
+        if isinstance(given, str) and given.startswith(("http://", "https://")):
+            given = {"url": given}
+        if isinstance(given, dict):
+            kind = OfStudy if given.keys() & OfStudy.model_fields.keys() else Condition
+            return kind.model_validate(given)
+        if not isinstance(given, str | None) or given == "":
+            raise ValueError("give one file, the name of a condition, or a server's keys")
+        return given
+
     @model_validator(mode="after")
-    def _names_are_free(self) -> Self:
+    def _conditions_fit(self) -> Self:
+        if self.tools and any(each.fronts_catalog for each in self.conditions.values()):
+            raise ValueError("fronts_catalog calls the bundled tools, so it goes without `tools:`")
         if taken := [name for name in self.conditions if name in MODES]:
             raise ValueError(f"the condition '{taken[0]}' has the name of a mode; rename it")
         return self
@@ -87,23 +115,29 @@ def load_params(
     *,
     runs: int | None = None,
     conditions: Sequence[str] | None = None,
+    tools: str | Path | None = None,
     requests: str | Path | None = None,
 ) -> CatalogParams:
     """The parameters in a file, or the bundled ones, narrowed as the command line's flags do."""
     path = paths.find(params, "params", ".yaml")
-    read = validate(CatalogParams, {"name": path.stem} | read_yaml(path), path.name)
-    content = read.model_dump()
-    if read.requests:
-        content["requests"] = path.parent / read.requests.expanduser()
+    content = {"name": path.stem} | read_yaml(path)
+    validate(CatalogParams, content, path.name)
+    if tools:
+        content["tools"] = str(paths.typed(tools, "tools"))
     if requests:
         content["requests"] = paths.typed(requests, "requests")
-    if runs is not None:
-        content["runs"] = runs
+    study = validate(CatalogParams, content | ({} if runs is None else {"runs": runs}), "")
+    study._folder = path.parent
+    if isinstance(study.tools, str):
+        file = path.parent / Path(study.tools).expanduser()
+        if not (study.tools in study.conditions or file.is_file()):
+            raise GbenchError(f"tools: {file} is neither a file nor one of the conditions")
+        study.tools = study.conditions.pop(study.tools, str(file))
+    if study.requests:
+        study.requests = path.parent / study.requests.expanduser()
+        if not study.requests.is_file():
+            raise GbenchError(f"the requests file {study.requests} does not exist")
     if conditions := validate(_Chosen, {"conditions": conditions}, "").conditions:
-        picked = pick(conditions, list(read.conditions), "condition")
-        content["conditions"] = {name: content["conditions"][name] for name in picked}
-    narrowed = validate(CatalogParams, content, "")
-    if narrowed.requests and not narrowed.requests.is_file():
-        raise GbenchError(f"the requests file {narrowed.requests} does not exist")
-    narrowed._folder = path.parent
-    return narrowed
+        picked = pick(conditions, list(study.conditions), "condition")
+        study.conditions = {name: study.conditions[name] for name in picked}
+    return study

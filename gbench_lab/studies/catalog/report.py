@@ -1,220 +1,259 @@
 """The catalog study's report."""
 
-from pathlib import Path
+from collections.abc import Mapping
+from typing import Any
 
-from gbench.formats import MISSING, count, percent, plural
+import pandas as pd
+
+from gbench.formats import MISSING, count, known, percent, percent_range, plural, some
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
-from gbench_lab.studies.catalog.findings import PUBLISHED, BreakEven, Findings, Payoff
-from gbench_lab.studies.catalog.measure import Row
+from gbench_lab.studies.catalog.findings import PUBLISHED, Findings, versions
 from gbench_lab.studies.catalog.params import FULL_SIZE
-from gbench_lab.studies.catalog.survey import Survey
 
-CALLS_SHOWN = {1, 2, 5, 10, 20, 40}
-TOOLS_SHOWN = 15
+CALLS_SHOWN = [1, 2, 5, 10, 20, 40]
+TOOLS_SHOWN, MISSES_SHOWN, MISSES_OF_A_TOOL = 15, 20, 3
 
 
-def verdict(measured: list[Row]) -> str:
-    """The finding in three sentences, from the rows of `measure_all`.
+def verdict(modes: pd.DataFrame) -> str:
+    """The finding in a few sentences, from the row of each mode at one size.
 
-    >>> print(verdict(rows))  # doctest: +SKIP
+    >>> print(verdict(full))  # doctest: +SKIP
     """
-    rows = {row.mode: row for row in measured if row.tools == FULL_SIZE}
-    direct, hidden, peer = rows["direct"], rows["find_run"], rows["fastmcp"]
+    direct, hidden, peer = (modes.loc[mode] for mode in ("direct", "find_run", "fastmcp"))
+    tools = plural(int(direct.tools), "tool")
+    if not modes.requests.any():
+        return (
+            f"The list of {tools} takes {count(direct.catalog_bytes)} bytes, or "
+            f"{count(direct.catalog_tokens)} tokens; that of find and run takes "
+            f"{count(hidden.catalog_tokens)} tokens. To measure what a search finds and costs, "
+            "give `requests:`, a table with the columns request and tool."
+        )
     return (
-        f"Among {FULL_SIZE} tools, one lookup takes {count(direct.workflow_bytes)} bytes with all "
-        f"of them listed, and {count(hidden.workflow_bytes)} through find/run, whose first search "
-        f"finds the right tool for {recall(hidden)} of {plural(hidden.requests, 'request')}. "
-        f"That search has a vocabulary written for these tools, and without it finds "
-        f"{recall(rows['find_run_plain'])}. "
-        f"FastMCP's search transform, at its defaults, takes {count(peer.workflow_bytes)} bytes, "
-        f"and finds {recall(peer)}."
+        f"Among {tools}, one lookup takes {count(direct.workflow_bytes)} bytes with all of them "
+        f"listed, and {count(hidden.workflow_bytes)} through find/run. Over "
+        f"{plural(int(hidden.requests), 'request')}, its first search offers "
+        f"{_share(hidden, 'recall')} of the tools needed. FastMCP's search transform, at its "
+        f"defaults, takes {count(peer.workflow_bytes)} bytes, and offers {_share(peer, 'recall')}."
     )
 
 
-def recall(row: Row) -> str:
-    if row.recall_low is None:
-        return percent(row.recall)
-    return f"{percent(row.recall)} ({percent(row.recall_low)} to {percent(row.recall_high)})"
+def compose(found: Findings, modes: pd.DataFrame, drawn: Mapping[str, Figure | None]) -> Document:
+    """The report. `modes` is as for `verdict`, and `drawn` as `save_figures` gives.
+
+    >>> compose(findings, full, drawn).write(folder)  # doctest: +SKIP
+    """
+    blocks: list[Block | None] = [Paragraph(verdict(modes), "verdict")]
+    if searched := modes.requests.any():
+        blocks += [Heading("One lookup"), drawn["catalog_workflow"], _modes(modes), *_misses(found)]
+        blocks += [Heading("Tokens and size"), _tokens(modes), drawn["catalog_growth"]]
+        blocks += _payoff(found, drawn["catalog_payoff"])
+    blocks += _catalogs(found)
+    if len(found.timings):
+        blocks += [Heading("Latency"), drawn["catalog_latency"], _latency(found.timings)]
+    if searched:
+        blocks += [Heading("Method and limits"), Bullets(_limits(found))]
+    blocks += [Paragraph(", ".join(map(" ".join, versions().items())), "note")]
+    subtitle = f"Study: {found.study.name}"
+    return Document("What a tool catalog costs", subtitle, list(filter(None, blocks)))
 
 
-def modes_table(rows: dict[str, Row]) -> Table:
-    return Table(
-        ["Mode", "Catalog bytes", "Workflow bytes", "Recall (95%)", "In two searches", "Unchanged"],
-        [
-            [
-                row.mode,
-                count(row.catalog_bytes),
-                count(row.workflow_bytes),
-                recall(row),
-                percent(row.recall_in_two) if row.recall_in_two > row.recall else MISSING,
-                percent(row.fidelity) + (f"; changes {row.changed}" if row.changed else ""),
-            ]
-            for row in rows.values()
-        ],
-        "selected knows the tool beforehand: a lower bound. find_run_plain has no office "
-        "vocabulary. FastMCP has no second page, so its "
-        "misses are charged a repeat of the search. Unchanged is the share of calls whose text, "
-        "image, structured content and _meta all arrived as sent.",
+def _table(caption: str, columns: dict[str, Any]) -> Table:
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), caption)
+
+
+def _share(row: Any, name: str) -> str:
+    return f"{percent(row[name])} {percent_range(row[f'{name}_low'], row[f'{name}_high'])}".strip()
+
+
+def _mean(row: Any, name: str) -> str:
+    low, high = count(row[f"{name}_low"]), count(row[f"{name}_high"])
+    return count(row[name]) + (f" ({low} to {high})" if low != high else "")
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def _modes(modes: pd.DataFrame) -> Table:
+    caption = (
+        "Means, with 95% intervals. selected knows the tools beforehand: a lower bound. FastMCP "
+        "has no second page, so its misses are charged a repeat of the search."
     )
+    columns = {
+        "Mode": modes.index,
+        "Catalog bytes": map(count, modes.catalog_bytes),
+        "Workflow bytes": modes.apply(_mean, axis=1, name="workflow_bytes"),
+        "Recall": modes.apply(_share, axis=1, name="recall"),
+        "Recall@5": modes.apply(_share, axis=1, name="recall_at_5"),
+        "In two searches": map(percent, modes.recall_in_two.where(modes.searches > 0)),
+    }
+    if modes.fidelity.notna().any():
+        caption += (
+            " Unchanged: calls whose text, image, structured content and _meta arrived as sent."
+        )
+        changes = [f"; changes {parts}" * bool(parts) for parts in modes.changed]
+        columns["Unchanged"] = modes.fidelity.map(percent) + changes
+    return _table(caption, columns)
 
 
-def tokens_table(rows: dict[str, Row]) -> Table:
-    return Table(
-        ["Mode", "Tokens (o200k)", "Bytes ÷ 4", "Error of the proxy", "Tokens for a model"],
-        [
-            [
-                row.mode,
-                count(row.workflow_tokens),
-                count(row.proxy_tokens),
-                percent(row.proxy_error),
-                count(row.model_tokens),
-            ]
-            for row in rows.values()
-        ],
+def _tokens(modes: pd.DataFrame) -> Table:
+    searching = modes.searches * (modes.model_query_tokens + modes.model_found_tokens)
+    return _table(
         "The first two are of the same JSON as the bytes. The last is what a model reads and "
         "writes up to its call: a result sent both as text and as structured content counts once.",
+        {
+            "Mode": modes.index,
+            "Tokens (o200k)": modes.apply(_mean, axis=1, name="workflow_tokens"),
+            "Bytes ÷ 4": map(count, modes.proxy_tokens),
+            "Error of the proxy": map(percent, modes.proxy_error),
+            "Tokens for a model": map(
+                count, modes.model_catalog_tokens + searching + modes.model_call_tokens
+            ),
+        },
     )
 
 
-def size_table(payoff: Payoff) -> Table:
-    def size(tools: int | None) -> str:
-        if tools is None:
-            return f"> {payoff.sizes[-1]:,}"
-        return f"{'≤ ' if tools == payoff.sizes[0] else ''}{tools:,}"
-
-    shown = sorted({point.calls for point in payoff.points} & CALLS_SHOWN)
-    return Table(
-        ["Caching", "Finds", *(plural(calls, "call") for calls in shown)],
-        [
-            [*scenario, *(size(point.tools) for point in points if point.calls in shown)]
-            for scenario, points in _scenarios(payoff).items()
-        ],
-        "The number of tools from which find/run is the cheaper.",
+def _misses(found: Findings) -> list[Block]:
+    own = found.misses[found.misses["mode"] == "find_run"]
+    heading = Heading("Tools that requests fail to find")
+    if own.empty:
+        return [heading, Paragraph("find offered every tool to each request that needs it.")]
+    by_tool = own.groupby(["server", "tool"], sort=False)
+    shown = by_tool.head(MISSES_OF_A_TOOL).loc[
+        lambda rows: by_tool.ngroup()[rows.index] < MISSES_SHOWN
+    ]
+    first = ~shown.duplicated(["server", "tool"])
+    names = (shown.tool + "\n" + shown.server).str.strip()
+    columns = {
+        "Tool": [_cut(name, 100) for name in names.where(first, "")],
+        "Missed": (shown.missed.map(count) + " of " + shown.asked.map(count)).where(first, ""),
+        "Request": [_cut(text, 200) for text in shown.request],
+        "Its rank": [f"{rank:,}" if pd.notna(rank) else MISSING for rank in shown["rank"]],
+        "Offered instead": [_cut(some(names.split("; "), 3), 200) for names in shown.instead],
+    }
+    words = (
+        f"find's first search missed {plural(by_tool.ngroups, 'tool')} at least once. Put a "
+        "request's own words in the tool's description, and say how it differs from those that "
+        "came instead. Then check with new requests: these will flatter the new description."
     )
+    caption = (
+        f"The most missed first: up to {MISSES_SHOWN} tools, with {MISSES_OF_A_TOOL} requests "
+        "each. catalog_misses.csv has them all, and FastMCP's."
+    )
+    return [heading, Paragraph(words), _table(caption, columns)]
 
 
-def calls_table(payoff: Payoff) -> Table:
-    most = max(point.calls for point in payoff.points)
+def _payoff(found: Findings, figure: Figure | None) -> list[Block | None]:
+    study, sizes = found.study, found.sizes
+    points = found.payoff.groupby(["caching", "finds"], sort=False)
+    most = found.payoff.calls.max()
 
-    def lengths(points: list[BreakEven], size: int) -> str:
-        calls = [point.calls for point in points if size in point.cheaper_at]
-        if len(calls) in (0, len(points)):
+    def size(tools: Any) -> str:
+        return f"> {sizes[-1]:,}" if pd.isna(tools) else f"{'≤ ' * (tools == sizes[0])}{tools:,}"
+
+    def lengths(own: pd.DataFrame, size: int) -> str:
+        calls = [
+            n for n, cheaper_at in zip(own.calls, own.cheaper_at, strict=True) if size in cheaper_at
+        ]
+        if len(calls) in (0, len(own)):
             return "all" if calls else "none"
         if len(calls) == 1:
             return f"{calls[0]} only"
         return f"{calls[0]} or more" if calls[-1] == most else f"{calls[0]} to {calls[-1]}"
 
-    return Table(
-        ["Caching", "Finds", *(plural(size, "tool") for size in payoff.sizes)],
+    shown = [calls for calls in CALLS_SHOWN if calls in set(found.payoff.calls)]
+    by_calls = Table(
+        ["Caching", "Finds", *(plural(calls, "call") for calls in shown)],
         [
-            [*scenario, *(lengths(points, size) for size in payoff.sizes)]
-            for scenario, points in _scenarios(payoff).items()
+            [*map(str, key), *map(size, own.tools[own.calls.isin(shown)].tolist())]
+            for key, own in points
         ],
+        "The number of tools from which find/run is the cheaper.",
+    )
+    by_size = Table(
+        ["Caching", "Finds", *(plural(tools, "tool") for tools in sizes)],
+        [[*map(str, key), *(lengths(own, tools) for tools in sizes)] for key, own in points],
         f"The conversations, of 1 to {most} tool calls, in which find/run is the cheaper.",
     )
-
-
-def _scenarios(payoff: Payoff) -> dict[tuple[str, str], list[BreakEven]]:
-    found: dict[tuple[str, str], list[BreakEven]] = {}
-    for point in payoff.points:
-        found.setdefault((point.caching, point.finds), []).append(point)
-    return found
-
-
-def compose(findings: Findings, drawn: dict[str, Path]) -> Document:
-    """The report. `drawn` has the saved figures: workflow, growth, payoff and, if timed, latency.
-
-    >>> compose(findings, drawn).write(folder)  # doctest: +SKIP
-    """
-    rows, payoff = findings.at_full_size, findings.payoff
-    swept = len(payoff.sizes) > 1
-    blocks: list[Block] = [
-        Paragraph(verdict(findings.rows), "verdict"),
-        *(block for found in findings.conditions for block in _condition(found)),
-        Heading("One lookup"),
-        Figure(drawn["workflow"]),
-        modes_table(rows),
-        Heading("Tokens and size"),
-        tokens_table(rows),
-        *([Figure(drawn["growth"])] if swept else []),
+    words = (
+        f"Calculated from the measured token counts, for a conversation with a prompt of "
+        f"{study.prompt_tokens:,} tokens and {study.result_tokens:,} tokens in each tool result, "
+        f"at ${study.price.input:g} a million input tokens and ${study.price.output:g} for output. "
+        "A search is one more turn, and its results are sent again on every later turn. With its "
+        "own cache, a conversation pays to write the catalog once; with a shared cache, an earlier "
+        "conversation has already done so."
+    )
+    return [
         Heading("When find/run pays"),
-        Paragraph(
-            f"Calculated from the measured token counts, for a conversation with a prompt of "
-            f"{payoff.prompt_tokens:,} tokens and {payoff.result_tokens:,} tokens in each tool "
-            f"result, at ${payoff.price.input:g} a million input tokens and "
-            f"${payoff.price.output:g} for output. A search is one more turn, and its results are "
-            "sent again on every later turn. With its own cache, a conversation pays to write the "
-            "catalog once; with a shared cache, an earlier conversation has already done so."
-        ),
-        *([Figure(drawn["payoff"])] if swept else []),
-        size_table(payoff),
-        calls_table(payoff),
-        *_latency(findings, drawn),
-        Heading("Method and limits"),
-        Bullets(_limits(findings)),
-        Paragraph(", ".join(f"{name} {it}" for name, it in findings.versions.items()), "note"),
+        Paragraph(words),
+        figure,
+        by_calls if sizes[1:] else None,
+        by_size,
     ]
-    return Document("What a tool catalog costs", f"Study: {findings.name}", blocks)
 
 
-def _condition(found: Survey) -> list[Block]:
-    total = sum(size.tokens for size in found.tools)
-    shown = found.tools[:TOOLS_SHOWN]
-    table = Table(
-        ["Tool", "Bytes", "Tokens", "Share", "Tokens a model is sent"],
-        [
-            [
-                s.tool,
-                count(s.bytes),
-                count(s.tokens),
-                percent(s.tokens / total),
-                count(s.model_tokens),
-            ]
-            for s in shown
-        ],
-        f"The largest {len(shown)}; catalog_tools.csv has them all.",
-    )
-    summary = Paragraph(
-        f"{plural(len(found.tools), 'tool')} in {found.catalog_bytes:,} bytes, or "
-        f"{found.catalog_tokens:,} tokens; its instructions add {found.instructions_tokens:,}. "
-        + ("Its lookups are compared below." if found.row else "No tool was called.")
-    )
-    return [Heading(f"The catalog of {found.condition}"), summary, *([table] if shown else [])]
+def _catalogs(found: Findings) -> list[Block]:
+    blocks: list[Block] = []
+    instructions = {each.condition: each.instructions_tokens for each in found.surveys}
+    for name, tools in found.catalogs.items():
+        row, shown = found.measured[found.measured["mode"] == name].iloc[0], tools[:TOOLS_SHOWN]
+        words = f"{plural(len(tools), 'tool')} in {count(row.catalog_bytes)} bytes, or "
+        words += f"{count(row.catalog_tokens)} tokens"
+        if name in instructions:
+            words += f"; its instructions add {instructions[name]:,}"
+        columns = {
+            "Tool": [_cut(tool, 100) for tool in shown.tool],
+            "Bytes": map(count, shown.bytes),
+            "Tokens": map(count, shown.tokens),
+            "Share": map(percent, shown.tokens / tools.tokens.sum()),
+            "Tokens a model is sent": map(count, shown.model_tokens),
+        }
+        blocks += [
+            Heading(f"The catalog of {name}" if name in instructions else "The largest tools"),
+            Paragraph(words + ("." if known(row.fidelity) else ". No tool was called.")),
+            *[_table(f"The largest {len(shown)}; catalog_tools.csv has them all.", columns)]
+            * (len(shown) > 0),
+        ]
+    return blocks
 
 
-def _latency(findings: Findings, drawn: dict[str, Path]) -> list[Block]:
-    if not (timings := findings.all_timings):
-        return []
-    table = Table(
-        ["Mode", "Transport", "Start", "Runs", "Median ms", "p95 ms", "Unchanged"],
-        [
-            [
-                t.mode,
-                t.transport,
-                t.start,
-                *map(count, (t.runs, t.median_ms, t.p95_ms)),
-                percent(t.fidelity),
-            ]
-            for t in timings
-        ],
+def _latency(timings: pd.DataFrame) -> Table:
+    return _table(
         "A run lists the tools, searches if it must, and calls one. No model is involved. A cold "
         "run over stdio starts the server's process; in memory and over HTTP it is already up.",
+        {name.title(): timings[name] for name in ("mode", "transport", "start")}
+        | {
+            "Runs": map(count, timings.runs),
+            "Median ms": map(count, timings.median_ms),
+            "p95 ms": map(count, timings.p95_ms),
+            "Unchanged": map(percent, timings.fidelity),
+        },
     )
-    return [Heading("Latency"), Figure(drawn["latency"]), table]
 
 
-def _limits(findings: Findings) -> list[str]:
-    return [
-        f"The tools are model-written. Requests: {findings.requests}.",
+def _limits(found: Findings) -> list[str]:
+    always = [
+        f"Requests: {found.requests}. Recall is the mean share of a request's tools that its first "
+        "search offered; Recall@5 counts the five best ranked. The intervals take the requests "
+        "for a sample of those that people would make.",
         "A search is sent the request word for word. A model would write its own query, and "
         "may pick the wrong tool from any list: recall says only that the right one was offered.",
-        "The vocabulary of find_run was written for these 16 kinds of product. On a catalog from "
-        "another field, expect a recall nearer to that of find_run_plain.",
         "A miss is charged one more search, and then the call. A tool that two searches do not "
         "find would cost more than that.",
-        f"Past {FULL_SIZE} tools the products repeat for further sites. Bytes and tokens there are "
-        "real, but recall among as many different tools would be lower.",
         "Sizes are compact JSON, without JSON-RPC or transport framing.",
+    ]
+    if found.study.tools:
+        return [
+            *always,
+            "No tool was called. Each call and its result are counted as a stand-in of about 400 "
+            "bytes, alike in every mode.",
+            "A name that several servers have is found if any one of them is offered; server/name "
+            "asks for one. find is told each tool's server. FastMCP is told only of such a name's.",
+        ]
+    return [
+        *always,
+        f"The tools are model-written. Past {FULL_SIZE} the products repeat for further sites. "
+        "Bytes and tokens there are real, but recall among as many different tools would be lower.",
         f"NCP (github.com/portel-dev/ncp) published {PUBLISHED['direct']:,} bytes direct, "
         f"{PUBLISHED['selected']:,} selected and {PUBLISHED['find_run']:,} through find/run, on "
         "tools of its own and with a search that was told the answer.",

@@ -1,12 +1,15 @@
-"""Reads the requests: what a user might type, each with the tool that does it."""
+"""Reads the requests: what a user might type, each with the tools that it needs."""
 
 import random
+import re
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 from mcp import types
 
 from gbench.errors import GbenchError
+from gbench.gateway.served import server_of
 from gbench.messages import did_you_mean
 from gbench.study.tables import fold, read_sheet
 from gbench_lab.studies.catalog.params import FULL_SIZE
@@ -14,54 +17,77 @@ from gbench_lab.studies.catalog.tools import SITES, catalog
 
 BUNDLED = Path(__file__).with_name("requests.csv")
 COLUMNS = ("request", "tool")
+ALIASES = {"question": "request", "query": "request", "prompt": "request", "tools": "tool"}
 SPLITS = ("dev", "held_out")
 MAX_REQUESTS = 5_000
 MAX_CHARS = 2_000
-SAMPLE_PAST_FULL_SIZE = 64  # FastMCP goes through every descriptor on every search
+SAMPLE_PAST_FULL_SIZE = 64
 
 
 class Request(NamedTuple):
     text: str
-    tool: types.Tool
+    needs: list[list[types.Tool]]  # a need has several tools if its name is on several servers
 
 
-def read_requests(path: Path | None = None, split: str = "held_out") -> list[Request]:
+def own_name(tool: types.Tool) -> str:
+    """Less the prefix that tells it from another server's tool."""
+    prefix, _, name = tool.name.partition("__")
+    return name if name and fold(prefix) == fold(server_of(tool)) else tool.name
+
+
+def label(tool: types.Tool) -> str:
+    return f"{server_of(tool)}/{own_name(tool)}" if server_of(tool) else tool.name
+
+
+def read_requests(
+    path: Path = BUNDLED, tools: list[types.Tool] | None = None, split: str = "held_out"
+) -> list[Request]:
     """A table with the columns request and tool. If it has a split column, that `split` only."""
-    path = path or BUNDLED
-    sheet = read_sheet(path, expect=COLUMNS)
+    sheet = read_sheet(path, COLUMNS, ALIASES)
     if missing := [name for name in COLUMNS if name not in sheet.columns]:
         raise GbenchError(f"{path.name} has no column {missing[0]}; it needs request and tool")
-    texts, names = sheet.columns["request"], sheet.columns["tool"]
+    texts, cells = sheet.columns["request"], sheet.columns["tool"]
     if len(texts) > MAX_REQUESTS:
         raise GbenchError(f"{path.name} is over the limit of {MAX_REQUESTS:,} requests")
     heading = next((name for name in sheet.columns if fold(name) == "split"), None)
     splits = sheet.columns[heading] if heading else [split] * len(texts)
-    tools = {tool.name: tool for tool in catalog()}
+    exact, any_case = defaultdict(list), defaultdict(list)
+    for tool in tools or catalog():
+        for name in dict.fromkeys([own_name(tool), label(tool), tool.name]):
+            exact[name].append(tool)
+            any_case[name.lower()].append(tool)
+
+    def need(name: str, row: int) -> list[types.Tool]:
+        if found := exact.get(name) or any_case.get(name.lower()):
+            return found
+        which = "is" if name == cells[row] else f"has {name!r}, which is"
+        hint = did_you_mean(name, exact) + ("" if tools else " (give your own as `tools:`)")
+        raise sheet.error("tool", row, f"{which} not one of the catalog's tools; {hint}")
+
     requests = []
-    for row, (text, name, part) in enumerate(zip(texts, names, splits, strict=True)):
-        text, name, part = " ".join(text.split()), name.strip().lower(), part.strip().lower()
-        if not 0 < len(text) <= MAX_CHARS:
+    for row, (text, cell, part) in enumerate(zip(texts, cells, splits, strict=True)):
+        if not 0 < len(text := " ".join(text.split())) <= MAX_CHARS:
             raise sheet.error("request", row, f"must have 1 to {MAX_CHARS:,} characters")
-        if name not in tools:
-            hint = did_you_mean(name, tools)
-            raise sheet.error("tool", row, f"is not one of the catalog's tools; {hint}")
-        if heading and part not in SPLITS:
+        if not (names := [name.strip() for name in re.split("[;；\n]", cell) if name.strip()]):
+            raise sheet.error("tool", row, "must name a tool, or several with ; between")
+        if heading and part.lower() not in SPLITS:
             raise sheet.error(heading, row, f"must be {' or '.join(SPLITS)}")
-        if part == split:
-            requests.append(Request(text, tools[name]))
+        needs = {tuple(map(id, each)): each for each in (need(name, row) for name in names)}
+        if part.lower() == split:
+            requests.append(Request(text, list(needs.values())))
     if not requests:
         raise GbenchError(f"{path.name} holds no {f'{split} ' if heading else ''}requests")
     return requests
 
 
 def at_size(requests: list[Request], size: int) -> list[Request]:
-    """The requests that a catalog of `size` can serve. Past 192, each must say which site."""
-    if size <= FULL_SIZE:
-        names = {tool.name for tool in catalog(size)}
-        return [request for request in requests if request.tool.name in names]
+    """The requests that `size` of the bundled tools can serve. Past 192, each names a site."""
     chance, tools = random.Random(0), {tool.name: tool for tool in catalog(size)}
+    if size <= FULL_SIZE:
+        return [each for each in requests if all(tool.name in tools for tool, *_ in each.needs)]
     placed = []
-    for text, tool in chance.sample(requests, min(len(requests), SAMPLE_PAST_FULL_SIZE)):
-        site = chance.choice([site for site in SITES if f"{site}_{tool.name}" in tools])
-        placed.append(Request(f"{site.title()}: {text}", tools[f"{site}_{tool.name}"]))
+    for text, needs in chance.sample(requests, min(len(requests), SAMPLE_PAST_FULL_SIZE)):
+        at = {site: [f"{site}_{tool.name}" for tool, *_ in needs] for site in SITES}
+        site = chance.choice([site for site in SITES if tools.keys() >= set(at[site])])
+        placed.append(Request(f"{site.title()}: {text}", [[tools[name]] for name in at[site]]))
     return placed

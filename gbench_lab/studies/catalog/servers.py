@@ -1,90 +1,78 @@
-"""The tools as an MCP server: listed in full, behind find and run, or behind FastMCP's search.
+"""Tools as an MCP server: listed in full, behind find and run, or behind FastMCP's search.
 
 `python -m gbench_lab.studies.catalog.servers MODE` serves the 192 tools over stdio.
 """
 
 import asyncio
+import gc
+import json
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any
 
-import jsonschema
+import fastjsonschema  # jsonschema takes a second to import, which a cold run would be charged
 from mcp import types
 from mcp.server import Server
 
-from gbench_lab.servers import Call, mcp_server, serve_stdio
+from gbench.gateway.content import text_result
+from gbench_lab.servers import mcp_server, serve_stdio
 from gbench_lab.studies.catalog.params import FULL_SIZE
 from gbench_lab.studies.catalog.tools import catalog, result_of
 
 NAME = "gbench-catalog"
 
 
-def _caller(size: int) -> Call:
-    """The tools themselves. They check their arguments, and touch nothing."""
-    schemas = {tool.name: tool.input_schema for tool in catalog(size)}
+class StandIn:
+    """A session whose tools check their arguments, and touch nothing."""
 
-    async def call(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        if name not in schemas:
-            return _refusal(f"There is no tool {name!r}.")
-        for fault in jsonschema.Draft202012Validator(schemas[name]).iter_errors(arguments):
-            return _refusal(f"{fault.json_path}: {fault.message}")
+    instructions = ""
+
+    def __init__(self, tools: list[types.Tool]) -> None:
+        self._tools, self._schemas = tools, {tool.name: tool.input_schema for tool in tools}
+
+    async def list_tools(self) -> list[types.Tool]:
+        return self._tools
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        if name not in self._schemas:
+            return text_result(f"There is no tool {name!r}.", is_error=True)
+        try:
+            _checker(json.dumps(self._schemas[name]))(arguments)
+        except fastjsonschema.JsonSchemaValueException as fault:
+            return text_result(fault.message, is_error=True)
         return result_of(name, arguments)
 
-    return call
+
+@cache
+def _checker(schema: str) -> Any:
+    return fastjsonschema.compile(json.loads(schema), use_default=False, use_formats=False)
 
 
 def catalog_server(size: int = FULL_SIZE) -> Server[Any]:
-    return mcp_server(NAME, "", catalog(size), _caller(size))
+    return mcp_server(NAME, "", catalog(size), StandIn(catalog(size)).call)
 
 
 @asynccontextmanager
-async def open_server(mode: str, size: int = FULL_SIZE) -> AsyncIterator[Server[Any]]:
+async def open_server(mode: str, tools: list[types.Tool]) -> AsyncIterator[Server[Any]]:
     # Each mode imports only its own libraries, since a cold run over stdio pays for them.
-    if mode.startswith("find_run"):
-        from gbench.gateway import session as gateway
+    if mode == "find_run":
         from gbench.gateway.layers.find_run.session import find_run
 
-        async with (
-            gateway.connect(catalog_server(size)) as tools,
-            find_run(tools, plain=mode == "find_run_plain") as hidden,
-        ):
+        async with find_run(StandIn(tools)) as hidden:
             yield mcp_server(NAME, "", await hidden.list_tools(), hidden.call)
-    elif mode.startswith("fastmcp"):
-        yield _fastmcp_server(size, markdown=mode == "fastmcp_markdown")
+    elif mode == "fastmcp":
+        from gbench_lab.studies.catalog.fastmcp_search import fastmcp_server
+
+        yield fastmcp_server(NAME, tools, StandIn(tools).call)
     else:
-        yield catalog_server(size)
-
-
-def _fastmcp_server(size: int, markdown: bool) -> Server[Any]:
-    """FastMCP's BM25 search at its defaults; with `markdown`, its shorter form of the results."""
-    from fastmcp import FastMCP
-    from fastmcp.server.transforms import search
-    from fastmcp.tools import Tool, ToolResult
-
-    call = _caller(size)
-
-    class Forwarded(Tool):
-        async def run(self, arguments: dict[str, Any]) -> ToolResult:
-            return ToolResult.from_mcp_result(await call(self.name, arguments))
-
-    tools = [
-        Forwarded(name=tool.name, description=tool.description, parameters=tool.input_schema)
-        for tool in catalog(size)
-    ]
-    serializer = search.serialize_tools_for_output_markdown if markdown else None
-    transform = search.BM25SearchTransform(search_result_serializer=serializer)
-    # The SDK's server inside it, which our own client can connect to.
-    return FastMCP(NAME, tools=tools, transforms=[transform])._mcp_server
-
-
-def _refusal(reason: str) -> types.CallToolResult:
-    content = types.TextContent(type="text", text=reason)
-    return types.CallToolResult(content=[content], is_error=True)
+        yield mcp_server(NAME, "", tools, StandIn(tools).call)
 
 
 async def _serve_stdio(mode: str) -> None:
-    async with open_server(mode) as server:
+    async with open_server(mode, catalog()) as server:
+        gc.freeze()  # or leaving walks every object once more
         await serve_stdio(server)
 
 

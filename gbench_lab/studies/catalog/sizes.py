@@ -33,15 +33,16 @@ def size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def arrived(sent: types.CallToolResult, got: types.CallToolResult) -> dict[str, bool]:
-    """Which parts of a result came through unchanged. A gateway may add its own keys to _meta."""
+def changed(sent: types.CallToolResult, got: types.CallToolResult) -> set[str]:
+    """The parts of a result that did not come through. A gateway may add its own keys to _meta."""
 
     def blocks(result: types.CallToolResult, kind: str) -> list[types.ContentBlock]:
         return [block for block in result.content if block.type == kind]
 
-    return {
+    same = {
         "text": blocks(got, "text") == blocks(sent, "text") and got.is_error == sent.is_error,
         "image": blocks(got, "image") == blocks(sent, "image"),
         "structured": got.structured_content == sent.structured_content,
         "meta": (sent.meta or {}).items() <= (got.meta or {}).items(),
     }
+    return {part for part in same if not same[part]}

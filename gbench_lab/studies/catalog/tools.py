@@ -45,17 +45,21 @@ def catalog(size: int = FULL_SIZE) -> list[types.Tool]:
 
 
 def example_arguments(schema: Schema) -> dict[str, Any]:
-    """A valid value for each required parameter, or for the first if none is required."""
-    names = sorted(schema.get("required") or list(schema["properties"])[:1])
-    return {name: _example(schema["properties"][name]) for name in names}
+    """A value for each required parameter, or for the first if none is required."""
+    parts = schema.get("properties") or {}
+    names = [name for name in parts if name in (schema.get("required") or list(parts)[:1])]
+    return {name: _example(parts[name]) for name in sorted(names)}
 
 
-def _example(schema: Schema) -> Any:
-    if "enum" in schema:
-        return schema["enum"][0]
-    if schema["type"] == "array":
-        return [_example(schema["items"])]
-    return _EXAMPLES[schema.get("format") or schema["type"]]
+def _example(schema: Any) -> Any:
+    match schema:
+        case {"enum": [first, *_]}:
+            return first
+        case {"items": items}:
+            return [_example(items)]
+        case {"format": str(kind)} | {"type": str(kind)} if kind in _EXAMPLES:
+            return _EXAMPLES[kind]
+    return _EXAMPLES["string"]
 
 
 def result_of(name: str, arguments: dict[str, Any]) -> types.CallToolResult:

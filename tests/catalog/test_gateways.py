@@ -1,20 +1,21 @@
 import sys
 
+import pandas as pd
 import pytest
 from mcp import types
 from mcp.server import Server
 
 from gbench.errors import GbenchError
 from gbench.gateway.serving import serve_http
-from gbench_lab.studies.catalog import sizes, tools
+from gbench_lab.studies.catalog import sizes, survey_all, tools
 from gbench_lab.studies.catalog.params import CatalogParams
 from gbench_lab.studies.catalog.requests import Request
 from gbench_lab.studies.catalog.servers import open_server
-from gbench_lab.studies.catalog.survey import survey_all
+from tests.catalog.studies import modes_of, notebook
 
 pytestmark = pytest.mark.anyio
 
-REQUESTS = [Request(tool.description, tool) for tool in tools.catalog(4)]
+REQUESTS = [Request(tool.description, [[tool]]) for tool in tools.catalog(4)]
 
 
 def a_gateway(listed, calls, change=lambda result: result):
@@ -38,6 +39,10 @@ async def survey(**condition):
     return found
 
 
+def row_of(found):
+    return modes_of(notebook.with_workflow(pd.DataFrame(found.lookups))).loc["mine"]
+
+
 async def survey_of(server, **condition):
     async with serve_http(server) as url:
         return await survey(url=url, **condition)
@@ -47,11 +52,10 @@ async def test_an_endpoint_is_listed_by_tool_and_never_called():
     calls, listed = [], tools.catalog(5)
     found = await survey_of(a_gateway(listed, calls))
     assert calls == []
-    assert found.catalog_bytes == sizes.size(sizes.catalog_json(listed))
-    assert {s.tool: s.bytes for s in found.tools} == {
-        t.name: len(sizes.tool_json(t)) for t in listed
-    }
-    assert (found.instructions_tokens, found.row) == (3, None)
+    [only_listed] = found.lookups
+    assert only_listed["catalog_bytes"] == sizes.size(sizes.catalog_json(listed))
+    assert found.tools.bytes.tolist() == [len(sizes.tool_json(tool)) for tool in listed]
+    assert (found.instructions_tokens, found.timed) == (3, [])
 
 
 async def test_a_gateway_that_renames_and_drops_tools_and_loses_meta():
@@ -61,8 +65,8 @@ async def test_a_gateway_that_renames_and_drops_tools_and_loses_meta():
     ]
     lossy = a_gateway(listed, [], lambda result: result.model_copy(update={"meta": None}))
     found = await survey_of(lossy, fronts_catalog=True)
-    assert (found.row.recall, found.row.fidelity, found.row.changed) == (0.75, 0, "meta")
-    assert [timing.fidelity for timing in found.timings] == [0, 0]
+    assert row_of(found)[["recall", "fidelity", "changed"]].tolist() == [0.75, 0, "meta"]
+    assert [run["intact"] for run in found.timed] == [False, False]
 
 
 async def test_a_real_tool_that_shares_a_name_with_ours_is_not_called():
@@ -74,9 +78,18 @@ async def test_a_real_tool_that_shares_a_name_with_ours_is_not_called():
 
 
 async def test_a_gateway_with_a_search_of_its_own():
-    async with open_server("fastmcp", 12) as server:
+    async with open_server("fastmcp", tools.catalog(12)) as server:
         found = await survey_of(server, fronts_catalog=True, search={})
-    assert (len(found.tools), found.row.recall, found.row.fidelity) == (2, 1, 1)
+    assert len(found.tools) == 2
+    assert row_of(found)[["recall", "recall_at_5", "fidelity"]].tolist() == [1, 1, 1]
+
+
+async def test_a_gateway_behind_find_and_run():
+    found = await survey_of(
+        a_gateway(tools.catalog(6), []), fronts_catalog=True, through="find-run"
+    )
+    assert found.tools.tool.tolist() == ["find", "run"]
+    assert row_of(found)[["recall", "fidelity"]].tolist() == [1, 1]
 
 
 async def test_a_command_less_its_hidden_tools():
