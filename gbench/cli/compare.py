@@ -3,6 +3,7 @@
 import math
 import os
 import shlex
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -48,7 +49,7 @@ def command(
     out_dir = paths.typed(out_dir or paths.results_folder(f"compare-{stem}".rstrip("-")))
     spec = _model(model, api_base, api_key_env, price)
     agents = dict.fromkeys(agent or [via.LOOP])
-    models = [spec | ({} if name == via.LOOP else {"agent": name}) for name in agents]
+    models = [deepcopy(spec) | ({} if name == via.LOOP else {"agent": name}) for name in agents]
     params = partial(_params, servers, questions, models, database, through)
     wanted = _check(params(paths.working_folder()) | {"budget_usd": budget or 0})
     file = StudyFile(out_dir)

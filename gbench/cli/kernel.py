@@ -44,6 +44,7 @@ def start() -> KernelManager:
 def forget_variables() -> None:
     # A reset collects garbage, and would walk all the libraries' objects unless they are frozen.
     reset = "__import__('gc').freeze(); get_ipython().reset(new_session=True)"
+    reset += "; __spec__ = None"  # which a reset removes, and Dask needs to start its workers
     client = start().blocking_client()
     client.start_channels(iopub=False, stdin=False, hb=False, control=False)
     try:

@@ -42,12 +42,12 @@ def contrast(headline: Headline) -> Iterator[str]:
     """Before several agents' verdicts. It claims no more than each of them shows."""
     if not headline.other_agents:
         return
-    cheapest = {
-        f"{ranks[0].condition} in {via.shown(each.agent or '')}": ranks[0].condition
-        for each in headline.agents
-        if (ranks := claims.ranked(each))[1:] and ranks[0].per_correct is not None
-    }
+    ranked = {via.shown(each.agent or ""): claims.ranked(each) for each in headline.agents}
+    ranked = {name: own for name, own in ranked.items() if own[1:] and own[0].per_correct}
     said = f"{len(headline.agents)} agents ran. Each has its own result, and they are never pooled."
-    if len(set(cheapest.values())) > 1:
-        said += f" The lowest cost of a correct answer was under {n.listing(cheapest)}."
+    if len({own[0].condition for own in ranked.values()}) > 1:
+        where = n.listing(f"{own[0].condition} in {name}" for name, own in ranked.items())
+        could = ({rank.condition for rank in own if rank.could_be_best} for own in ranked.values())
+        doubt = ", though that difference could be chance" * bool(set.intersection(*could))
+        said += f" A correct answer cost least under {where}{doubt}."
     yield said

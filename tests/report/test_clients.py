@@ -110,7 +110,7 @@ def test_each_agent_has_its_own_verdict(analysis):
     assert (did.instructions_dropped, did.results_structured, did.results_cut) == (5, 5, 0)
     assert did.own_tokens_per_turn == OWN + 310 / 2
     said = verdict_of(analysis.headline)
-    assert "under lean in gbench's loop and baseline in codex" in said
+    assert "under lean in gbench's loop and baseline in codex." in said
     assert "cut tool results under baseline (5 of 5 results)" in said
     assert list(analysis.by_task["pairs"]) == [1, 1]  # a criterion each
 
