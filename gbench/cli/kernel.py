@@ -25,7 +25,8 @@ class Client(AsyncKernelClient):
         while await self.is_alive():
             self.kernel_info()
             with suppress(Empty):
-                await self.get_iopub_msg(timeout=0.5)  # so no output of a cell will be missed
+                await self.get_shell_msg(timeout=1)
+                await self.get_iopub_msg(timeout=0.02)  # so no output of a cell will be missed
                 return
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -143,7 +144,7 @@ class DataFolder:
         typed = ", ".join(f"c{n}: '{sql_type(column)}'" for n, column in enumerate(columns))
         with TemporaryDirectory() as scratch:
             with (path := Path(scratch) / "table.csv").open("w", encoding="utf-8", newline="") as f:
-                csv.writer(f).writerows([columns, *zip(*columns.values(), strict=True)])
+                csv.writer(f).writerows(chain([columns], zip(*columns.values(), strict=True)))
             self._database.execute(
                 f"CREATE TABLE {self._stored[source]} AS FROM read_csv({literal(path)}, "
                 f"columns = {{{typed}}}, header = true, auto_detect = false, "

@@ -144,10 +144,12 @@ class Pruning:
                 and (self._score(worst, least, urgent), name) <= cutoff
             ]
 
+        unlisted = self._job_points[self._first_reads.job_bands :]
+        if_unlisted = unlisted[0] if unlisted and self._low_usage.complete else None
         at_worst = [
             (self._score(account, jobs, self._urgent.get(name, most_urgent)), name)
             for name, account in self._accounts.items()
-            if (jobs := self._worst_job_points(account)) is not None
+            if (jobs := self._worst_job_points(account, if_unlisted)) is not None
         ]
         for score, name in sorted(rank for rank in at_worst if rank <= cutoff):
             account = self._accounts[name]
@@ -160,13 +162,12 @@ class Pruning:
                 reads.contracts.append(name)
         return reads
 
-    def _worst_job_points(self, account: CrmAccount) -> float | None:
+    def _worst_job_points(self, account: CrmAccount, if_unlisted: float | None) -> float | None:
         """None for an account that is left out, or that the warehouse's next page may rule out."""
         if account.id in self._usage:
             usage = self._usage[account.id]
             return self._job_points[usage.band] if usage else None
-        unlisted = self._job_points[self._first_reads.job_bands :]
-        return unlisted[0] if unlisted and self._low_usage.complete else None
+        return if_unlisted
 
     def _most_urgent_unlisted(self) -> float:
         """The most urgent tickets that a company can have, if the ITSM's list has not named it."""
