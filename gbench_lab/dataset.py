@@ -1,14 +1,13 @@
 """The six tables, clean and typed."""
 
-import gc
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gbench import paths
 from gbench.files import stamp
+from gbench.overhead import lasting_objects
 from gbench.study.tables import Sheet, table_files
 from gbench_lab import dataset_checks as checks
 from gbench_lab.dataset_checks import Columns
@@ -21,19 +20,7 @@ if TYPE_CHECKING:
 _DTYPES = {"VARCHAR": "str", "DATE": "datetime64[s]", "TIMESTAMP": "datetime64[s]"}
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Rows hold no cycles, and searching them for some took a third of the time to read them."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_collector_paused()
+@lasting_objects()
 def read_dataset(data: Path | str | None = None) -> "dict[str, pd.DataFrame]":
     """The tables in a folder, by default the bundled ones.
 
@@ -43,7 +30,7 @@ def read_dataset(data: Path | str | None = None) -> "dict[str, pd.DataFrame]":
     return {name: typed_frame(name, columns) for name, columns in read_columns(data).items()}
 
 
-@_collector_paused()
+@lasting_objects()
 def read_columns(data: Path | str | None, names: Iterable[str] = SCHEMA) -> dict[str, Columns]:
     """Some of the tables as lists of values, for callers that cannot wait for pandas."""
     folder, names = Path(data or paths.DATA), list(names)

@@ -11,6 +11,7 @@ import typer
 from gbench import worlds
 from gbench.cli import compare, goldens, init, prices, report, run, score
 from gbench.errors import GbenchError
+from gbench.overhead import start_lean
 
 app = typer.Typer(
     help="What a correct answer costs through an MCP gateway, and whether a difference is real.",
@@ -43,8 +44,7 @@ for world in worlds.installed():
 
 
 def main() -> None:
-    # At Python's 700, searches for garbage take a third of the time to start. The kernel copies it.
-    gc.set_threshold(100_000)
+    start_lean()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,7 +1,7 @@
 """One kernel for all of a command's notebooks, which then import their libraries once."""
 
 import atexit
-import gc
+import sys
 from contextlib import suppress
 from functools import cache
 from queue import Empty
@@ -10,10 +10,15 @@ from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
+# As ipykernel's own launcher, which also keeps the working folder's modules out until it is up.
+_LAUNCH = """
+import sys; sys.path[:] = filter(None, sys.path)
+from gbench.overhead import start_lean; start_lean()
+from ipykernel.kernelapp import launch_new_instance; launch_new_instance()
+"""
 _ARGUMENTS = [
     "--IPKernelApp.log_level=CRITICAL",  # it would report the interrupt of every shutdown
     "--HistoryManager.enabled=False",
-    f"--IPKernelApp.exec_lines=__import__('gc').set_threshold{gc.get_threshold()}",
     # Every notebook begins with this, and here it goes on while the command imports papermill.
     "--IPKernelApp.exec_lines=__import__('gbench.notebook')",
 ]
@@ -32,11 +37,13 @@ class Client(AsyncKernelClient):
 
 @cache
 def start() -> KernelManager:
-    # With no kernel folders it runs this very Python, whatever else is registered as python3.
+    # With no kernel folders, nothing else that is registered as python3 has a say.
     own_python = KernelSpecManager(kernel_dirs=[])
     kernel = KernelManager(
         kernel_spec_manager=own_python, transport_encryption="auto", client_factory=Client
     )
+    assert kernel.kernel_spec
+    kernel.kernel_spec.argv = [sys.executable, "-c", _LAUNCH, "-f", "{connection_file}"]
     kernel.start_kernel(extra_arguments=_ARGUMENTS)
     atexit.register(lambda: kernel.has_kernel and kernel.shutdown_kernel(now=True))
     return kernel

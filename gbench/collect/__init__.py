@@ -7,6 +7,7 @@ from gbench.collect.progress import Summary
 from gbench.collect.resume import as_begun
 from gbench.errors import innermost
 from gbench.files import lock
+from gbench.overhead import lasting_objects
 from gbench.results import store
 from gbench.results.ledger import Budget
 from gbench.study.params import Study
@@ -20,8 +21,9 @@ async def collect(study: Study, out_dir: Path, budget: Budget | None = None) -> 
     >>> summary = await collect(load_study("study.yaml"), Path("results/pilot"))  # doctest: +SKIP
     """
     # These import mcp, which takes a second, and which `matched_sets` does not need.
-    from gbench.collect.pending import run_pending
-    from gbench.collect.runner import Runner
+    with lasting_objects():
+        from gbench.collect.pending import run_pending
+        from gbench.collect.runner import Runner
 
     with lock(out_dir / ".collect.lock"):
         store.adopt_rescued(out_dir)

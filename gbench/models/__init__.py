@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 from gbench import worlds
 from gbench.errors import GbenchError
 from gbench.models.protocols import Meter, Model
+from gbench.overhead import lasting_objects
 from gbench.records import ModelRecord, Price, Run
 from gbench.study.params import ModelSpec, Study
 
@@ -79,7 +80,8 @@ class Models:
             )
             return Prepared(record, "scripted")
         # litellm takes seconds to import, and scripted agents do not need it.
-        from gbench.models.configured import ConfiguredModel, Connections
+        with lasting_objects():
+            from gbench.models.configured import ConfiguredModel, Connections
 
         self._connections = self._connections or Connections()
         configured = ConfiguredModel(spec, effort, self.study, self._connections)

@@ -32,12 +32,13 @@ explained: dict[str, dict[RunKey, Score]] = {}
 def derive(folder: Path, revise: Revise | None, of: str) -> tuple[pd.DataFrame, str | None]:
     """The table of runs, and a sentence for the report if `revise` changed any score in it."""
     changed, rulings = [], Rulings(folder)
+    known = explained.get(of, {}) if revise else {}  # an earlier notebook scored these very runs
     explained.clear()
     kept, rows = explained.setdefault(of, {}), 0
 
     def score(task: Task, golden: Golden, run: Run) -> Score:
         nonlocal rows
-        standard = rulings.score_run(task, golden, run)
+        standard = known.get(run.key) or rulings.score_run(task, golden, run)
         before = standard.columns()
         final = revise(standard, task, golden, run) if revise else standard
         if not isinstance(final, Score):

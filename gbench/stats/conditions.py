@@ -3,7 +3,7 @@
 from math import nan
 
 import pandas as pd
-from scipy.special import comb
+import scipy
 
 from gbench.stats.cells import agent_of, model_names
 from gbench.stats.headline import (
@@ -78,6 +78,7 @@ def per_success(runs: pd.DataFrame, criterion: Criterion, column: str) -> float:
 def pass_k(runs: pd.DataFrame, criterion: Criterion) -> list[PassK]:
     """C(c, k) / C(n, k) for a cell with c successes in n runs."""
     cells = runs.groupby(PAIR)[criterion].agg(c="sum", n="size")
+    comb = scipy.special.comb  # imported only now
     enough = {k: cells[cells["n"] >= k] for k in range(1, MOST_K + 1)}
     return [
         PassK(k=k, estimate=(comb(some["c"], k) / comb(some["n"], k)).mean(), cells=len(some))

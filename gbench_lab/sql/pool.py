@@ -71,9 +71,13 @@ class Pool:
     def load(self, image: bytes) -> None:
         """Takes the data, as the bytes of a DuckDB file, and waits until a worker is ready."""
         self._image = image
-        self._idle.put(self._prepare(self._workers[0]))
+        self._offer(self._workers[0])
 
     async def run(self, request: Request) -> Result:
+        has_room = 0 < len(self._workers) < min(os.cpu_count() or 1, MAX_WORKERS)
+        if has_room and self._idle.empty() and not self._closed:  # no statement waits for it
+            self._workers.append(spare := Worker())
+            self._threads.submit(self._offer, spare)
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._run, request)
 
     def close(self) -> None:
@@ -81,6 +85,9 @@ class Pool:
         self._threads.shutdown(wait=False, cancel_futures=True)
         for worker in list(self._workers):
             worker.stop()
+
+    def _offer(self, worker: Worker) -> None:
+        self._idle.put(self._prepare(worker))
 
     def _prepare(self, worker: Worker) -> Worker:
         if not worker.ask((self._image, self._reference_date, self._limits), _WARM_UP):

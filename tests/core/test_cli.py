@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
 from aiohttp import web
@@ -130,6 +131,28 @@ def test_executed_copies_never_replace_a_users_notebooks(gbench, tmp_path):
     done = gbench("run", "--out-dir", ".")
     assert (done.returncode, "would replace your notebooks/" in done.stderr) == (1, True)
     assert (tmp_path / "notebooks/02_collect.ipynb").read_bytes() == before
+
+
+def test_a_notebook_imports_the_users_modules_and_has_none_of_the_last_ones_variables(
+    gbench, tmp_path
+):
+    (tmp_path / "mine.py").write_text("WORD = 'tern'\n")
+    (tmp_path / "zmq.py").write_text("raise SystemExit\n")  # the kernel must not take it for pyzmq
+    (tmp_path / "notebooks").mkdir()
+    cells = {
+        "one": "import mine; kept = 1; open('one.txt', 'w').write(mine.WORD)",
+        "two": "open('two.txt', 'w').write(str('kept' in dir()))",
+    }
+    kernel = {"kernelspec": {"name": "python3", "language": "python", "display_name": ""}}
+    for name, code in cells.items():
+        notebook = nbformat.v4.new_notebook(
+            cells=[nbformat.v4.new_code_cell(code)], metadata=kernel
+        )
+        nbformat.write(notebook, tmp_path / f"notebooks/{name}.ipynb")
+    with Stub() as stub:
+        done = gbench("run", write_study(tmp_path, stub.url, notebooks=list(cells)))
+    assert done.returncode == 0, done.stderr
+    assert [(tmp_path / f"{name}.txt").read_text() for name in cells] == ["tern", "False"]
 
 
 def test_papermill_refuses_a_misspelt_parameter(tmp_path):
