@@ -1,11 +1,13 @@
 """Collection against a stub provider and MCP server: speed beside Inspect AI, latency, memory.
 
-    python -m benchmarks.collect_speed [peer] [latency] [memory] [workers]
+    python -m benchmarks.collect_speed [whole] [peer] [latency] [memory] [workers]
 
-Throughput is timed at the stub, from the first model request to the last reply, so that neither
-tool's start-up counts. `peer` installs Inspect AI into an environment of its own, once.
+Collection is timed at the stub, from the first model request to the last reply, and the command
+from start to exit. `whole` is the first of `peer`'s workloads. Both install Inspect AI into an
+environment of its own, once.
 """
 
+import compileall
 import json
 import subprocess
 import sys
@@ -26,13 +28,20 @@ from tests.stub.studies import write_study
 
 INSPECT = "inspect-ai==0.3.299"
 BIN = Path(sys.executable).parent
-REPEATS = 5
+REPEATS, TARGET = 5, 2
+WORKLOADS = ("t6-c2-l0", 100), ("t17-c3-l0", 32), ("t40-c1-l0", 32)
+
+
+def compile_gbench() -> None:
+    """As an installation does. Where Python may not write bytecode, each start would compile it."""
+    for package in "gbench", "gbench_lab":
+        compileall.compile_dir(paths.BUNDLED / package, quiet=1)
 
 
 @contextmanager
 def stub() -> Iterator[str]:
     command = [sys.executable, "-m", "tests.stub.server"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=paths.BUNDLED) as server:
         try:
             yield server.stdout.readline().strip()
         finally:
@@ -42,16 +51,19 @@ def stub() -> Iterator[str]:
 def measure(command: list[Any], url: str, runs: int) -> dict[str, float]:
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log:
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log)
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, *(p.memory_info().rss for p in [process, *process.children()]))
-            time.sleep(0.2)
+                own = psutil.Process(process.pid)
+                peak = max(peak, *(p.memory_info().rss for p in [own, *own.children()]))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.2)
+        whole_s = time.perf_counter() - started
         log.seek(0)
         assert process.returncode == 0, log.read().decode()[-2000:]
     stats = json.load(urlopen(f"{url}/stats"))
     assert stats["answers"] == runs
-    return {"busy_s": stats["busy_s"], "whole_s": time.perf_counter() - started, "mb": peak / 1e6}
+    return {"busy_s": stats["busy_s"], "whole_s": whole_s, "mb": peak / 1e6}
 
 
 def gbench(url: str, script: str, runs: int, at_once: int, **more: Any) -> dict[str, float]:
@@ -81,19 +93,24 @@ def inspect(url: str, script: str, runs: int, at_once: int) -> dict[str, float]:
     )
 
 
+def beside_inspect(url: str, script: str, runs: int, repeats: int = REPEATS) -> None:
+    rounds = [[tool(url, script, runs, 32) for tool in (gbench, inspect)] for _ in range(repeats)]
+    print(f"{runs} runs of {script}, 32 at once, against {INSPECT}; the median of {repeats}")
+    for name, key in ("collection", "busy_s"), ("start to exit", "whole_s"):
+        ours, theirs = (median(each[key] for each in side) for side in zip(*rounds, strict=True))
+        line = f"  {name}: {ours:.1f} s against {theirs:.1f} s, {theirs / ours:.2f}x"
+        if key == "busy_s" or (script, runs) == WORKLOADS[0]:
+            line += f"; target {TARGET}x, {'met' if theirs / ours >= TARGET else 'missed'}"
+        print(line, flush=True)
+
+
+def whole(url: str) -> None:
+    beside_inspect(url, *WORKLOADS[0])
+
+
 def peer(url: str) -> None:
-    print(f"Beside {INSPECT}, 32 at once, median of {REPEATS}. Target: 2x, aiming for 3x.")
-    for script, runs in ("t6-c2-l0", 100), ("t17-c3-l0", 32), ("t40-c1-l0", 32):
-        rounds = [
-            [tool(url, script, runs, 32) for tool in (gbench, inspect)] for _ in range(REPEATS)
-        ]
-        ours, theirs = ([r[side] for r in rounds] for side in (0, 1))
-        busy = [median(m["busy_s"] for m in side) for side in (ours, theirs)]
-        whole = [median(m["whole_s"] for m in side) for side in (ours, theirs)]
-        print(
-            f"  {runs} runs of {script}: {busy[0]:.1f} s against {busy[1]:.1f} s, "
-            f"{busy[1] / busy[0]:.1f}x; whole command {whole[0]:.1f} s against {whole[1]:.1f} s"
-        )
+    for workload in WORKLOADS:
+        beside_inspect(url, *workload)
 
 
 def latency(url: str) -> None:
@@ -121,7 +138,8 @@ def workers(url: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peer, latency, memory, workers)}
+    parts = {part.__name__: part for part in (whole, peer, latency, memory, workers)}
+    compile_gbench()
     with stub() as address:
-        for name in sys.argv[1:] or parts:
+        for name in sys.argv[1:] or list(parts)[1:]:
             parts[name](address)

@@ -111,12 +111,12 @@ def timed(name, params, *flags):
     )
 
 
-def repeat_to(total):
+def repeat_to(total, folder=OLD):
     """Copies of the recorded runs stand in for repetitions, which a script has none of."""
-    runs = [run for _, run in store.read_runs(OLD)]
+    runs = [run for _, run in store.read_runs(folder)]
     for place in range(len(runs), total):
         store.write_run(
-            OLD, runs[place % len(runs)].model_copy(update={"run": 1 + place // len(runs)})
+            folder, runs[place % len(runs)].model_copy(update={"run": 1 + place // len(runs)})
         )
 
 

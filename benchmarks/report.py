@@ -8,7 +8,6 @@ for the page: no tool result repeats.
 import json
 import os
 import random
-import resource
 import shutil
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from pathlib import Path
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
+from benchmarks.collect_speed import compile_gbench
 from gbench.records import Run
 from tests.report import made_up, made_up_folder
 
@@ -38,15 +38,8 @@ def report(source: Path, out_dir: Path) -> float:
     return seconds(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
 
 
-def cpu(source: Path, out_dir: Path) -> str:
-    """The CPU time of a report, its kernel's included."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    report(source, out_dir)
-    return f"{sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2]):.1f} s of CPU"
-
-
-def many_tasks(folder: Path) -> list[tuple[str, str, str]]:
-    """200 tasks under 5 conditions, one run each: as a results folder, and as its CSV."""
+def many_tasks(folder: Path) -> Path:
+    """A results folder of 200 tasks under 5 conditions, one run each."""
     rng = random.Random(0)
     runs = [
         made_up_folder.run(
@@ -58,9 +51,7 @@ def many_tasks(folder: Path) -> list[tuple[str, str, str]]:
         for number in range(200)
         for size, condition in enumerate(["a", "b", "c", "d", "baseline"], 1)
     ]
-    made_up_folder.write(folder, runs)
-    sources = {"folder": (folder, folder), "CSV": (folder / "runs_raw.csv", folder / "again")}
-    return [(f"200 tasks, from a {k}", cpu(*paths), "under 10 s") for k, paths in sources.items()]
+    return made_up_folder.write(folder, runs)
 
 
 def long_runs() -> Iterator[Run]:
@@ -99,6 +90,7 @@ def browse(html: Path, chromium: str) -> dict[str, float]:
 
 
 def main() -> None:
+    compile_gbench()
     published = os.environ.get("GBENCH_PUBLISHED")
     table = pd.read_csv(Path(published, "gateway_runs.csv")) if published else made_up.table(MODELS)
     tenfold = pd.concat(table.assign(run=table["run"] + 5 * copy) for copy in range(10))
@@ -110,10 +102,15 @@ def main() -> None:
         once = report(folder / "once.csv", folder / "once")
         more = report(folder / "tenfold.csv", folder / "tenfold")
         long = made_up_folder.write(folder / "long", long_runs())
+        many = many_tasks(folder / "tasks")
+        sources = {"folder": (many, many), "CSV": (many / "runs_raw.csv", folder / "again")}
         rows = [
             (f"report of {len(table):,} {kind} runs", f"{once:.1f} s", "under 20 s"),
             (f"report of {len(tenfold):,} runs", f"{more:.1f} s", f"at most {10 * once:.0f} s"),
-            *many_tasks(folder / "tasks"),
+            *(
+                (f"200 tasks, from a {name}", f"{report(*places):.1f} s", "under 10 s")
+                for name, places in sources.items()
+            ),
             ("report of 810 long runs", f"{report(long, long):.1f} s", ""),
         ]
         for name, files in ("their run files", "runs/*"), ("their transcripts", "transcripts.js"):
