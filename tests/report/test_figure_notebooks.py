@@ -14,7 +14,7 @@ SOURCE = "source = None", 'source = "runs.csv"'
 
 def test_an_edited_figure_and_the_docs_new_one_reach_the_report(tmp_path):
     made_up.table().assign(wall_s=3.5).to_csv(tmp_path / "runs.csv", index=False)
-    page = (paths.BUNDLED / "docs" / "report.md").read_text("utf-8")
+    page = (paths.BUNDLED / "docs" / "notebooks.md").read_text("utf-8")
     example = re.search(r"```python\n(figure, .*?)```", page, re.DOTALL)[1]
     edits = [
         ("the median run {medians}", "my run {medians}"),
