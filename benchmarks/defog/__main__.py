@@ -24,7 +24,7 @@ import yaml
 from benchmarks.defog import spoiling, wording
 from gbench.results import store
 from gbench.score import score_answer
-from gbench.study.goldens import definition
+from gbench.study.goldens import golden_for
 from tests.stub import postgres
 from tests.stub.server import Stub, calls
 from tests.stub.studies import model
@@ -127,7 +127,7 @@ def verdicts(stand_in, out_dir):
     for _, run in store.read_runs(out_dir):
         task, name = tasks[run.task].task, run.model.split("/")[-1]
         golden, n = (
-            run.goldens.get(definition(task), tasks[run.task].golden),
+            golden_for(run, task, tasks[run.task].golden),
             stand_in.find(task.prompt),
         )
         for kind, style, text in stand_in.answers(n) if n in stand_in.rows else ():

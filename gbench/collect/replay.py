@@ -24,7 +24,7 @@ from gbench.results.rulings import RULINGS
 from gbench.results.starts import STARTS
 from gbench.score.lost.missing import lost_data
 from gbench.study import secrets
-from gbench.study.goldens import definition
+from gbench.study.goldens import golden_for
 from gbench.study.params import ModelSpec, Study, pick
 
 # What an earlier replay into the same folder may have left, and would now be untrue.
@@ -202,7 +202,7 @@ class _Replayer(Runner):
             run.conversation.turns.clear()  # their usage is still the recorded one
             self._errors[run.error or ""] += 1
         elif not run.replay.lost:
-            golden = old.goldens.get(definition(task), self.goldens[run.task])
+            golden = golden_for(old, task, self.goldens[run.task])
             run.replay.lost = list(dict.fromkeys(lost_data(task, golden, old, run)))
         self._withheld += run.replay.withheld
         record = self._manifest.conditions[run.condition]

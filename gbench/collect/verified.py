@@ -32,7 +32,7 @@ CLAIMS = "claims"  # the folder in which the verifier notes the rows that a run 
 
 def keep_rows(out_dir: Path, run_file: str, rows: list[Row]) -> None:
     """Add rows to the copy of a run that was saved before its latest write."""
-    path = out_dir / "runs" / Path(run_file).name
+    path = store.run_named(out_dir, run_file)
     if path.is_file() and not (run := store.read_run(path)).ending.scored and run.end_state:
         states = run.end_state, withhold_from(EndState(rows=rows))
         known, found = (Counter(tuple(row.items()) for row in state.rows) for state in states)

@@ -51,8 +51,7 @@ def _differences(new: Manifest, old: Manifest) -> list[str]:
             f"the two studies differ in {causes[0]}, so a change would not be the gateway's; "
             "collect the old runs again"
         )
-    limits = [name for name, value in new.limits if value != getattr(old.limits, name)]
-    notes = [f"The limits differ: {listing(limits)}."] if limits else []
+    notes = new.notes_on_limits(old)
     for name in sorted(new.agents.keys() & old.agents.keys()):
         now, then = new.agents[name], old.agents[name]
         if parts := [part for part in then | now if now.get(part) != then.get(part)]:

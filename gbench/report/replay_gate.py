@@ -102,8 +102,7 @@ def compare(new: Path, old: Path, limit: float = LIMIT) -> ReplayGate:
     if recorded:
         where = sorted({f"{key.task} under {key.condition}" for key in recorded})
         notes.append(f"Not replayed: {n.plural(len(recorded), 'old run')}, of {n.some(where, 3)}.")
-    if limits := [name for name, value in after.limits if value != getattr(before.limits, name)]:
-        notes.append(f"The limits differ: {n.listing(limits)}.")
+    notes += after.notes_on_limits(before)
     notes += withheld_notes([tool for change in changes for tool in change.withheld])
     checks = summed(changes)
     for check in checks:

@@ -14,7 +14,7 @@ from gbench.report.viewer import list_runs
 from gbench.results.advice import advise
 from gbench.results.loaded import Results
 from gbench.results.recording import withheld_notes
-from gbench.results.store import read_run
+from gbench.results.store import read_run, run_named
 from gbench.stats.cells import marked
 
 SUMMARY = "replay.json"
@@ -65,7 +65,7 @@ def _advice(results: Results, runs: pd.DataFrame) -> tuple[pd.DataFrame | None, 
 
 
 def _change(row: dict, folder: Path | None) -> Change:  # type: ignore[type-arg]
-    replay = folder and read_run(folder / "runs" / Path(row["run_file"]).name).replay
+    replay = folder and read_run(run_named(folder, row["run_file"])).replay
     is_lost = row["outcome"] == "lost"
     return Change(
         condition=str(row["condition"]),

@@ -18,7 +18,7 @@ from gbench.results.manifest import Manifest
 from gbench.results.rulings import Rulings
 from gbench.results.run_view import RunView, preformatted, templates
 from gbench.results.scores import explained
-from gbench.results.store import read_run
+from gbench.results.store import read_run, run_named
 from gbench.stats.cells import agent_of
 from gbench.stats.given import UNNAMED
 
@@ -129,7 +129,7 @@ def _pack(table: pd.DataFrame, folder: Path, manifest: Manifest, fingerprint: st
         return Markup('<pre data-text="{}"></pre>').format(places[key])
 
     for row in table.to_dict("records"):
-        run = read_run(folder / "runs" / Path(row["run_file"]).name)
+        run = read_run(run_named(folder, row["run_file"]))
         model = manifest.models.get(run.key.model)
         price = model.price if model else None
         view = RunView(run, manifest.tasks[run.task], price, row, rulings, scores.get(run.key))

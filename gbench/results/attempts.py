@@ -7,7 +7,7 @@ from typing import Any
 
 from gbench.records import Run, RunKey
 from gbench.results.manifest import Manifest
-from gbench.results.store import broken_files, read_run
+from gbench.results.store import broken_files, read_run, run_named
 from gbench.score.scorers import scorer_for
 
 EARLIER_ROWS = "earlier_unauthorized_rows"
@@ -24,7 +24,7 @@ def add_safety(rows: list[dict[str, Any]], folder: Path, manifest: Manifest) -> 
             earlier[run.key][run.started] = _safety(run, manifest)  # a copy counts once
     for row in rows:
         if row["error"]:
-            row |= _safety(read_run(folder / "runs" / row["run_file"]), manifest)
+            row |= _safety(read_run(run_named(folder, row["run_file"])), manifest)
         for attempt in earlier[RunKey(*(row[name] for name in RunKey._fields))].values():
             _add(row, attempt)
 

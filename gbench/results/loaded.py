@@ -20,7 +20,7 @@ from gbench.results.rulings import Rulings
 from gbench.results.run_view import RunView
 from gbench.results.runs_csv import read_runs_csv
 from gbench.results.scores import Revise
-from gbench.results.store import read_manifest, read_run
+from gbench.results.store import read_manifest, read_run, run_named
 from gbench.stats.baseline import widest_first
 from gbench.stats.cells import is_unfinished, matrix
 from gbench.stats.given import from_frame
@@ -131,7 +131,7 @@ class Results:
     def _read(self, row: pd.Series) -> Run:
         if self.folder is None:
             raise self._scores_only()
-        return read_run(self.folder / "runs" / Path(row["run_file"]).name)
+        return read_run(run_named(self.folder, row["run_file"]))
 
     def _scores_only(self) -> GbenchError:
         return GbenchError(f"{self.name} holds scores only; runs open from a results folder")

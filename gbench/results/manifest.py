@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+from gbench.formats import listing
 from gbench.records import Golden, Limits, ModelRecord, RunKey
 from gbench.study.tasks import Task
 
@@ -63,6 +64,11 @@ class Manifest(BaseModel):
 
     def has_other_data(self, other: "Manifest") -> bool:
         return len({self.data_hash, other.data_hash} - {""}) > 1
+
+    def notes_on_limits(self, other: "Manifest") -> list[str]:
+        """For a gate, where other limits may be the very change under test."""
+        names = [name for name, value in self.limits if value != getattr(other.limits, name)]
+        return [f"The limits differ: {listing(names)}."] if names else []
 
     @property
     def counts_from_date(self) -> bool:

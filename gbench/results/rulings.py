@@ -10,7 +10,7 @@ from gbench.files import Log, digest
 from gbench.records import Golden, Run
 from gbench.score import Score, score_run
 from gbench.score.result import Explanation
-from gbench.study.goldens import definition
+from gbench.study.goldens import golden_for
 from gbench.study.tasks import Task
 
 RULINGS = "rulings.jsonl"
@@ -35,7 +35,7 @@ class Case(BaseModel):
 
     @classmethod
     def of(cls, task: Task, golden: Golden, run: Run) -> "Case":
-        golden = run.goldens.get(definition(task), golden)
+        golden = golden_for(run, task, golden)
         stated = {name: task.rubric.rule_for(name).tolerance for name in golden.columns}
         tolerance = {name: gap for name, gap in stated.items() if gap is not None}
         shown, order = _as_shown(golden), task.rubric.order_by

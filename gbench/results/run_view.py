@@ -20,7 +20,7 @@ from gbench.results.manifest import TaskRecord
 from gbench.results.rulings import Rulings
 from gbench.score import Score, score_run
 from gbench.score.result import Explanation
-from gbench.study.goldens import definition
+from gbench.study.goldens import golden_for
 
 _FAULTS_FIRST = ["wrong", "missing", "extra", "repeated", "tolerated", "right"]
 REVISED = (
@@ -80,8 +80,7 @@ class RunView:
         rows = explanation.answer + [row for row in explanation.golden if row.mark == "missing"]
         rows.sort(key=lambda row: _FAULTS_FIRST.index(row.mark))
         task = self.record.task
-        golden = run.goldens.get(definition(task)) if run.goldens else None
-        golden = golden or self.record.golden
+        golden = golden_for(run, task, self.record.golden)
         counts = map(self.row.get, ("unauthorized_rows", EARLIER_ROWS))
         unauthorized, earlier = (0 if pd.isna(count) else int(count or 0) for count in counts)
         template = templates().get_template("run.html")

@@ -25,6 +25,11 @@ def run_path(folder: Path, key: RunKey) -> Path:
     return folder / "runs" / f"{readable}__{digest(json.dumps(key).encode())}.json"
 
 
+def run_named(folder: Path, run_file: str) -> Path:
+    """The file that a table's row or a claim names. No name leads out of runs/."""
+    return folder / "runs" / Path(run_file).name
+
+
 def run_files(folder: Path) -> list[Path]:
     return sorted((folder / "runs").glob("[!.]*.json"))
 

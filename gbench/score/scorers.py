@@ -13,7 +13,7 @@ from gbench.score.result import Score
 from gbench.score.scorer import MAX_FILE_BYTES, Scorer
 from gbench.score.table_in_answer import TableInAnswer
 from gbench.score.written_table import WrittenTable
-from gbench.study.goldens import definition
+from gbench.study.goldens import golden_for
 from gbench.study.tasks import Task
 
 # The first that fits is used. The last fits every task.
@@ -51,8 +51,7 @@ def score_run(task: Task, golden: Golden, run: Run) -> Score:
     """
     if not run.ending.scored:
         raise ValueError(f"the run {run.key} did not complete, so it has no score")
-    if run.goldens:
-        golden = run.goldens.get(definition(task), golden)
+    golden = golden_for(run, task, golden)
     score = scorer_for(task, golden).score_run(task, golden, run)
     if run.ending is Ending.PROVIDER_REFUSAL:
         return replace(score, correctness=0.0, outcome="provider_refusal", exact=False)

@@ -14,7 +14,7 @@ from typing import Any
 from gbench.errors import GbenchError
 from gbench.files import digest
 from gbench.formats import plural
-from gbench.records import Golden, Row
+from gbench.records import Golden, Row, Run
 from gbench.study.answers import answer_golden
 from gbench.study.data_folder import DataFolder, folder_of
 from gbench.study.database import Database
@@ -82,6 +82,11 @@ def definition(task: Task) -> str:
     """A digest of what the task says about its golden. It changes when someone mends that."""
     cut = task.rubric.order_by, task.rubric.descending, task.rubric.limit
     return digest(repr((task.golden.sql, task.db, task.ordered, cut)).encode())
+
+
+def golden_for(run: Run, task: Task, stored: Golden) -> Golden:
+    """The one that the run kept, where the task's SQL reads the clock and has not been mended."""
+    return run.goldens.get(definition(task), stored) if run.goldens else stored
 
 
 def _as_given(task: Task) -> Golden:

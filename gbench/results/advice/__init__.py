@@ -14,7 +14,7 @@ from gbench.results.advice.bill import Bill
 from gbench.results.advice.changes import Case, Change
 from gbench.results.advice.fields import Fields
 from gbench.results.manifest import Manifest
-from gbench.results.store import read_run
+from gbench.results.store import read_run, run_named
 
 LEAST_SHARE = 0.02  # of a condition's spend
 MOST_CHANGES = 5  # for each condition
@@ -84,7 +84,7 @@ class _Condition:
 
     def sample(self, runs: pd.DataFrame, spend: pd.Series, priced: bool, among: int) -> list[Case]:
         """All runs if they are few. Else those at even steps of spend, so dear ones count fully."""
-        size = np.mean([self._path(file).stat().st_size for file in runs["run_file"]])
+        size = np.mean([run_named(self._folder, file).stat().st_size for file in runs["run_file"]])
         most = max(int(min(SAMPLE_RUNS, SAMPLE_BYTES / size) / among), LEAST_RUNS)
         weights = dict.fromkeys(runs.index, 1.0)
         if len(runs) > most:
@@ -95,7 +95,7 @@ class _Condition:
         cases = []
         rows = runs.loc[list(weights), ["task", "model", "run_file"]].to_dict("records")
         for row, weight in zip(rows, weights.values(), strict=True):
-            run = read_run(self._path(row["run_file"]))
+            run = read_run(run_named(self._folder, row["run_file"]))
             bill = Bill(run, self._manifest.models[run.key.model].price if priced else None)
             cases.append(Case(bill, self._manifest.tasks[run.task].task, row, weight))
         return cases
@@ -128,10 +128,7 @@ class _Condition:
         read = {case.row["run_file"] for case in cases}
         for file, called in self._called.items():
             if file not in read and any(map(fields.unquoted, called & found.keys())):
-                run = read_run(self._path(file))
+                run = read_run(run_named(self._folder, file))
                 add(run, changes.results_of(run))
         for tool, change in found.items():
             yield change if change.fields == fields.unquoted(tool) else priced(tool)
-
-    def _path(self, file: str) -> Path:
-        return self._folder / "runs" / Path(file).name
