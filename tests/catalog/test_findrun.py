@@ -124,5 +124,5 @@ def test_without_a_network_or_a_copy_the_message_says_what_to_do(monkeypatch, tm
     with pytest.raises(GbenchError, match="Go online, or set GBENCH_EMBEDDING_MODEL"):
         embedding.folder()
     monkeypatch.setenv(embedding.FOLDER_VARIABLE, str(tmp_path))
-    with pytest.raises(GbenchError, match=r"holds no onnx/model\.onnx"):
+    with pytest.raises(GbenchError, match=r"holds no onnx/model_quantized\.onnx"):
         embedding.folder()

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcp import types
 
 from gbench.gateway.layers.find_run import signatures
 from gbench.gateway.layers.find_run.session import as_record
@@ -30,6 +31,27 @@ def test_the_notation():
     )
 
 
+@pytest.mark.parametrize(
+    ("inner", "word"),
+    [
+        ({"type": "string"}, "str"),
+        ({"type": "array", "items": {"type": "integer"}}, "int[]"),
+        ({"type": "string", "enum": ["C", "P"]}, "C|P"),
+    ],
+)
+def test_a_value_that_may_be_null(inner, word):
+    tool = tool_with({"a": {"anyOf": [inner, {"type": "null"}]}})
+    assert signatures.write(tool) == f"crm_log(a?:{word}|null) Log a call."
+
+
+def test_real_descriptors_read_back_from_the_notation(published):
+    for row in (published / "livemcpbench/tools.jsonl").read_bytes().splitlines():
+        tool = as_record(types.Tool.model_validate_json(row))
+        (line,) = signatures.write(tool).splitlines()
+        assert line.startswith(f"{tool.name}(")
+        assert signatures.read(line) == signatures.essentials(tool)
+
+
 def test_every_bundled_tool_reads_back_from_a_short_line():
     for tool in map(as_record, tools.catalog()):
         line = signatures.write(tool)
@@ -51,12 +73,16 @@ leaves = st.fixed_dictionaries(
     optional={
         "type": st.sampled_from(["string", "integer", "object", ["string", "null"]]),
         "description": awkward | st.none(),
-        "enum": st.lists(awkward | st.sampled_from(["str", "int", 1]), max_size=3),
+        "enum": st.lists(awkward | st.sampled_from(["str", "null", 1]), max_size=3),
         "format": st.sampled_from(["date", "uuid"]),
     },
 )
 schemas = st.recursive(
-    leaves | st.booleans(), lambda inner: inner.map(lambda s: {"type": "array", "items": s})
+    leaves | st.booleans(),
+    lambda inner: (
+        inner.map(lambda s: {"type": "array", "items": s})
+        | inner.map(lambda s: {"anyOf": [s, {"type": "null"}]})
+    ),
 )
 names = awkward | st.sampled_from(["a", "b"])
 

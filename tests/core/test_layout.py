@@ -77,8 +77,7 @@ def test_the_engine_names_no_bundled_scenario_task_condition_or_study():
     found = [
         f"{path.relative_to(ROOT)}:{number}: {match[0]}"
         for path in sorted((ROOT / "gbench").rglob("*"))
-        # The search's vocabulary is English, in which a CRM is a kind of product.
-        if path.is_file() and path.suffix != ".pyc" and path.name != "vocabulary.yaml"
+        if path.is_file() and path.suffix != ".pyc"
         for number, line in enumerate(path.read_text().splitlines(), 1)
         if (match := BUNDLED_NAMES.search(line))
     ]

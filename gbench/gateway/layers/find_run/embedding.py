@@ -1,6 +1,9 @@
-"""Sentence vectors from all-MiniLM-L6-v2 (Apache 2.0), run by ONNX Runtime."""
+"""A vector for each token of a text, from all-MiniLM-L6-v2 (Apache 2.0), run by ONNX Runtime."""
 
+import hashlib
 import os
+import sqlite3
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,31 +14,54 @@ from numpy.typing import NDArray
 from gbench import network
 from gbench.errors import GbenchError
 from gbench.messages import say
+from gbench.paths import cache_folder
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # so that a measured recall stays true
-FILES = ("onnx/model.onnx", "tokenizer.json")
+FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 FOLDER_VARIABLE = "GBENCH_EMBEDDING_MODEL"
-MAX_TOKENS = 256  # the model's own default
-BATCH = 16
-
-Vectors = NDArray[np.float32]
+WIDTH = 384
+UNIT = 127  # the length of a kept vector, which has a byte for each number
 
 
-def embed(texts: list[str]) -> Vectors:
-    """A unit vector for each text."""
+def embed(text: str, tokens: int) -> NDArray[np.float32]:
+    """A unit vector for each of the first `tokens` tokens.
+
+    One text at a time: in a batch, a quantised model's vectors depend on the other texts.
+    """
     session, tokenizer = _model()
-    by_length = np.argsort([len(text) for text in texts])  # so that a batch has little padding
-    batches = []
-    for start in range(0, len(texts), BATCH):
-        batch = [texts[i].encode(errors="replace").decode() for i in by_length[start:][:BATCH]]
-        encoded = tokenizer.encode_batch(batch)
-        ids = np.array([text.ids for text in encoded], dtype=np.int64)
-        mask = np.array([text.attention_mask for text in encoded], dtype=np.int64)
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        batches.append((session.run(None, inputs)[0] * mask[..., None]).sum(axis=1))
-    sums = np.concatenate(batches)[np.argsort(by_length)]
-    return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True), dtype=np.float32)
+    start, *inner, end = tokenizer.encode(text.encode(errors="replace").decode()).ids
+    ids = np.array([[start, *(inner[:tokens] or [end]), end]], dtype=np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+    vectors = session.run(None, inputs)[0][0, 1:-1]
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def embed_all(texts: list[str], tokens: int) -> NDArray[np.int8]:
+    """By text, token and dimension, padded with zeros. They are kept in the user's cache."""
+    keys = [f"{tokens} {text}".encode(errors="replace") for text in texts]
+    kept: dict[bytes, bytes] = {}
+    with suppress(OSError, sqlite3.Error), closing(_cache()) as db:  # it only saves time
+        for key in keys:
+            kept.update(db.execute("SELECT * FROM vectors WHERE text = ?", [key]))
+    new = {
+        key: np.rint(embed(text, tokens) * UNIT).astype(np.int8).tobytes()
+        for key, text in zip(keys, texts, strict=True)
+        if key not in kept
+    }
+    with suppress(OSError, sqlite3.Error), closing(_cache()) as db, db:
+        db.executemany("REPLACE INTO vectors VALUES (?, ?)", new.items())
+    kept |= new
+    padded = b"".join(kept[key].ljust(tokens * WIDTH, b"\0") for key in keys)
+    return np.frombuffer(padded, np.int8).reshape(len(texts), tokens, WIDTH)
+
+
+def _cache() -> sqlite3.Connection:
+    digest = hashlib.sha256((folder() / FILES[0]).read_bytes()).hexdigest()[:16]
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    db = sqlite3.connect(cache_folder() / f"vectors-{digest}.sqlite")
+    db.execute("CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vectors BLOB)")
+    return db
 
 
 @cache
@@ -46,8 +72,8 @@ def _model() -> tuple[Any, Any]:
 
     weights, vocabulary = (str(folder() / name) for name in FILES)
     tokenizer = Tokenizer.from_file(vocabulary)
-    tokenizer.enable_padding()
-    tokenizer.enable_truncation(MAX_TOKENS)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # a request is too short to gain from more
     session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
@@ -71,7 +97,7 @@ def _fetch(name: str) -> Path:
     if isinstance(cached, str):
         return Path(cached)
     if name == FILES[0]:
-        say(f"Downloading {MODEL} (90 MB, once) for find")
+        say(f"Downloading {MODEL} (23 MB, once) for find")
     try:
         hooks = huggingface_hub.get_session().event_hooks  # one of them heeds HF_HUB_OFFLINE
         options = {"event_hooks": hooks, "follow_redirects": True, "timeout": None}

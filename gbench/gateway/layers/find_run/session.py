@@ -34,9 +34,9 @@ RUN = types.Tool(
 
 
 class FindRun:
-    def __init__(self, session: Session, plain: bool, follows: bool) -> None:
+    def __init__(self, session: Session, follows: bool) -> None:
         self.instructions = session.instructions
-        self._session, self._plain, self._follows = session, plain, follows
+        self._session, self._follows = session, follows
         self._tools: list[types.Tool] = []
         self._index: Index | None = None
 
@@ -64,7 +64,7 @@ class FindRun:
             return text_result("Give query, as text, and page, if any, from 1.", is_error=True)
         lines = []
         if self._index:
-            lines = await asyncio.to_thread(self._index.find, query, page, self._plain)
+            lines = await asyncio.to_thread(self._index.find, query, page)
         return text_result("\n".join(lines) or "No more tools.")
 
     async def _run(self, arguments: dict[str, Any]) -> types.CallToolResult:
@@ -78,15 +78,12 @@ class FindRun:
 
 
 @asynccontextmanager
-async def find_run(
-    session: Session, *, plain: bool = False, follows: bool = False
-) -> AsyncIterator[Session]:
+async def find_run(session: Session, *, follows: bool = False) -> AsyncIterator[Session]:
     """`session` with only find and run. Its instructions, and each result of run, are unchanged.
 
-    A `plain` search does without the office vocabulary, which shows how much that is worth.
     One that `follows` takes up the session's changes whenever its own tools are listed.
     """
-    hidden = FindRun(session, plain, follows)
+    hidden = FindRun(session, follows)
     await hidden.refresh()
     yield hidden
 

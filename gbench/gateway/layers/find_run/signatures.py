@@ -24,8 +24,9 @@ _TYPES: dict[str, Schema] = {
     "object": {"type": "object"},
     "any": {},
 }
+_NULL = {"type": "null"}
 _WORD = r"[\w.-]+"
-_PARAMETER = re.compile(rf",?({_WORD})(\??):([\w.|-]+(?:\[\])*)")
+_PARAMETER = re.compile(rf",?({_WORD})(\??):([\w.|-]+(?:\[\])*(?:\|null)?)")
 _NOTE = re.compile(r"\(([^()\n]*)\)")
 
 
@@ -99,6 +100,10 @@ def _write_parameter(schema: Schema) -> str:
 def _type_word(schema: Schema) -> str:
     """The word that says the most of `schema`."""
     items, choices = schema.get("items"), schema.get("enum", [])
+    if (either := schema.get("anyOf", []))[1:] == [_NULL]:  # how Python's servers say optional
+        word = f"{_type_word(either[0])}|null"
+        if _read_type(word) == {"anyOf": either}:
+            return word
     if schema.get("type") == "array" and isinstance(items, dict):
         word = _type_word(items)
         if "|" not in word and _read_type(word) == items:
@@ -110,6 +115,8 @@ def _type_word(schema: Schema) -> str:
 
 
 def _read_type(word: str) -> Schema:
+    if word.endswith("|null"):
+        return {"anyOf": [_read_type(word.removesuffix("|null")), _NULL]}
     if word.endswith("[]"):
         return {"type": "array", "items": _read_type(word[:-2])}
     return dict(_TYPES.get(word, {"type": "string", "enum": word.split("|")}))
