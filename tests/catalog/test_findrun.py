@@ -99,7 +99,7 @@ async def test_any_text_can_be_searched_for(query):
         ("find", {"query": "x", "page": -1}, "from 1"),
         ("run", {"tool": "crm_get_acount"}, "no tool 'crm_get_acount'"),
         ("run", {"tool": "crm_get_account", "arguments": {"account_id": "1"}}, "tool and args"),
-        ("run", {"tool": "crm_get_account", "args": {"account_id": 1}}, "not of type 'string'"),
+        ("run", {"tool": "crm_get_account", "args": {"account_id": 1}}, "must be string"),
         ("crm_get_account", {"account_id": "1"}, "through run"),
     ],
 )
