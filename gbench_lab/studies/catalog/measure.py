@@ -153,7 +153,8 @@ def _listing(tools: list[types.Tool]) -> Record:
 
 
 def _model_tokens(tools: list[types.Tool]) -> int:
-    return tokens.count_tools(list(map(as_record, tools)))
+    """Chinese counts as itself, and not as the escapes that it may travel in."""
+    return sum(tokens.count(compact_json(as_record(tool).model_dump())) for tool in tools)
 
 
 def _written(call: Exchange) -> int:

@@ -1,17 +1,19 @@
 """The catalog study's report."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 
-from gbench.formats import MISSING, count, known, percent, percent_range, plural, some
+from gbench.formats import count, known, percent, percent_range, plural, some
 from gbench.report.document import Block, Bullets, Document, Figure, Heading, Paragraph, Table
 from gbench_lab.studies.catalog.findings import PUBLISHED, Findings, versions
 from gbench_lab.studies.catalog.params import FULL_SIZE
 
 CALLS_SHOWN = [1, 2, 5, 10, 20, 40]
-TOOLS_SHOWN, MISSES_SHOWN, MISSES_OF_A_TOOL = 15, 20, 3
+TOOLS_SHOWN = 12
+MISSES_SHOWN = 3  # of each tool
 
 
 def verdict(modes: pd.DataFrame) -> str:
@@ -114,33 +116,24 @@ def _tokens(modes: pd.DataFrame) -> Table:
 
 
 def _misses(found: Findings) -> list[Block]:
-    own = found.misses[found.misses["mode"] == "find_run"]
-    heading = Heading("Tools that requests fail to find")
-    if own.empty:
-        return [heading, Paragraph("find offered every tool to each request that needs it.")]
-    by_tool = own.groupby(["server", "tool"], sort=False)
-    shown = by_tool.head(MISSES_OF_A_TOOL).loc[
-        lambda rows: by_tool.ngroup()[rows.index] < MISSES_SHOWN
-    ]
-    first = ~shown.duplicated(["server", "tool"])
-    names = (shown.tool + "\n" + shown.server).str.strip()
-    columns = {
-        "Tool": [_cut(name, 100) for name in names.where(first, "")],
-        "Missed": (shown.missed.map(count) + " of " + shown.asked.map(count)).where(first, ""),
-        "Request": [_cut(text, 200) for text in shown.request],
-        "Its rank": [f"{rank:,}" if pd.notna(rank) else MISSING for rank in shown["rank"]],
-        "Offered instead": [_cut(some(names.split("; "), 3), 200) for names in shown.instead],
-    }
+    by_tool = found.misses.query("mode == 'find_run'").groupby(["server", "tool"], sort=False)
     words = (
-        f"find's first search missed {plural(by_tool.ngroups, 'tool')} at least once. Put a "
-        "request's own words in the tool's description, and say how it differs from those that "
-        "came instead. Then check with new requests: these will flatter the new description."
+        f"find's first search missed {plural(by_tool.ngroups, 'tool')} at least once. To mend one, "
+        "put the requests' words in the first sentence of its description, and say how it differs "
+        "from those that came instead. Then check with new requests: these would flatter it. "
+        "catalog_misses.csv has every miss, and FastMCP's."
     )
-    caption = (
-        f"The most missed first: up to {MISSES_SHOWN} tools, with {MISSES_OF_A_TOOL} requests "
-        "each. catalog_misses.csv has them all, and FastMCP's."
-    )
-    return [heading, Paragraph(words), _table(caption, columns)]
+    blocks: list[Block] = [Heading("Tools that requests fail to find"), Paragraph(words)]
+    for (server, tool), own in islice(by_tool, TOOLS_SHOWN):
+        name, shown = f"{tool} ({server})" if server else str(tool), own[:MISSES_SHOWN]
+        columns = {
+            "Request": [_cut(text, 240) for text in shown.request],
+            "Its rank": map(count, shown["rank"].astype(float)),
+            "Offered instead": [_cut(some(names.split("; "), 3), 240) for names in shown.instead],
+        }
+        missed = f"Missed by {len(own):,} of {plural(own.asked.iloc[0], 'request')}."
+        blocks += [Heading(_cut(name, 120), 2), _table(missed, columns)]
+    return blocks if by_tool.ngroups else [blocks[0], Paragraph("find missed none.")]
 
 
 def _payoff(found: Findings, figure: Figure | None) -> list[Block | None]:
