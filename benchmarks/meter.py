@@ -1,8 +1,8 @@
-"""The milliseconds that each meter adds to a call, against a target of 5.
+"""The milliseconds that each meter adds to a call, until the reply's last byte.
 
-The same request goes to a stand-in directly and through the meter, in turn. `added` is the median
-difference until the reply's last byte. `CPU` is all of gbench's, with its reading of the reply,
-which comes after that byte.
+The same request goes to a stand-in directly and through the meter, in turn. `median` and `least`
+are the differences of the medians and of the fastest calls; the second suffers less on a busy
+machine. `CPU` is all of gbench's, with the reading of a model's reply, which follows that byte.
 """
 
 import asyncio
@@ -124,14 +124,17 @@ def _connection(host: str) -> HTTPConnection:
 async def compare(
     name: str, direct: tuple[Any, ...], metered: tuple[Any, ...], watch: Watch
 ) -> None:
-    call, added, cpu = partial(asyncio.get_running_loop().run_in_executor, CLIENT, seconds), [], []
+    call = partial(asyncio.get_running_loop().run_in_executor, CLIENT, seconds)
+    plain, through, cpu = [], [], []
     for _ in range(CALLS):
-        plain, began = await call(*direct), time.thread_time()
-        added.append(await call(*metered) - plain)
+        plain.append(await call(*direct))
+        began = time.thread_time()
+        through.append(await call(*metered))
         await asyncio.gather(*watch.working)
         cpu.append(time.thread_time() - began)
         assert not watch.ended.done(), watch.ended.result()
-    print(f"{name:34}{1000 * median(added):8.1f}{TARGET_MS:8}{1000 * median(cpu):8.1f}")
+    figures = median(through) - median(plain), min(through) - min(plain), median(cpu)
+    print(f"{name:30}{TARGET_MS:8}", *(f"{1000 * each:7.1f}" for each in figures))
 
 
 async def provider_meter(url: str, folder: Path, dialect: str, size: int, stream: bool) -> None:
@@ -173,7 +176,7 @@ async def mcp_meter(url: str, size: int) -> None:
 
 
 async def main(url: str, folder: Path) -> None:
-    print(f"{'':34}{'added':>8}{'target':>8}{'CPU':>8}")
+    print(f"{'':30}{'target':>8}{'median':>8}{'least':>8}{'CPU':>8}")
     for case in product(
         ("Chat", "Responses", "Anthropic", "Gemini"), (2_000, 500_000), (False, True)
     ):

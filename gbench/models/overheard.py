@@ -23,6 +23,9 @@ async def read(
     """litellm reads only replies to its own requests, so it writes one, and is given this reply."""
     if dialect == "Responses":
         received = _as_one_response(received)
+    elif received.lstrip().startswith(b"["):  # Gemini's stream, unless it is asked for events
+        with suppress(ValueError):
+            received = "".join(f"data: {json.dumps(e)}\n\n" for e in json.loads(received)).encode()
     streamed = not received.lstrip().startswith(b"{")
 
     async def reply(_: httpx2.Request) -> tuple[str, bytes]:
@@ -50,6 +53,9 @@ def _as_one_response(received: bytes) -> bytes:
         done = [e["item"] for e in events if e.get("type") == "response.output_item.done"]
         output = response.get("output") or done
         for item in output:
+            item["id"] = item.get("call_id") or item.get(
+                "id"
+            )  # litellm takes either for the call's
             if item["type"].endswith("_call") and "name" not in item and item.get("call_id"):
                 arguments = json.dumps(item.get("arguments") or item.get("action") or {})
                 name = item["type"].removesuffix("_call")

@@ -131,8 +131,10 @@ def _split(dialect: Dialect, item: Body) -> tuple[list[Result], Any]:
         return [Result(item.get("call_id", ""), "", _text(output))], None
     parts = _first(item, "content", "parts") or []
     results, rest = [], [item.get("tool_calls"), item.get("arguments")]
-    for part in parts if isinstance(parts, list) else [{"text": parts}]:
-        if part.get("type") == "tool_result":
+    for part in parts if isinstance(parts, list) else [parts]:
+        if not isinstance(part, dict):
+            rest.append(part)
+        elif part.get("type") == "tool_result":
             results.append(Result(part["tool_use_id"], "", _text(part.get("content"))))
         elif given := _first(part, "functionResponse", "function_response"):
             response = {

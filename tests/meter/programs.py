@@ -33,7 +33,11 @@ def text_of(result):
     return "\n".join(block.text for block in result.content)
 
 
-async def call(mcp, name, arguments, show=text_of):
+def marked(result):
+    return f"<{text_of(result)}>"
+
+
+async def call(mcp, name, arguments, show=marked):
     if not name.startswith(PREFIX):
         return "Noted."
     return show(await mcp.call_tool(name.removeprefix(PREFIX), arguments))
@@ -69,7 +73,7 @@ async def chat(wiring, stream=False, show=text_of, tell=str, retries=0, before=N
 
 async def chat_with_usage(wiring, stream):
     usage = {"stream_options": {"include_usage": True}} if stream else {}
-    return await chat(wiring, stream, **usage)
+    return await chat(wiring, stream, marked, **usage)
 
 
 async def responses(wiring, stream):

@@ -25,7 +25,7 @@ INSTRUCTIONS = "Tons are metric.\nNever guess the name of a mill."
     [
         ("openai/local", programs.chat_with_usage),
         ("xai/local", programs.chat_with_usage),
-        ("together_ai/local", programs.chat),
+        ("together_ai/local", partial(programs.chat, show=programs.marked)),
         ("openai/local", programs.responses),
         ("anthropic/local", programs.anthropic),
         ("gemini/local", programs.gemini),
@@ -42,7 +42,7 @@ async def test_a_run_is_recorded(trial, serve, provider, agent, model, program, 
         assert not usage.estimated
     (call,) = run.calls
     assert (call.name, json.loads(call.arguments)) == ("read_page", {"page": 12})
-    assert (call.result, call.executed, call.cut_by_client) == (PAGE, True, False)
+    assert (call.result, call.executed, call.cut_by_client) == (f"<{PAGE}>", True, False)
     assert (last.text, last.thread) == (dialects.ANSWER, 0)
     assert [tool.name for tool in run.conversation.tools] == ["read_page"]
     assert [tool.name for tool in run.client.tools] == ["take_notes"]
@@ -87,7 +87,7 @@ async def test_bytes_pass_unchanged_and_may_be_compressed(trial, serve, provider
 
 async def test_responses_that_are_stored_and_scripts_that_call_tools(trial, serve, provider, agent):
     """As Codex does it: its tools are among the input, and one of them runs a script."""
-    script = {"type": "custom_tool_call", "id": "c", "call_id": "c1", "name": "exec"}
+    script = {"type": "custom_tool_call", "id": "c", "call_id": "call_1", "name": "exec"}
     search = {"type": "tool_search_call", "id": "s", "call_id": "s1", "arguments": {"query": "a"}}
     outputs = [[search], [script | {"input": "read_page(1); read_page(2)"}], []]
     usage = {"input_tokens": 70_000, "output_tokens": 5, "total_tokens": 70_005}
@@ -103,13 +103,13 @@ async def test_responses_that_are_stored_and_scripts_that_call_tools(trial, serv
             body = {"model": "local", "input": [tools, item], "max_output_tokens": 9} | more
             await programs.post(wiring, "/v1/responses", body)
 
-        await ask({"role": "user", "content": wiring.prompt})
+        await ask({"role": "user", "content": "Mills? " * 30_000})
         found = {"type": "tool_search_output", "call_id": "s1", "tools": ["read_page"]}
         await ask(found, previous_response_id="r")
         async with Client(wiring.mcp_url) as mcp:
             for page in 1, 2:
                 await mcp.call_tool("read_page", {"page": page})
-        printed = {"type": "custom_tool_call_output", "call_id": "c1", "output": "400 rows"}
+        printed = {"type": "custom_tool_call_output", "call_id": "call_1", "output": "400 rows"}
         await ask(printed, previous_response_id="r")
         return "400"
 
@@ -121,7 +121,7 @@ async def test_responses_that_are_stored_and_scripts_that_call_tools(trial, serv
     assert [(c.name, c.full_chars) for c in run.server_calls] == [("read_page", len(PAGE))] * 2
     lines = map(json.loads, (trial.out / "spend.jsonl").read_text().splitlines())
     worst = [line["usage"]["uncached_input"] for line in lines if line.get("worst_case")]
-    assert worst[0] < 1000 < 70_005 < worst[1]
+    assert min(worst) > 70_005  # though the later requests are short
 
 
 async def test_claudes_cache_of_an_hour_costs_more(trial, serve, provider, agent):
@@ -138,3 +138,18 @@ async def test_claudes_cache_of_an_hour_costs_more(trial, serve, provider, agent
         serve(), models=agent(program, provider.url, "anthropic/local", price=price)
     )
     assert run.cost() == pytest.approx(2 * (60 * 4 + 10 * 5 + 30 * 8 + 900 + 50 * 20) / 1e6)
+
+
+async def test_geminis_stream_as_one_array(trial, serve, provider, agent):
+    provider.refuse = lambda body: web.json_response(dialects.gemini(body, False, stream=True))
+    body = {"contents": [{"parts": [{"text": "Mills?"}]}]}
+    body["tools"] = [{"functionDeclarations": [programs.NOTES]}]
+
+    async def program(wiring):
+        return (
+            await programs.post(wiring, "/v1beta/models/local:streamGenerateContent", body)
+        ).text
+
+    run = await trial.one(serve(), models=agent(program, provider.url, "gemini/local"))
+    (turn,) = run.conversation.turns
+    assert (turn.usage.total, turn.calls[0].name) == (1050, "take_notes")

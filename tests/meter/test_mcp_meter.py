@@ -162,6 +162,7 @@ async def test_a_program_that_never_connects_is_an_error(trial, serve, agent):
     [
         (lambda told: "  " + told.replace("\n", "\n    "), "passed", 61),
         (lambda told: told[:44] + "…", "cut", 43),
+        (lambda told: told.splitlines()[0], "cut", 16),
         (lambda told: "", "dropped", 0),
     ],
 )

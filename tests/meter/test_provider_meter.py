@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import httpx2
 import openai
@@ -19,6 +21,7 @@ from tests.meter import programs
 from tests.meter.conftest import REAL_KEY
 from tests.meter.programs import chat, post
 from tests.stub.server import ANSWER, PAGE, calls, refusal, turn_of
+from tests.stub.studies import model
 
 pytestmark = pytest.mark.anyio
 
@@ -326,3 +329,23 @@ async def test_what_cannot_hold_is_refused_before_any_run(trial, serve, agent, s
     stub = serve()
     with pytest.raises(GbenchError, match=said):
         await trial(stub, models=agent(chat, stub.url, **spec))
+
+
+async def test_a_program_of_its_own_on_a_dask_worker(trial, serve):
+    script = f"""
+import asyncio, os, sys, types
+sys.path.append({str(Path(__file__).parents[2])!r})
+from tests.meter.programs import chat
+
+told = os.environ.get
+wiring = types.SimpleNamespace(
+    prompt=told("GBENCH_PROMPT"), model=told("GBENCH_MODEL"), mcp_url=told("GBENCH_MCP_URL"),
+    base_url=told("OPENAI_BASE_URL").removesuffix("/v1"), key=told("OPENAI_API_KEY"),
+)
+print(asyncio.run(chat(wiring)))
+"""
+    (trial.folder / "mine.py").write_text(script)
+    stub, program = serve(), {"command": sys.executable, "args": ["mine.py"]}
+    run = await trial.one(stub, models=[model(stub.url, agent=program)], workers=1)
+    assert (run.error, run.answer, run.calls[0].result) == (None, ANSWER, PAGE)
+    assert Budget(1, trial.out).spent == pytest.approx(run.cost())

@@ -118,8 +118,10 @@ def take_out(part: str, text: str) -> tuple[str, int]:
     ('<a> …', 30)
     """
     words = list(re.finditer(r"\S+", part))
-    lead = r"\s+".join(re.escape(word[0]) for word in words[:LEAD_WORDS])
-    if not words or not (found := re.search(lead, text)):
+    first_line = part.strip().partition("\n")[0].split()  # all that some clients keep
+    leads = part.split()[:LEAD_WORDS], first_line[: LEAD_WORDS * (len(first_line) > 2)]
+    finds = (re.search(r"\s+".join(map(re.escape, lead)), text) for lead in leads if lead)
+    if not (found := next(filter(None, finds), None)):
         return text, 0
     end, had = found.start(), 0
     for word in words:

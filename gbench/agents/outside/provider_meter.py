@@ -60,6 +60,7 @@ class ProviderMeter:
         self._servings: dict[str, Serving | None] = {}
         self._failures: Counter[str] = Counter()  # since the last reply
         self._tasks: list[asyncio.Task[None]] = []
+        self._closed = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -89,6 +90,7 @@ class ProviderMeter:
 
     async def finish(self) -> None:
         """Wait for the replies on their way, or each would cost its worst case."""
+        self._closed = True
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def abandon(self) -> None:
@@ -114,7 +116,9 @@ class ProviderMeter:
             lane, passed = len(self.passed), Passed(asked, self._worst(asked, serving))
             self.passed.append(passed)
             async with throttle.slot() as queued:
-                self._check_running()
+                if self._closed or self._watch.ended.done():
+                    await relay.refuse(400, "the run has ended")
+                    return
                 await self._meter.permit(passed.worst, lane)
                 sent_at = time.perf_counter()
                 outcome = await self._forward(request, relay)
@@ -140,10 +144,6 @@ class ProviderMeter:
             if turn.finish_reason == "content_filter":
                 self._watch.end(RunEndedError(Ending.PROVIDER_REFUSAL))
             await self._meter.charge(turn.usage, lane)
-
-    def _check_running(self) -> None:
-        if self._watch.ended.done():
-            raise BrokenRunError("no more is sent")
 
     def _admit(self, dialect: Dialect, body: Body, asked: Asked) -> Serving:
         """The prices of the model that is asked for. Raises RunEndedError if it may not be."""
