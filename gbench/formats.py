@@ -6,7 +6,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeGuard
 
 MISSING = "–"
@@ -85,6 +85,16 @@ def percent_range(low: float | None, high: float | None) -> str:
         return ""
     ends = (compact(100 * end) if abs(end) >= 10 else percent(end)[:-1] for end in (low, high))
     return f"({' to '.join(ends)})".replace("-", "−")
+
+
+def extent(values: Iterable[float], written: Callable[[float], str]) -> str:
+    """From the least to the most, or just one if they are written alike.
+
+    >>> extent([3, 1_200], count), extent([0.501, 0.502], percent)
+    ('3 to 1,200', '50%')
+    """
+    ordered = sorted(filter(known, values)) or [math.nan]
+    return " to ".join(dict.fromkeys(map(written, (ordered[0], ordered[-1]))))
 
 
 def points(share: float | None) -> str:

@@ -32,8 +32,7 @@ def did(analysis: Analysis) -> Iterator[str]:
         ]:
             deeds.append(f"{deed} under {n.listing(where, MOST_NAMED)}")
     first, *rest = deeds or ["dropped no instructions and cut no result"]
-    sizes = sorted(own.own_tokens_per_turn or 0 for own in clients.values())
-    added = " to ".join(dict.fromkeys(map(n.compact, (sizes[0], sizes[-1]))))
+    added = n.extent((own.own_tokens_per_turn or 0 for own in clients.values()), n.compact)
     said = [f"The agent {analysis.agent} {first}.", *(f"It {deed}." for deed in rest)]
     yield " ".join([*said, f"It added {added} tokens of its own a turn."])
 

@@ -127,9 +127,7 @@ def _from_the_table(data: ReportData) -> Table:
     facts = {
         "Source": headline.source,
         "Runs": f"{len(runs):,}, {runs['errored'].sum():,} of them without a score",
-        "Runs of a model, task and condition": " to ".join(
-            dict.fromkeys(map(n.count, (sizes.min(), sizes.max())))
-        ),
+        "Runs of a model, task and condition": n.extent(sizes, n.count),
         "Tasks": n.listing(headline.tasks, MOST_TASKS),
         "Conditions": n.listing(data.conditions),
         "Turn cap": _turn_caps(data),

@@ -137,7 +137,7 @@ def shares_title(shares: pd.DataFrame, leaders: Leaders) -> str:
     tops = leading.loc[leading.groupby("group")["share"].idxmax()]
     if tops["term"].nunique() > 1:
         return "Which switch saves most depends on the scripted agent"
-    sizes = " to ".join(dict.fromkeys(map(n.percent, tops["share"].agg(["min", "max"]))))
+    sizes = n.extent(tops["share"], n.percent)
     first = NAMES[tops["term"].iloc[0]]
     return whose(f"the largest share of the saving, {sizes}, is from {first}", scripted)
 

@@ -1,11 +1,11 @@
 """What a client did to a condition's tools, results and instructions on their way to the model."""
 
-import json
 import re
 from os.path import commonprefix
 
 from mcp import types
 
+from gbench.formats import compact_json
 from gbench.gateway.changes import plain_name
 from gbench.gateway.content import as_text
 from gbench.gateway.structured import held_in, unescaped, words_in
@@ -85,7 +85,7 @@ def note_reading(call: Call, result: types.CallToolResult, seen: str) -> None:
     while not (whole := all(b in readings[-1] for b in blocks)) and len(readings) < 3:
         readings.append(unescaped(readings[-1]))  # a client may send it as JSON, even twice over
     call.result, call.full_chars, call.is_error = seen, len(text), bool(result.is_error)
-    compact = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    compact = compact_json(data)
     if whole and (data is None or (blocks and len(readings[-1]) < len(text) + len(compact) / 4)):
         call.read = None if data is None else "text"
         return

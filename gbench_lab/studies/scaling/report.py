@@ -139,10 +139,7 @@ def _growth(cells: pd.DataFrame) -> str:
         or (growth := (by_size.iloc[:, -1] / by_size.iloc[:, 0]).dropna()).empty
     ):
         return "Tokens to a correct answer, by the size of the data"
-    said = [
-        f"{' to '.join(dict.fromkeys(map(n.times, (own.min(), own.max()))))} under {name}"
-        for name, own in growth.groupby("condition")
-    ]
+    said = [f"{n.extent(own, n.times)} under {name}" for name, own in growth.groupby("condition")]
     small, large = by_size.columns[[0, -1]]
     claim = (
         f"from {small:,} to {large:,} accounts, tokens to a correct answer grew {n.listing(said)}"
