@@ -56,6 +56,10 @@ def forget_variables() -> None:
     client = start().blocking_client()
     client.start_channels(iopub=False, stdin=False, hb=False, control=False)
     try:
-        client.execute(reset, silent=True, reply=True)
+        sent = client.execute(reset, silent=True)
+        while start().is_alive():  # Ctrl-C ends a kernel that is still starting
+            with suppress(Empty):
+                if client.get_shell_msg(timeout=0.5)["parent_header"]["msg_id"] == sent:
+                    return
     finally:
         client.stop_channels()
