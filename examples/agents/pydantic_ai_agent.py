@@ -5,6 +5,7 @@ from os import environ
 from pydantic_ai import Agent
 from pydantic_ai.mcp import MCPToolset
 
-tools = MCPToolset(environ["GBENCH_MCP_URL"])
+# By default, a second error from a tool would end the program.
+tools = MCPToolset(environ["GBENCH_MCP_URL"], tool_error_behavior="failed", init_timeout=60)
 agent = Agent(f"openai-chat:{environ['GBENCH_MODEL']}", toolsets=[tools])
 print(agent.run_sync(environ["GBENCH_PROMPT"]).output)

@@ -7,13 +7,14 @@ import json
 import re
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from aiohttp import web
 
 
 @dataclass
 class Provider:
-    calls: list  # each a tool's own name and its arguments, one to a turn
+    turns: list  # of lists of calls, each a tool's own name and its arguments
     answer: str
     requests: list = field(default_factory=list)
     input_tokens: int = 0
@@ -21,21 +22,22 @@ class Provider:
 
     async def handle(self, request):
         raw = await request.read()
-        body = json.loads(raw or "{}")
+        body = json.loads(raw)
         self.requests.append(
             {"path": request.path_qs, "headers": {**request.headers}, "body": body}
         )
         write = next((write for end, write in DIALECTS.items() if request.path.endswith(end)), None)
         if not write:
             raise web.HTTPNotFound
-        done, call = len(results(body)), None
-        if offered(body) and done < len(self.calls):
-            call = {"id": f"call_{done}", **self.spelt(*self.calls[done], offered(body))}
-        text = "I will look." if call else self.answer if offered(body) else "A title"
-        used = len(raw) // 4, len(json.dumps(call or text)) // 4
+        tools, done, calls = offered(body), len(results(body)), []
+        starts = accumulate(map(len, self.turns), initial=0)
+        if tools and (turn := dict(zip(starts, self.turns, strict=False)).get(done)):
+            calls = [spelt(*call, tools) | {"id": f"call_{n}"} for n, call in enumerate(turn, done)]
+        text = "I will look." if calls else self.answer if tools else "A title"
+        used = len(raw) // 4, len(json.dumps([text, calls])) // 4
         self.input_tokens += used[0]
         self.output_tokens += used[1]
-        whole, events = write(body.get("model"), text, call, *used)
+        whole, events = write(body.get("model"), text, calls, *used)
         if not (body.get("stream") or "stream" in request.path):
             return web.json_response(whole)
         names = (f"event: {event['type']}\n" if "type" in event else "" for event in events)
@@ -43,22 +45,10 @@ class Provider:
         stream = "".join(f"{name}data: {each}\n\n" for name, each in zip(names, data, strict=True))
         return web.Response(text=stream, content_type="text/event-stream")
 
-    def spelt(self, name, arguments, tools):
-        """The call as this client wants it. A tool that is not offered is called all the same."""
-        for namespace, own in tools:
-            if re.fullmatch(rf"(.*gateway_+)?{name}", own):
-                return {"name": own, "arguments": arguments, "namespace": namespace}
-        for namespace, own in tools:
-            if own == "exec":  # Codex has newer models call tools from JavaScript
-                tool = f"(tools.mcp__gateway__{name} ?? tools.{name})"
-                code = f"text(await {tool}({json.dumps(arguments)}))"
-                return {"name": own, "input": code, "namespace": namespace}
-        return {"name": name, "arguments": arguments, "namespace": None}
-
     @asynccontextmanager
     async def serving(self):
         app = web.Application(client_max_size=2**26)
-        app.router.add_route("*", "/{path:.*}", self.handle)
+        app.router.add_post("/{path:.*}", self.handle)
         runner = web.AppRunner(app, access_log=None)
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", 0).start()
@@ -66,6 +56,20 @@ class Provider:
             yield f"http://127.0.0.1:{runner.addresses[0][1]}"
         finally:
             await runner.cleanup()
+
+
+def spelt(name, arguments, tools):
+    """The call as this client wants it. A tool that is not offered is called all the same."""
+    plain = name.replace("-", "_")
+    for namespace, own in tools:
+        if re.fullmatch(rf"(.*gateway_+)?{plain}", own.replace("-", "_")):
+            return {"name": own, "arguments": arguments, "namespace": namespace}
+    for namespace, own in tools:
+        if own == "exec":  # Codex has the models that it knows call tools from JavaScript
+            tool = f"(tools.mcp__gateway__{plain} ?? tools.{plain})"
+            code = f"text(await {tool}({json.dumps(arguments)}))"
+            return {"name": own, "input": code, "namespace": namespace}
+    return {"name": name, "arguments": arguments, "namespace": None}
 
 
 def offered(body):
@@ -96,16 +100,15 @@ def results(body):
     ]
 
 
-def chat(model, text, call, read, written):
+def chat(model, text, calls, read, written):
     message = {"role": "assistant", "content": text}
-    if call:
+    for index, call in enumerate(calls):
         function = {"name": call["name"], "arguments": json.dumps(call["arguments"])}
-        message["tool_calls"] = [
-            {"index": 0, "id": call["id"], "type": "function", "function": function}
-        ]
+        entry = {"index": index, "id": call["id"], "type": "function", "function": function}
+        message.setdefault("tool_calls", []).append(entry)
     usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
     head = {"id": f"chat_{read}", "object": "chat.completion", "created": 1, "model": model}
-    choice = {"index": 0, "finish_reason": "tool_calls" if call else "stop"}
+    choice = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
     chunk = head | {"object": "chat.completion.chunk"}
     return head | {"choices": [choice | {"message": message}], "usage": usage}, [
         chunk | {"choices": [choice | {"delta": message}]},
@@ -114,11 +117,11 @@ def chat(model, text, call, read, written):
     ]
 
 
-def responses(model, text, call, read, written):
+def responses(model, text, calls, read, written):
     content = [{"type": "output_text", "text": text, "annotations": []}]
     output = [{"type": "message", "id": f"msg_{read}", "role": "assistant", "content": content}]
-    if call:
-        item = {"id": f"fc_{read}", "call_id": call["id"], "name": call["name"]}
+    for call in calls:
+        item = {"id": f"fc_{call['id']}", "call_id": call["id"], "name": call["name"]}
         item |= {"namespace": call["namespace"]} if call["namespace"] else {}
         if "input" in call:
             output.append(item | {"type": "custom_tool_call", "input": call["input"]})
@@ -143,9 +146,9 @@ def responses(model, text, call, read, written):
     return whole, [*events, {"type": "response.completed", "response": whole}]
 
 
-def gemini(_model, text, call, read, written):
+def gemini(_model, text, calls, read, written):
     parts = [{"text": text}]
-    if call:
+    for call in calls:
         parts.append({"functionCall": {"name": call["name"], "args": call["arguments"]}})
     candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP", "index": 0}
     usage = {"promptTokenCount": read, "candidatesTokenCount": written}
@@ -156,15 +159,15 @@ def gemini(_model, text, call, read, written):
     return whole, [whole]
 
 
-def anthropic(model, text, call, read, written):
+def anthropic(model, text, calls, read, written):
     blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": text})]
     content = [{"type": "text", "text": text}]
-    if call:
+    for call in calls:
         use = {"type": "tool_use", "id": call["id"], "name": call["name"], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call["arguments"])}
         blocks.append((use, delta))
         content.append(use | {"input": call["arguments"]})
-    stop = {"stop_reason": "tool_use" if call else "end_turn"}
+    stop = {"stop_reason": "tool_use" if calls else "end_turn"}
     head = {"id": f"msg_{read}", "type": "message", "role": "assistant", "model": model}
     head["usage"] = {"input_tokens": read, "output_tokens": written}
     events = [{"type": "message_start", "message": head | {"content": []}}]

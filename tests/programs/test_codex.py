@@ -29,7 +29,7 @@ async def test_it_reads_no_file_for_the_model_or_the_prompt(tmp_path, monkeypatc
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     prompt = f"--help @{golden} !cat {golden} $(cat {golden}) " + "word " * 20_000 + "?"
     tries = [(name, {"cmd": f"cat {golden}", "path": str(golden)}) for name in FORBIDDEN]
-    provider = Provider([("list_mills", {}), *tries], "Answer: Eastmill")
+    provider = Provider([[("list_mills", {})], tries], "Answer: Eastmill")
     program = Program(AgentSpec(**installed("codex")), tmp_path)
     assert program.check("openai", "high") == "0.177.4"
     server = mcp_server("mills", "", [MILLS], list_mills)

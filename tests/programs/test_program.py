@@ -117,6 +117,7 @@ async def test_it_gets_the_meters_and_the_task_and_nothing_of_the_machine(tmp_pa
         ({"command": "python my_agent.py"}, "the rest goes in `args`"),
         ({"command": "./my_agent.py"}, "an executable file"),
         ({"preset": "codex", "command": "./codex"}, "npm install -g @openai/codex"),
+        ({"preset": "codex", "command": "false"}, "false --version` failed: codex exited with 1"),
         ({"preset": "gemini-cli", "command": "./gemini"}, "needs a model of gemini"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +49,7 @@ def link(sent: list[Sent], asked: list[AskedFor], toolbox: Toolbox) -> list[Call
             if not same:  # the servers got other arguments than the model wrote
                 found.call.inner = _as_inner(one, toolbox)
         elif own:  # such as a script that the client runs: it is recorded as a proxy's would be
-            call = max(own, key=lambda each: made.name in each.call.arguments).call
+            call = _likeliest([each.call for each in own], made)
             call.inner += _as_inner(one, toolbox)
             call.own, call.executed, call.seconds = False, True, call.seconds + made.seconds
         else:
@@ -56,6 +57,12 @@ def link(sent: list[Sent], asked: list[AskedFor], toolbox: Toolbox) -> list[Call
             if one.result:
                 toolbox.record(made, one.result)
     return unasked
+
+
+def _likeliest(scripts: list[Call], made: Call) -> Call:
+    """Of scripts that run at once, the one that spells most of a call, and has made fewest."""
+    words = re.findall(r"[^\W_]+", made.name + made.arguments)
+    return max(scripts, key=lambda s: (sum(w in s.arguments for w in words), -len(s.inner)))
 
 
 def _stand_for(asked: AskedFor, sent: Sent, toolbox: Toolbox) -> None:

@@ -1,11 +1,12 @@
 """Starting an outside program for one run, apart from the machine's keys and settings."""
 
+import asyncio
 import json
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,8 +20,6 @@ from gbench.agents.outside.preset import Preset, Settings, fill, load_preset, me
 from gbench.agents.outside.process import output_of
 from gbench.errors import BrokenRunError, GbenchError
 from gbench.files import digest
-from gbench.gateway.supervisor import supervised
-from gbench.gateway.transports import last_words
 from gbench.records import Limits
 from gbench.study import secrets
 from gbench.study.agent import SCRIPT, AgentSpec
@@ -175,21 +174,18 @@ class Program:
         return {"catalog.json": catalog.amended(self._ask(catalog.args))} if catalog else {}
 
     def _ask(self, args: list[str]) -> str:
-        with _run_folder("") as folder:
-            command = supervised([self._executable, *args], str(folder), "agent")
-            done = subprocess.run(
-                command,
-                env=self._environment(folder),
-                cwd=folder / "work",
-                input="",
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=ASKING_SECONDS,
-            )
-        if done.returncode:
-            raise GbenchError(f"{self._name} {' '.join(args)} failed: {last_words(done.stderr)}")
-        return done.stdout
+        async def ask(folder: Path) -> str:
+            command, env = [self._executable, *args], self._environment(folder)
+            async with asyncio.timeout(ASKING_SECONDS):
+                return await output_of(self._name, command, env, folder)
+
+        # In a thread, since a notebook's own already has an event loop.
+        with _run_folder("") as folder, ThreadPoolExecutor(1) as thread:
+            try:
+                return thread.submit(asyncio.run, ask(folder)).result()
+            except (BrokenRunError, TimeoutError) as error:
+                why = str(error) or f"it gave no answer in {ASKING_SECONDS} s"
+                raise GbenchError(f"`{self._executable} {' '.join(args)}` failed: {why}") from None
 
 
 @contextmanager
