@@ -13,9 +13,10 @@ from gbench.gateway.served import server_of
 from gbench.gateway.session import text_result
 from gbench.records import Tool
 
+# A resume compares this wording. Change it with the ranking, or two searches would be pooled.
 FIND = types.Tool(
     name="find",
-    description="Find tools for a task. If none fits, ask for page 2.",
+    description="Find tools for a task. If none fits, look on page 2.",
     input_schema={
         "type": "object",
         "properties": {"query": {"type": "string"}, "page": {"type": "integer"}},
