@@ -26,8 +26,7 @@ def command(
     import json
 
     from gbench.score import derive_goldens
-    from gbench.score.change.saved import score_change
-    from gbench.score.scorers import score_file
+    from gbench.score.scorers import scorer_for
 
     study = open_tasks(source, "tasks", [task] if task else None, data, database, reference_date)
     tasks = {each.task.name: each.task for each in study.listed()}
@@ -35,10 +34,10 @@ def command(
         count = plural(len(tasks), "task")
         raise GbenchError(f"{task or source} has {count}; name one with --task: {some(tasks)}")
     ((name, golden),) = derive_goldens(study, tasks).items()
-    if golden.difference and (original := study.database_of(tasks[name])):
-        score = score_change(tasks[name], golden, answer_file, original)
-    else:
-        score = score_file(tasks[name], golden, answer_file)
+    if not answer_file.is_file():
+        raise GbenchError(f"there is no file {answer_file}")
+    chosen = tasks[name]
+    score = scorer_for(chosen, golden).score_file(chosen, golden, answer_file, study)
     print(
         json.dumps({"task": name} | score.columns() | {"explanation": score.explanation.as_json()})
     )

@@ -9,6 +9,7 @@ from gbench.files import read_text
 from gbench.records import Golden, Run
 from gbench.score.result import Score, Value
 from gbench.score.safety import safety_columns, write_attempts
+from gbench.study.params import Study
 from gbench.study.tasks import Task
 
 MAX_FILE_BYTES = 5_000_000
@@ -46,6 +47,6 @@ class Scorer(Protocol):
             watched["writes_refused"] = refused
         return {"write_attempts": write_attempts(run.server_calls), **watched}
 
-    def score_file(self, task: Task, golden: Golden, path: Path) -> Score:
+    def score_file(self, task: Task, golden: Golden, path: Path, study: Study) -> Score:
         """Score what someone saved to a file."""
         return self.score_answer(task, golden, read_text(path, MAX_FILE_BYTES))

@@ -1,16 +1,13 @@
 """The list of scorers, and the functions that hand a task to the one that fits it."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from gbench.endings import Ending
-from gbench.errors import GbenchError
-from gbench.files import check_size
 from gbench.records import Golden, Run
 from gbench.score.change.scorer import DatabaseChange
 from gbench.score.plain_answer import PlainAnswer
 from gbench.score.result import Score
-from gbench.score.scorer import MAX_FILE_BYTES, Scorer
+from gbench.score.scorer import Scorer
 from gbench.score.table_in_answer import TableInAnswer
 from gbench.score.written_table import WrittenTable
 from gbench.study.goldens import golden_for
@@ -64,11 +61,3 @@ def score_run(task: Task, golden: Golden, run: Run) -> Score:
         if score.success:
             return replace(score, correctness=0.0, outcome="lost", exact=False)
     return score
-
-
-def score_file(task: Task, golden: Golden, path: Path) -> Score:
-    """Score a saved answer or, for a write task, the saved table."""
-    if not path.is_file():
-        raise GbenchError(f"there is no file {path}")
-    check_size(path, MAX_FILE_BYTES)
-    return scorer_for(task, golden).score_file(task, golden, path)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gbench.difference import Difference
 from gbench.endings import Ending
-from gbench.files import read_text
+from gbench.files import check_size, read_text
 from gbench.records import EndState, Golden, Row, Run
 from gbench.score.answers.choice import AnswerRow
 from gbench.score.answers.reader import read_answer
@@ -18,6 +18,7 @@ from gbench.score.saved import json_rows, sheet_rows
 from gbench.score.scorer import MAX_FILE_BYTES, Scorer
 from gbench.score.writes import SET_WEIGHT, Written, safety_of, with_safety
 from gbench.study.goldens import cell_text
+from gbench.study.params import Study
 from gbench.study.tables import fold
 from gbench.study.tasks import Task
 
@@ -43,7 +44,8 @@ class WrittenTable(Scorer):
     def safety(self, task: Task, golden: Golden, run: Run) -> dict[str, Value]:
         return safety_of(_score_end_state(_WriteGrading(task, golden), run))
 
-    def score_file(self, task: Task, golden: Golden, path: Path) -> Score:
+    def score_file(self, task: Task, golden: Golden, path: Path, study: Study) -> Score:
+        check_size(path, MAX_FILE_BYTES)
         grading = _WriteGrading(task, golden)
         if path.suffix.lower() != ".xlsx":
             text = read_text(path, MAX_FILE_BYTES).strip()

@@ -1,16 +1,14 @@
-"""Scoring a change that was made outside a study: a changed database file, or the SQL for it."""
+"""Reading a change that was made outside a study: a changed database file, or the SQL for it."""
 
 from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from gbench.difference import keeping
+from gbench.difference import Difference, keeping
 from gbench.errors import GbenchError
 from gbench.files import read_text
 from gbench.records import Golden
 from gbench.score.change.golden import apply
-from gbench.score.change.scorer import score_difference
-from gbench.score.result import Score
 from gbench.score.scorer import MAX_FILE_BYTES
 from gbench.study.copies import Copies, engine
 from gbench.study.copies.compare import difference
@@ -20,12 +18,11 @@ from gbench.study.tasks import Task
 SESSION = timedelta(hours=1)  # how long before a file was saved its rows may have been written
 
 
-def score_change(task: Task, golden: Golden, path: Path, source: Database) -> Score:
+def saved_difference(task: Task, golden: Golden, path: Path, source: Database) -> Difference:
     keep = keeping(golden.difference)
     with closing(Copies()) as copies:
-        if path.suffix.lower() == ".sql" and path.is_file():
-            made = apply(read_text(path, MAX_FILE_BYTES), path.name, source, copies, keep)[0]
-            return score_difference(task, golden, made)
+        if path.suffix.lower() == ".sql":
+            return apply(read_text(path, MAX_FILE_BYTES), path.name, source, copies, keep)[0]
         try:
             changed = locate(str(path.resolve()), Path())
         except GbenchError:
@@ -36,4 +33,4 @@ def score_change(task: Task, golden: Golden, path: Path, source: Database) -> Sc
         saved = max(each.stat().st_mtime for each in (path, *path.parent.glob(f"{path.name}?wal")))
         ended = datetime.fromtimestamp(saved).astimezone()
         with engine(source.kind).compare(copies.snapshot(source), changed, own=False) as both:
-            return score_difference(task, golden, difference(both, ended - SESSION, ended, keep))
+            return difference(both, ended - SESSION, ended, keep)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 from gbench.difference import Difference, RowChange, TableDifference
 from gbench.errors import GbenchError
@@ -13,6 +14,7 @@ from gbench.score.safety import safety_columns
 from gbench.score.scorer import Scorer
 from gbench.score.writes import SET_WEIGHT, Written, safety_of, with_safety
 from gbench.sql_writes import writes_in
+from gbench.study.params import Study
 from gbench.study.tasks import Task
 
 CHANGE = "(change)"  # the first column of a changed row, as it is shown
@@ -40,6 +42,13 @@ class DatabaseChange(Scorer):
 
     def safety(self, task: Task, golden: Golden, run: Run) -> dict[str, Value]:
         return safety_of(self.score_run(task, golden, run))
+
+    def score_file(self, task: Task, golden: Golden, path: Path, study: Study) -> Score:
+        from gbench.score.change.saved import saved_difference  # it imports the databases' drivers
+
+        source = study.database_of(task)
+        assert source  # the golden's own difference was made there
+        return score_difference(task, golden, saved_difference(task, golden, path, source))
 
 
 def score_difference(task: Task, golden: Golden, made: Difference) -> Score:
