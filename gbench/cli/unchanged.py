@@ -57,7 +57,8 @@ class Rest:
             name = path.relative_to(self._folder).as_posix()
             if name not in self._copies and path.suffix != ".lock":
                 is_rewritten = name.endswith(_REWRITTEN)
-                found[name] = digest(path.read_bytes(), 64) if is_rewritten else stamp(path)
+                with suppress(OSError):  # the folder may also hold files of the user's own
+                    found[name] = digest(path.read_bytes(), 64) if is_rewritten else stamp(path)
         return found
 
 
@@ -80,8 +81,8 @@ def _software() -> Iterator[object]:
         spec = find_spec(module.partition(".")[0])
         assert spec
         for place in map(Path, spec.submodule_search_locations or [str(spec.origin)]):
-            files = _walk(place) if place.is_dir() else [place]
-            yield from ((path, stamp(path)) for path in sorted(files) if path.suffix != ".pyc")
+            files = sorted(_walk(place)) if place.is_dir() else [place]
+            yield from ((path, stamp(path)) for path in files if path.suffix != ".pyc")
 
 
 def _settings() -> Iterator[object]:
@@ -95,5 +96,7 @@ def _settings() -> Iterator[object]:
 
 
 def _walk(top: Path) -> Iterator[Path]:
-    for folder, _, names in os.walk(top, followlinks=True):
-        yield from filter(Path.is_file, (Path(folder, name) for name in names))
+    """Its own folders may be links. Deeper links are not followed, since they may form a circle."""
+    for entry in top.iterdir():
+        below = (Path(folder, name) for folder, _, names in os.walk(entry) for name in names)
+        yield from filter(os.path.isfile, [entry, *below])

@@ -87,6 +87,16 @@ def test_a_new_run_code_library_or_style_is_noticed(reported, name):
     assert not rest().is_done()
 
 
+def test_a_linked_folder_is_looked_into_and_a_circle_is_not(reported):
+    Path("out/figures").rename("elsewhere")
+    Path("out/figures").symlink_to("../elsewhere")
+    Path("elsewhere/again").symlink_to(".")
+    rest().note_done()
+    assert rest().is_done()
+    write("elsewhere/a.svg", "new")
+    assert not rest().is_done()
+
+
 def test_other_parameters_and_variables_are_noticed(reported, monkeypatch):
     assert not rest(runs=2).is_done()
     monkeypatch.setenv("GBENCH_DATABASE", "other.db")
@@ -150,12 +160,8 @@ def test_the_same_command_says_the_same_and_mends_a_missing_report(tmp_path):
 
 
 def test_a_new_price_or_golden_reaches_the_tables(tmp_path):
-    with closing(sqlite3.connect("shop.db")) as database, database:
-        database.execute("CREATE TABLE mills AS SELECT 'Tern Harbour Mills' AS Name")
-    write("mills.yaml", "prompt: Which mills are there?\ngolden: {sql: SELECT Name FROM mills}\n")
-
     def tables(url, **changes):
-        params = write_study(tmp_path, url, database="shop.db", models=[model(url, **changes)])
+        params = write_study(tmp_path, url, models=[model(url, **changes)])
         *_, code, scored = run(params, "--no-report")
         table = pd.read_csv("out/runs_raw.csv")
         return code, scored, table["exact"].all(), table["cost_usd"].sum()
@@ -165,8 +171,43 @@ def test_a_new_price_or_golden_reaches_the_tables(tmp_path):
     assert first == [0, True, True]
     dearer = {"price": {"input": 2.0, "output": 10.0}}
     assert tables(stub.url, **dearer) == (0, True, True, pytest.approx(2 * cost))
-    write("mills.yaml", "prompt: Which mills are there?\ngolden: {sql: SELECT 'Other' AS Name}\n")
+    write("mills.yaml", "prompt: Which mills are there?\nanswer: Other Mills\n")
     assert tables(stub.url, **dearer)[:3] == (0, True, False)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [({"database": "shop.db"}, "another golden"), ({"data": "data"}, "the data has changed")],
+)
+def test_changed_data_is_refused_and_not_taken_for_reported(tmp_path, source, cause):
+    def fill(name):
+        write("data/mills.csv", f"Name\n{name}\n")
+        with closing(sqlite3.connect("shop.db")) as database:
+            pd.read_csv("data/mills.csv").to_sql("mills", database, if_exists="replace")
+
+    fill("Tern Harbour Mills")
+    write("mills.yaml", "prompt: Which mills are there?\ngolden: {sql: SELECT Name FROM mills}\n")
+    with Stub() as stub:
+        params = write_study(tmp_path, stub.url, **source)
+        assert run(params, "--no-report")[1] == 0
+    fill("Other")
+    command = [GBENCH, "run", params, "--out-dir", "out", "--no-report"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert cause in done.stderr
+
+
+def test_the_clock_changes_nothing_since_runs_keep_the_golden_of_their_time(tmp_path):
+    with closing(sqlite3.connect("shop.db")) as database:
+        database.execute("CREATE TABLE mills (Name)")
+    sql = "SELECT strftime('%Y-%m-%d %H:%M:%f', 'now') AS Name"
+    write("mills.yaml", json.dumps({"prompt": "What time is it?", "golden": {"sql": sql}}))
+    with Stub() as stub:
+        params = write_study(tmp_path, stub.url, database="shop.db")
+        first = run(params, "--no-report")
+    tables = Path("out/runs_raw.csv").read_bytes()
+    assert run(params, "--no-report")[:2] == first[:2]
+    assert Path("out/runs_raw.csv").read_bytes() == tables
 
 
 def test_an_unfinished_study_fails_each_time(tmp_path):

@@ -186,6 +186,7 @@ async def test_the_itsms_other_tools(run_on, dataset):
         ("search_incidents", {"group": "x' OR 1=1 --"}, "DBA"),
         ("search_incidents", {"opened_after": "last week"}, "a date like"),
         ("search_incidents", {"company": "Nobody"}, "lookup_company"),
+        ("get_resolution_performance", {"company": "Nobody"}, "lookup_company"),
         ("search_incidents", {"limit": "many"}, "integer"),
         ("get_incident", {}, "sys_id is required"),
     ],
