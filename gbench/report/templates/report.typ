@@ -72,7 +72,7 @@
 #if doc.subtitle != "" { par(text(fill: muted, doc.subtitle)) }
 
 #for it in doc.blocks {
-  if it.kind == "heading" { heading(level: it.level, it.text) }
+  if it.kind == "heading" { heading(level: it.level, breakable(it.text)) }
   if it.kind == "paragraph" { paragraph(it) }
   if it.kind == "bullets" { list(..it.items) }
   if it.kind == "table" { data-table(it) }

@@ -25,7 +25,7 @@ class Unchanging(search.BM25SearchTransform):
         super().__init__(search_result_serializer=shorter)
         self._tools: Sequence[Tool] = []
         self._own = {tool.name: tool for tool in (self._make_search_tool(), self._make_call_tool())}
-        self._ranked = lru_cache(1)(lambda query: self._index.query(query, len(self._tools)))
+        self._ranked = lru_cache(16)(lambda query: self._index.query(query, len(self._tools)))
 
     async def get_tool(self, name: str, call_next: Any, *, version: Any = None) -> Tool | None:
         return self._own.get(name) or await super().get_tool(name, call_next, version=version)

@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
+from itertools import count
 
 from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run import embedding
 from gbench.gateway.protocols import Http, Session, Stdio
 from gbench.gateway.serving import serve_http
+from gbench.paths import cache_folder
 from gbench_lab.studies.catalog import servers, sizes
 from gbench_lab.studies.catalog.client import Lookup
 from gbench_lab.studies.catalog.measure import Record, open_client
@@ -19,6 +21,8 @@ from gbench_lab.studies.catalog.tools import catalog
 
 # Any search finds a tool by its own description. Recall is measured elsewhere.
 TIMED = Request(catalog()[1].description or "", [[catalog()[1]]])
+
+_numbers = count()
 
 Connect = Callable[[], AbstractAsyncContextManager[Session]]
 
@@ -33,8 +37,9 @@ async def time_all(study: CatalogParams) -> list[Record]:
         async with open_client(mode, catalog()) as client:
             done = await client.look_up(TIMED)
         async with servers.open_server(mode, catalog()) as server, serve_http(server) as url:
-            # A stdio server inherits almost no variables, so it is told where the model is.
+            # A stdio server inherits almost no variables, so it is told where our files are.
             env = {embedding.FOLDER_VARIABLE: str(embedding.folder())}
+            env["XDG_CACHE_HOME"] = str(cache_folder().parent)
             stdio = Stdio(sys.executable, ["-m", servers.__name__, mode], env)
             targets = {"memory": server, "http": Http(url), "stdio": stdio}
             for transport in study.transports:
@@ -53,8 +58,12 @@ async def time_lookup(
 
     async def run(session: Session, start: str, began: float) -> Record:
         await session.list_tools()
-        for name, arguments, _ in done.searches + done.calls:
-            result = await session.call(name, arguments)
+        for name, arguments, _ in done.searches:  # numbered, so that no cache has the answer
+            query = f"{next(_numbers)} {TIMED.text}"
+            await session.call(
+                name, {k: query if v == TIMED.text else v for k, v in arguments.items()}
+            )
+        result = await session.call(*done.calls[0][:2])
         ms = 1_000 * (time.perf_counter() - began)
         intact = not (done.changed[0] or sizes.changed(done.calls[0].result, result))
         return {"mode": mode, "transport": transport, "start": start, "ms": ms, "intact": intact}

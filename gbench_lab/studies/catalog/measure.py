@@ -86,7 +86,6 @@ async def look_up_all(
         for mode in ["direct", "find_run", "fastmcp"]
         + ["fastmcp_markdown"] * (len(own) == len(tools))
     ]
-    # Side by side, since find's model runs in threads.
     found = [*await asyncio.gather(*each), *(survey.lookups for survey in surveys)]
     return pd.DataFrame([row for rows in found for row in rows], columns=COLUMNS)
 
@@ -113,34 +112,35 @@ async def look_up(
 ) -> list[Record]:
     """With no request there is one row, which has only the catalog's size."""
     labels = {tool.name: label(tool) for tool in tools}
-    rows = []
-    for request in requests:
-        done = await client.look_up(request)
+    # Several at once, since find's model runs in threads. A user's gateway gets them in turn.
+    at_once = asyncio.Semaphore(1 if client.gateway else 4)
+
+    async def one(request: Request) -> Record:
+        async with at_once:
+            done = await client.look_up(request)
         messages = "".join(
             sizes.request_json(name, arguments) + sizes.result_json(result)
             for name, arguments, result in done.searches + done.calls
         )
-        found = (tokens.count(gateway.flatten(search.result)) for search in done.searches)
-        rows.append(
-            {
-                "request": request.text,
-                "message_bytes": sizes.size(messages),
-                "message_tokens": tokens.count(messages),
-                "searches": len(done.searches),
-                # As a model writes or reads them: no JSON around text, no image, nothing twice.
-                "query_tokens": sum(map(_written, done.searches)),
-                "found_tokens": sum(found),
-                "call_tokens": sum(map(_written, done.calls)) / len(done.calls),
-                "offered": [labels[name] for name in done.offered],
-                "tool": [own_name(need[0]) for need in request.needs],
-                "server": ["; ".join(map(server_of, need)) for need in request.needs],
-                "step": done.steps,
-                "rank": done.ranks,
-                "changed": done.changed,
-            }
-        )
+        return {
+            "request": request.text,
+            "message_bytes": sizes.size(messages),
+            "message_tokens": tokens.count(messages),
+            "searches": len(done.searches),
+            # As a model writes or reads them: no JSON around text, no image, nothing twice.
+            "query_tokens": sum(map(_written, done.searches)),
+            "found_tokens": sum(tokens.count(gateway.flatten(s.result)) for s in done.searches),
+            "call_tokens": sum(map(_written, done.calls)) / len(done.calls),
+            "offered": [labels[name] for name in done.offered],
+            "tool": [own_name(need[0]) for need in request.needs],
+            "server": ["; ".join(map(server_of, need)) for need in request.needs],
+            "step": done.steps,
+            "rank": done.ranks,
+            "changed": done.changed,
+        }
+
     whole = {"mode": mode, "tools": len(tools)} | _listing(client.listed)
-    return [whole | row for row in rows or [{}]]
+    return [whole | row for row in await asyncio.gather(*map(one, requests)) or [{}]]
 
 
 def _listing(tools: list[types.Tool]) -> Record:

@@ -69,7 +69,9 @@ def _share(row: Any, name: str) -> str:
 
 def _mean(row: Any, name: str) -> str:
     low, high = count(row[f"{name}_low"]), count(row[f"{name}_high"])
-    return count(row[name]) + (f" ({low} to {high})" if low != high else "")
+    return count(row[name]) + (
+        f" ({low} to {high})" if row.searches and known(row[f"{name}_low"]) else ""
+    )
 
 
 def _cut(text: str, most: int) -> str:
@@ -132,7 +134,7 @@ def _misses(found: Findings) -> list[Block]:
             "Offered instead": [_cut(some(names.split("; "), 3), 240) for names in shown.instead],
         }
         missed = f"Missed by {len(own):,} of {plural(own.asked.iloc[0], 'request')}."
-        blocks += [Heading(_cut(name, 120), 2), _table(missed, columns)]
+        blocks += [Heading(_cut(name, 200), 2), _table(missed, columns)]
     return blocks if by_tool.ngroups else [blocks[0], Paragraph("find missed none.")]
 
 
@@ -213,7 +215,7 @@ def _catalogs(found: Findings) -> list[Block]:
 def _latency(timings: pd.DataFrame) -> Table:
     return _table(
         "A run lists the tools, searches if it must, and calls one. No model is involved. A cold "
-        "run over stdio starts the server's process; in memory and over HTTP it is already up.",
+        "run over stdio starts the server, whose vectors are on disk; otherwise it is already up.",
         {name.title(): timings[name] for name in ("mode", "transport", "start")}
         | {
             "Runs": map(count, timings.runs),

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
@@ -44,11 +45,10 @@ def embed_all(texts: list[str], tokens: int) -> NDArray[np.int8]:
     with suppress(OSError, sqlite3.Error), closing(_cache()) as db:  # it only saves time
         for key in keys:
             kept.update(db.execute("SELECT * FROM vectors WHERE text = ?", [key]))
-    new = {
-        key: np.rint(embed(text, tokens) * UNIT).astype(np.int8).tobytes()
-        for key, text in zip(keys, texts, strict=True)
-        if key not in kept
-    }
+    missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in kept}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        vectors = pool.map(lambda text: np.rint(embed(text, tokens) * UNIT), missing.values())
+        new = {key: v.astype(np.int8).tobytes() for key, v in zip(missing, vectors, strict=True)}
     with suppress(OSError, sqlite3.Error), closing(_cache()) as db, db:
         db.executemany("REPLACE INTO vectors VALUES (?, ?)", new.items())
     kept |= new

@@ -45,6 +45,7 @@ class Index:
     def __init__(self, lines: tuple[str, ...], servers: tuple[str, ...]) -> None:
         tools = [signatures.read(line) for line in lines]
         self._lines, self._names = lines, np.array([tool.name for tool in tools])
+        self._scores = lru_cache(maxsize=16)(self._score)  # a second page needs them again
         sizes = Counter(servers)
         self._crowding = np.log([sizes[server] for server in servers])
 
@@ -77,7 +78,7 @@ class Index:
         start = 0 if page == 1 else end - LATER_PAGES
         return [self._lines[i] for i in np.argsort(-scores, kind="stable")[start:end]]
 
-    def _scores(self, query: str) -> Scores:
+    def _score(self, query: str) -> Scores:
         """A tool's chances for each of the request's needs add up."""
         query = query[:MAX_QUERY_CHARS]
         chances = [_log_chances(self._fit(need)) for need in text.needs(query)[:MAX_NEEDS]]
