@@ -15,7 +15,7 @@ from gbench_lab.studies.catalog.params import load_params
 from gbench_lab.studies.catalog.requests import label
 from tests.catalog.studies import lookups_of, modes_of, notebook
 from tests.catalog.test_gateways import a_gateway
-from tests.core.test_manual import paste
+from tests.core.test_manual import blocks, paste
 
 pytestmark = pytest.mark.anyio
 
@@ -176,6 +176,12 @@ async def test_a_studys_condition_with_a_clients_config_and_a_database(tmp_path)
     )
     tools, _ = await inputs(tmp_path, source="{study: study.yaml, condition: coded}")
     assert list(map(label, tools)) == ["db/b"]
+
+
+def test_the_manuals_page_works_when_pasted(tmp_path):
+    (tmp_path / "mine.yaml").write_text(blocks("catalog.md", "yaml")[0])
+    (tmp_path / "requests.csv").write_text(blocks("catalog.md", "csv")[0])
+    assert "Over 2 requests" in paste(blocks("catalog.md", "sh")[0], tmp_path)
 
 
 @pytest.mark.parametrize("requests", ["", "requests: asked.csv"])
