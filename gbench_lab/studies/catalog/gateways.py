@@ -58,9 +58,8 @@ async def survey_all(study: CatalogParams, requests: list[Request]) -> list[Surv
         except MissingVariableError as error:
             say(f"{name} is left out: {str(error).removeprefix(f'{name}: ')}")
         else:
-            say(
-                f"{name}: {len(found.tools):,} tools, {found.lookups[0]['catalog_tokens']:,} tokens"
-            )
+            size = found.lookups[0]["catalog_tokens"]
+            say(f"{name}: {len(found.tools):,} tools, {size:,} tokens")
     if study.conditions and not surveys:
         raise GbenchError("no condition is left")
     return surveys
@@ -95,12 +94,10 @@ async def _opened(
 ) -> AsyncIterator[tuple[Connect, str]]:
     """A way to connect to a condition, and its transport. An error in its use is given `name`."""
     # A world's tools depend on the task, and so does a study's {database}.
-    tasks = (
-        study.load_tasks().values()
-        if study
-        else [load_task((condition.tasks or worlds.default().default_tasks)[0])]
-    )
-    task = min(tasks, key=lambda task: task.is_write)
+    if study:
+        task = min(study.load_tasks().values(), key=lambda task: task.is_write)
+    else:
+        task = load_task((condition.tasks or worlds.default().default_tasks)[0])
     day = study.reference_date if study else REFERENCE_DATE
     own = [layer(condition, folder, day) for layer in layers.LAYERS if layer is not WriteGuard]
 
@@ -114,9 +111,8 @@ async def _opened(
             endpoint = await opened.open(condition)
             if study:
                 copies = Databases(study, lambda t: derive_goldens(study, {t.name: t})[t.name])
-                endpoint = await opened.enter_context(copies).open(
-                    next(iter(study.conditions)), endpoint, [task]
-                )
+                [own_name] = study.conditions
+                endpoint = await opened.enter_context(copies).open(own_name, endpoint, [task])
             async with endpoint.set_up(task) as setup:
                 is_stdio = any(isinstance(each, Stdio) for each in members(setup.target))
                 yield partial(connect, setup.target), "stdio" if is_stdio else "http"

@@ -7,6 +7,7 @@ from mcp import types
 
 from gbench import paths
 from gbench.errors import GbenchError
+from gbench.formats import plural
 from gbench.gateway.layers.find_run import embedding
 from gbench.messages import say
 from gbench.notebook import check_parameters
@@ -32,7 +33,7 @@ async def open_catalog() -> tuple[CatalogParams, list[types.Tool], list[Request]
     if requests:
         embedding.folder()  # downloaded now, so that a failure comes before the measurements
     if study.tools and requests:
-        say(f"Searching {len(tools):,} tools for {len(requests):,} requests")
+        say(f"Searching {plural(len(tools), 'tool')} for {plural(len(requests), 'request')}")
     gc.freeze()  # or the libraries' objects are walked at each full collection, in timed runs too
     return study, tools, requests, folder
 

@@ -60,9 +60,8 @@ async def time_lookup(
         await session.list_tools()
         for name, arguments, _ in done.searches:  # numbered, so that no cache has the answer
             query = f"{next(_numbers)} {TIMED.text}"
-            await session.call(
-                name, {k: query if v == TIMED.text else v for k, v in arguments.items()}
-            )
+            numbered = {key: query for key in arguments if arguments[key] == TIMED.text}
+            await session.call(name, arguments | numbered)
         result = await session.call(*done.calls[0][:2])
         ms = 1_000 * (time.perf_counter() - began)
         intact = not (done.changed[0] or sizes.changed(done.calls[0].result, result))
@@ -74,8 +73,6 @@ async def time_lookup(
         began = time.perf_counter()
         async with connect() as session:
             timed.append(await run(session, "cold", began))
-            if number == starts:
-                timed += [
-                    await run(session, "warm", time.perf_counter()) for _ in range(study.runs)
-                ]
+            for _ in range(study.runs if number == starts else 0):
+                timed.append(await run(session, "warm", time.perf_counter()))
     return timed

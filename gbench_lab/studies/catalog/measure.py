@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from functools import cache
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,10 +11,10 @@ from mcp import types
 from gbench.formats import compact_json
 from gbench.gateway import session as gateway
 from gbench.gateway.layers.find_run.calls import FASTMCP, FIND_RUN
-from gbench.gateway.layers.find_run.search import index_of
-from gbench.gateway.layers.find_run.session import as_record
+from gbench.gateway.layers.find_run.session import as_record, find_run
 from gbench.gateway.served import server_of
 from gbench.models import tokens
+from gbench_lab.servers import mcp_server
 from gbench_lab.studies.catalog import sizes
 from gbench_lab.studies.catalog.client import Client, Exchange
 from gbench_lab.studies.catalog.fastmcp_search import Unchanging, fastmcp_server
@@ -71,20 +70,19 @@ async def look_up_all(
         async with open_client(mode, served) as client:
             client.may_call = not study.tools
             rows = await look_up(mode, client, tools, asked)
-        handed = [[need[0] for need in request.needs] for request in asked if mode == "direct"]
-        return rows + [
-            row | _listing(own) | {"mode": "selected"}
-            for row, own in zip(rows, handed, strict=False)
-        ]
+        if mode == "direct" and asked:  # `selected` sends the same calls after a shorter list
+            handed = (_listing([need[0] for need in request.needs]) for request in asked)
+            rows += [row | next(handed) | {"mode": "selected"} for row in rows]
+        return rows
 
     catalogs = [(tools, requests)]
     if not study.tools:
         catalogs = [(catalog(n), asked) for n in study.sizes if (asked := at_size(requests, n))]
+    modes = "direct", "find_run", "fastmcp", "fastmcp_markdown"
     each = [
         measure(mode, own, asked)
         for own, asked in catalogs
-        for mode in ["direct", "find_run", "fastmcp"]
-        + ["fastmcp_markdown"] * (len(own) == len(tools))
+        for mode in (modes if len(own) == len(tools) else modes[:-1])
     ]
     found = [*await asyncio.gather(*each), *(survey.lookups for survey in surveys)]
     return pd.DataFrame([row for rows in found for row in rows], columns=COLUMNS)
@@ -92,19 +90,19 @@ async def look_up_all(
 
 @asynccontextmanager
 async def open_client(mode: str, tools: list[types.Tool]) -> AsyncIterator[Client]:
-    if mode.startswith("fastmcp"):
+    if mode == "direct":
+        async with open_server(mode, tools) as server, gateway.connect(server) as session:
+            yield Client(session, await session.list_tools())
+    elif mode == "find_run":
+        async with find_run(StandIn(tools)) as hidden:
+            listed = await hidden.list_tools()
+            async with gateway.connect(mcp_server(NAME, "", listed, hidden.call)) as session:
+                yield Client(session, listed, FIND_RUN, hidden.ranking)
+    else:
         peer = Unchanging(markdown=mode == "fastmcp_markdown")
-        async with gateway.connect(fastmcp_server(NAME, tools, StandIn(tools).call, peer)) as own:
-            yield Client(own, await own.list_tools(), FASTMCP, peer.ranking)
-        return
-
-    index = cache(lambda: index_of(list(map(as_record, tools)), list(map(server_of, tools))))
-
-    async def ranking(query: str) -> list[str]:
-        return [tools[at].name for at in await asyncio.to_thread(lambda: index().ranked(query))]
-
-    async with open_server(mode, tools) as server, gateway.connect(server) as own:
-        yield Client(own, await own.list_tools(), FIND_RUN if mode == "find_run" else None, ranking)
+        server = fastmcp_server(NAME, tools, StandIn(tools).call, peer)
+        async with gateway.connect(server) as session:
+            yield Client(session, await session.list_tools(), FASTMCP, peer.ranking)
 
 
 async def look_up(

@@ -68,10 +68,8 @@ def _share(row: Any, name: str) -> str:
 
 
 def _mean(row: Any, name: str) -> str:
-    low, high = count(row[f"{name}_low"]), count(row[f"{name}_high"])
-    return count(row[name]) + (
-        f" ({low} to {high})" if row.searches and known(row[f"{name}_low"]) else ""
-    )
+    mean, low, high = (count(row[name + end]) for end in ("", "_low", "_high"))
+    return f"{mean} ({low} to {high})" if row.searches and row.requests > 1 else mean
 
 
 def _cut(text: str, most: int) -> str:
@@ -102,6 +100,7 @@ def _modes(modes: pd.DataFrame) -> Table:
 
 def _tokens(modes: pd.DataFrame) -> Table:
     searching = modes.searches * (modes.model_query_tokens + modes.model_found_tokens)
+    for_a_model = modes.model_catalog_tokens + searching + modes.model_call_tokens
     return _table(
         "The first two are of the same JSON as the bytes. The last is what a model reads and "
         "writes up to its call: a result sent both as text and as structured content counts once.",
@@ -110,9 +109,7 @@ def _tokens(modes: pd.DataFrame) -> Table:
             "Tokens (o200k)": modes.apply(_mean, axis=1, name="workflow_tokens"),
             "Bytes ÷ 4": map(count, modes.proxy_tokens),
             "Error of the proxy": map(percent, modes.proxy_error),
-            "Tokens for a model": map(
-                count, modes.model_catalog_tokens + searching + modes.model_call_tokens
-            ),
+            "Tokens for a model": map(count, for_a_model),
         },
     )
 
@@ -147,9 +144,7 @@ def _payoff(found: Findings, figure: Figure | None) -> list[Block | None]:
         return f"> {sizes[-1]:,}" if pd.isna(tools) else f"{'≤ ' * (tools == sizes[0])}{tools:,}"
 
     def lengths(own: pd.DataFrame, size: int) -> str:
-        calls = [
-            n for n, cheaper_at in zip(own.calls, own.cheaper_at, strict=True) if size in cheaper_at
-        ]
+        calls = [*own.calls[[size in cheaper for cheaper in own.cheaper_at]]]
         if len(calls) in (0, len(own)):
             return "all" if calls else "none"
         if len(calls) == 1:
@@ -178,13 +173,8 @@ def _payoff(found: Findings, figure: Figure | None) -> list[Block | None]:
         "own cache, a conversation pays to write the catalog once; with a shared cache, an earlier "
         "conversation has already done so."
     )
-    return [
-        Heading("When find/run pays"),
-        Paragraph(words),
-        figure,
-        by_calls if sizes[1:] else None,
-        by_size,
-    ]
+    tables = [by_calls, by_size] if sizes[1:] else [by_size]
+    return [Heading("When find/run pays"), Paragraph(words), figure, *tables]
 
 
 def _catalogs(found: Findings) -> list[Block]:
@@ -204,11 +194,11 @@ def _catalogs(found: Findings) -> list[Block]:
             "Tokens a model is sent": map(count, shown.model_tokens),
         }
         blocks += [
-            Heading(f"The catalog of {name}" if name in instructions else "The largest tools"),
-            Paragraph(words + ("." if known(row.fidelity) else ". No tool was called.")),
-            *[_table(f"The largest {len(shown)}; catalog_tools.csv has them all.", columns)]
-            * (len(shown) > 0),
+            Heading(f"The catalog of {name}" if name in instructions else "The largest tools")
         ]
+        blocks += [Paragraph(words + ("." if known(row.fidelity) else ". No tool was called."))]
+        if len(shown):
+            blocks += [_table(f"The largest {len(shown)}; catalog_tools.csv has all.", columns)]
     return blocks
 
 

@@ -59,6 +59,11 @@ class FindRun:
             return await self._run(arguments)
         return text_result(f"There is no tool {name!r} here. Call it through run.", is_error=True)
 
+    async def ranking(self, query: str) -> list[str]:
+        """The names of all the hidden tools, the best first."""
+        places = await asyncio.to_thread(self._index.ranked, query) if self._index else []
+        return [self._tools[place].name for place in places]
+
     async def _find(self, arguments: dict[str, Any]) -> types.CallToolResult:
         query, page = arguments.get("query"), arguments.get("page") or 1
         if not (isinstance(query, str) and query.strip() and isinstance(page, int) and page > 0):
@@ -79,7 +84,7 @@ class FindRun:
 
 
 @asynccontextmanager
-async def find_run(session: Session, *, follows: bool = False) -> AsyncIterator[Session]:
+async def find_run(session: Session, *, follows: bool = False) -> AsyncIterator[FindRun]:
     """`session` with only find and run. Its instructions, and each result of run, are unchanged.
 
     One that `follows` takes up the session's changes whenever its own tools are listed.
