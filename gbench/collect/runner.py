@@ -25,7 +25,7 @@ from gbench.errors import (
 from gbench.gateway import layers, needs
 from gbench.gateway.endpoints import Endpoints
 from gbench.gateway.layers.protocol import Layer
-from gbench.gateway.pacing import Pacer
+from gbench.gateway.pacing import AGENT_SECONDS, Pacer
 from gbench.gateway.protocols import Endpoint, RunSetup, Session
 from gbench.gateway.session import connect
 from gbench.messages import say
@@ -173,8 +173,7 @@ class Runner(AsyncExitStack):
                     opening = self.session(key.condition, setup, task)
                     session = await connected.enter_async_context(opening)
                     run.connect_s = time.perf_counter() - began
-                    if not run.agent:  # an outside one has yet to start, and is heavy to its end
-                        started()
+                    asyncio.get_running_loop().call_later(AGENT_SECONDS * bool(run.agent), started)
                     run.instructions_chars = len(session.instructions)
                     ending = await self._let_agent_work(task, session, run, recorder)
                     if setup.read_back:

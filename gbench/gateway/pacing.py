@@ -11,6 +11,7 @@ import psutil
 from gbench.gateway.protocols import Stdio, members
 
 LOOK_SECONDS = 0.1
+AGENT_SECONDS = 10  # for which an outside agent counts as starting, once its run has connected
 BUSY_PERCENT = 60  # below this, the servers that are starting wait for something other than CPU
 FULL_PERCENT = 90  # of memory
 
@@ -34,7 +35,7 @@ class Pacer:
         self._starting[own := object()] = count
         self._running += 1
         try:
-            yield lambda: self._starting.pop(own)
+            yield lambda: self._starting.pop(own, None)
         finally:
             self._starting.pop(own, None)
             self._running -= 1
