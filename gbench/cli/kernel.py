@@ -9,6 +9,7 @@ from queue import Empty
 from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 # As ipykernel's own launcher, which also keeps the working folder's modules out until it is up.
 _LAUNCH = """
@@ -20,7 +21,8 @@ _ARGUMENTS = [
     "--IPKernelApp.log_level=CRITICAL",  # it would report the interrupt of every shutdown
     "--HistoryManager.enabled=False",
     # Every notebook begins with this, and here it goes on while the command imports papermill.
-    "--IPKernelApp.exec_lines=__import__('gbench.notebook')",
+    "--IPKernelApp.exec_lines=with __import__('gbench').overhead.lasting_objects(): "
+    "__import__('gbench.notebook')",
 ]
 
 
@@ -45,8 +47,17 @@ def start() -> KernelManager:
     assert kernel.kernel_spec
     kernel.kernel_spec.argv = [sys.executable, "-c", _LAUNCH, "-f", "{connection_file}"]
     kernel.start_kernel(extra_arguments=_ARGUMENTS)
-    atexit.register(lambda: kernel.has_kernel and kernel.shutdown_kernel(now=True))
+    atexit.register(_stop, kernel)
     return kernel
+
+
+def _stop(kernel: KernelManager) -> None:
+    if kernel.has_kernel:
+        own = kernel.provisioner
+        assert isinstance(own, LocalProvisioner) and own.process
+        own.process.kill()
+        own.process.wait()  # Jupyter would look only every 0.1 s
+        kernel.shutdown_kernel(now=True)  # which ends the kernel's children too
 
 
 def forget_variables() -> None:

@@ -120,7 +120,8 @@ def less_overhead() -> Iterator[None]:
     """Spare each turn some work that Python and anyio would repeat."""
     thresholds = gc.get_threshold()
     gc.freeze()  # or the libraries' million objects are walked at every full collection
-    gc.set_threshold(20_000)  # a turn makes thousands of objects that live until its reply
+    # A turn makes thousands of objects that live until its reply.
+    gc.set_threshold(max(thresholds[0], 20_000))
     known = sniffio.current_async_library_cvar.set("asyncio")  # or anyio asks at every await
     try:
         yield
