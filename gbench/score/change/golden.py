@@ -8,7 +8,7 @@ from gbench.difference import Difference, Keep, TableDifference
 from gbench.errors import GbenchError
 from gbench.records import Golden
 from gbench.score.change.matching import ID
-from gbench.score.change.scorer import CHANGE, shown
+from gbench.score.change.shown import CHANGE, shown
 from gbench.score.change.values import Values
 from gbench.sql_writes import supplied_columns, writes_in
 from gbench.study.copies import Copies, engine

@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from gbench.difference import Difference, RowChange, TableDifference
+from gbench.difference import Difference, RowChange
 from gbench.errors import GbenchError
 from gbench.formats import plural
-from gbench.records import Golden, Row, Run, TableChange
+from gbench.records import Golden, Run, TableChange
 from gbench.score.change.matching import Pair, match
+from gbench.score.change.shown import CHANGE, shown
 from gbench.score.result import Explanation, Mark, MarkedRow, Score, Value, capped, counted
 from gbench.score.safety import safety_columns
 from gbench.score.scorer import Scorer
@@ -16,8 +17,6 @@ from gbench.score.writes import SET_WEIGHT, Written, safety_of, with_safety
 from gbench.sql_writes import writes_in
 from gbench.study.params import Study
 from gbench.study.tasks import Task
-
-CHANGE = "(change)"  # the first column of a changed row, as it is shown
 
 
 class DatabaseChange(Scorer):
@@ -68,19 +67,6 @@ def table_changes(made: Difference) -> dict[str, TableChange]:
             added=own.added + own.updated, removed=own.removed + own.updated
         )
     return changes
-
-
-def shown(name: str, table: TableDifference, row: RowChange) -> Row:
-    """An updated row has its key, and each cell that changed."""
-    before, after = row.before or {}, row.after or {}
-    if row.before is None or row.after is None:
-        verb = "added to" if row.before is None else "removed from"
-        return {CHANGE: f"{verb} {name}"} | {c: str(v) for c, v in (before | after).items()}
-    cells = {c: str(before.get(c, "")) for c in table.key or table.columns[:1]}
-    for column in table.columns:
-        if before.get(column) != after.get(column):
-            cells[column] = f"{before.get(column, 'NULL')} → {after.get(column, 'NULL')}"
-    return {CHANGE: f"updated in {name}"} | cells
 
 
 def _targets(task: Task, golden: Golden) -> set[str]:
