@@ -11,6 +11,8 @@ _PACKAGE = Path(__file__).resolve().parent
 BUNDLED = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
 DATA = BUNDLED / "data"
 COMPARED = ".compare.yaml"  # in a results folder whose study `gbench compare` wrote there
+# How --database reaches a notebook. As a parameter, its password would be in the executed copy.
+DATABASE_VARIABLE = "GBENCH_DATABASE"
 
 
 def working_folder() -> Path:

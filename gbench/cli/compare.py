@@ -14,9 +14,9 @@ from gbench import paths, via
 from gbench.cli import run
 from gbench.cli.task_source import Database
 from gbench.errors import GbenchError
-from gbench.files import lock, write_atomically
 from gbench.formats import plural
 from gbench.messages import say
+from gbench.paths import DATABASE_VARIABLE
 
 BASELINE, BUDGET_USD = "direct", 10.0
 # More questions tell more than repeats of the same ones do, so only a short list is repeated.
@@ -41,6 +41,7 @@ def command(
     dry_run: Annotated[bool, Option("--dry-run", help="Write the study; show its cost.")] = False,
 ) -> None:
     """Rank your servers, directly and through each token saver, by the cost of a correct answer."""
+    from gbench.files import lock
     from gbench.results import store
     from gbench.study import secrets
 
@@ -159,6 +160,8 @@ class StudyFile:
     def write(self, params: Params) -> None:
         import yaml
 
+        from gbench.files import write_atomically
+
         text = yaml.safe_dump(params, sort_keys=False, default_flow_style=None, allow_unicode=True)
         for path in self._copy, self.path:
             write_atomically(path, f"# From gbench compare. Paths start at this folder.\n{text}")
@@ -174,7 +177,6 @@ def _params(
 ) -> Params:
     """The study, for a file in `folder`. The servers' keys stay in their config."""
     from gbench.study.database import from_here
-    from gbench.study.params import DATABASE_VARIABLE
     from gbench.study.server import SAVER_NAMES
 
     def relative(path: str) -> str:

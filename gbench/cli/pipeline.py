@@ -9,18 +9,19 @@ from typing import Any
 
 from gbench import cells, paths
 from gbench.errors import GbenchError, MissingVariableError
-from gbench.files import lock
 
 REPORT = "report.html"
 
 
 def lock_folder(out_dir: Path) -> AbstractContextManager[None]:
     """Hold an output folder for one command, and refuse a second."""
+    from gbench.files import lock
+
     return lock(out_dir / ".command.lock")
 
 
 def start_kernel() -> None:
-    """It boots while the command goes on, so call this once a notebook is sure to be executed."""
+    """It boots while the command goes on, and gets the environment as it is now."""
     from gbench.cli import kernel
 
     kernel.start()

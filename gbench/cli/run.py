@@ -46,12 +46,14 @@ def command(
     no_report: Annotated[bool, Option("--no-report", help="Stop after the CSV tables.")] = False,
 ) -> None:
     """Collect a study's runs, or go on with them, then analyse them and write the report."""
+    if database:
+        os.environ[paths.DATABASE_VARIABLE] = database
+    if not dry_run:
+        pipeline.start_kernel()
     from gbench.study.model_list import under
-    from gbench.study.params import DATABASE_VARIABLE, load_study
+    from gbench.study.params import load_study
     from gbench.study.yamlfile import read_yaml
 
-    if database:
-        os.environ[DATABASE_VARIABLE] = database
     path = paths.find(params, "params", ".yaml")
     flags = {
         "tasks": task,
@@ -114,7 +116,6 @@ def command(
 
 
 def _run_study(study: "Study", out_dir: Path, given: dict[str, Any]) -> None:
-    pipeline.start_kernel()
     from gbench.cli import notebooks
     from gbench.cli.unchanged import Rest
     from gbench.results.sources import RUNS_CSV

@@ -31,8 +31,6 @@ from gbench.study.yamlfile import read_yaml
 from gbench.validation import Names, Strict, as_list, validate
 
 PIPELINE = ["01_goldens", "02_collect", "02_score", "03_analysis", "04_figures"]
-# How --database reaches a notebook. As a parameter, its password would be in the executed copy.
-DATABASE_VARIABLE = "GBENCH_DATABASE"
 
 Count = Annotated[int, Field(ge=1, le=1_000)]
 
@@ -242,7 +240,7 @@ def load_study(
         content[key] = (path.parent / content[key].expanduser()).resolve()
     if data:
         content["data"] = paths.typed(data, "data")
-    if database := database or os.environ.get(DATABASE_VARIABLE):
+    if database := database or os.environ.get(paths.DATABASE_VARIABLE):
         content["database"] = from_here(database)
     if budget_usd is not None:
         content["budget_usd"] = budget_usd
