@@ -54,16 +54,18 @@ def check_size(path: Path, max_bytes: int, size: int | None = None) -> None:
         raise GbenchError(f"{paths.shown(path)} is over the limit of {max_bytes / 1e6:g} MB")
 
 
-def read_text(path: Path, max_bytes: int = 1_000_000) -> str:
+def read_text(path: Path, max_bytes: int = 1_000_000, newline: str | None = None) -> str:
     """A file that a person saved, as UTF-8 or, as PowerShell and Notepad do, as UTF-16."""
     try:
         check_size(path, max_bytes)
         content = path.read_bytes()
-        return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
+        encoding = json.detect_encoding(content)
+        return io.TextIOWrapper(io.BytesIO(content), encoding, newline=newline).read()
     except OSError as error:
         raise GbenchError(f"{paths.shown(path)} cannot be read: {error.strerror}") from None
     except UnicodeError:
-        raise GbenchError(f"{paths.shown(path)} is not UTF-8 text: save it as UTF-8") from None
+        kind = "CSV UTF-8" if path.suffix.lower() == ".csv" else "UTF-8"  # as Excel's menu has it
+        raise GbenchError(f"{paths.shown(path)} is not UTF-8 text: save it as {kind}") from None
 
 
 def write_atomically(path: Path, text: str) -> None:

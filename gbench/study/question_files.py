@@ -39,9 +39,7 @@ def _is_header(cells: Any) -> bool:
 
 def _sheets(path: Path) -> Iterator[Entry]:
     tabs = [
-        tab
-        for tab in sources(path)
-        if not tab.tab or any(map(_is_header, files.workbook_grid(tab, files.TOP_ROWS)))
+        tab for tab in sources(path) if not tab.tab or any(map(_is_header, files.top_of_tab(tab)))
     ]
     sheets = [read_sheet(tab, FIELDS) for tab in tabs]
     if not (sheets and _is_header(sheets[0].columns)):

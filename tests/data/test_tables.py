@@ -1,6 +1,8 @@
 import csv
 import io
+import re
 from datetime import date, datetime
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import given
@@ -43,6 +45,26 @@ def column(*cells, mark=None, **others):
 )
 def test_a_file_as_people_save_it_equals_the_clean_one(tmp_path, text, expect):
     assert sheet_of(tmp_path, text, expect).columns == CLEAN
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_byte_order_mark_names_the_encoding(tmp_path, encoding):
+    assert sheet_of(tmp_path, f"\ufeffname,units,city\r\n{ROWS}".encode(encoding)).columns == CLEAN
+
+
+def test_a_formula_gives_its_saved_value_or_is_named(tmp_path):
+    book, path = Workbook(), tmp_path / "t.xlsx"
+    for row in ["name", "units"], ["Ash", "=1+2"], ["Elm", '=""']:
+        book.active.append(row)
+    book.save(path)
+    with pytest.raises(GbenchError, match=r"\(tab Sheet\), cell B2 is a formula with no saved"):
+        read_sheet(path)
+
+    with ZipFile(path) as old, ZipFile(tmp_path / "saved.xlsx", "w") as new:  # as Excel would
+        for name in old.namelist():
+            part = re.sub(rb"(1\+2</f>)<v(></v| ?/)>", rb"\1<v>3</v>", old.read(name))
+            new.writestr(name, part.replace(b'<c r="B3"', b'<c r="B3" t="str"'))
+    assert read_sheet(tmp_path / "saved.xlsx").columns["units"] == ["3", ""]
 
 
 def test_headers_are_respelt_as_expected_and_a_company_named_total_stays(tmp_path):

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from gbench.errors import GbenchError
 from gbench.files import check_size
+from gbench.files import read_text as read_saved
 
 MAX_BYTES = 200_000_000  # of a CSV file, or of a workbook once unpacked
 MAX_ROWS = 1_048_576  # a spreadsheet's own limit
@@ -67,13 +68,8 @@ def read_text(path: Path) -> str:
         raise GbenchError(f"{path.name}: save it as .xlsx or as CSV")
     if not path.is_file():
         raise GbenchError(f"there is no file {path}")
-    check_size(path, MAX_BYTES)
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise GbenchError(f"{path.name} is not UTF-8 text: save it as CSV UTF-8, or as a workbook")
+    if "\0" in (text := read_saved(path, MAX_BYTES, newline="")):
+        raise GbenchError(f"{path.name} is not text: save it as CSV UTF-8, or as a workbook")
     return plain(text)
 
 
@@ -128,13 +124,36 @@ def _loose_row(texts: list[str], separator: str) -> tuple[list[str], int] | None
     return None
 
 
-def workbook_grid(source: Source, limit: int = MAX_ROWS + 1) -> Grid:
-    with _workbook(source.path) as workbook:
+def top_of_tab(source: Source) -> Grid:
+    return [[_as_text(cell.value) for cell in row] for row in _cells(source, TOP_ROWS)]
+
+
+def workbook_grid(source: Source) -> Grid:
+    """A formula gives its saved value. Programs that write workbooks often save none."""
+    rows: Grid = []
+    formulas: set[tuple[int, int]] = set()
+    for row in _cells(source, MAX_ROWS + 1, data_only=False):
+        rows.append([_as_text(cell.value) for cell in row])
+        formulas.update((cell.row, cell.column) for cell in row if cell.data_type == "f")
+    _check_rows(source, rows)
+    for at, row in enumerate(_cells(source, len(rows)) if formulas else (), 1):
+        for column, cell in enumerate(row, 1):
+            if (at, column) not in formulas:
+                continue
+            if cell.value is None and cell.data_type == "n":  # a saved "" has the type of text
+                raise GbenchError(
+                    f"{source}, cell {cell.coordinate} is a formula with no saved value: "
+                    "save the workbook from a spreadsheet program, or store the cell as text"
+                )
+            rows[at - 1][column - 1] = _as_text(cell.value)
+    return rows
+
+
+def _cells(source: Source, limit: int, data_only: bool = True) -> Iterator[Any]:
+    with _workbook(source.path, data_only) as workbook:
         tab = workbook[source.tab]
         tab.reset_dimensions()  # some programs state a wrong size
-        rows = [list(map(_as_text, row)) for row in islice(tab.values, limit)]
-    _check_rows(source, rows)
-    return rows
+        yield from islice(tab.rows, limit)
 
 
 def _as_text(value: Any) -> str:
@@ -148,7 +167,7 @@ def _as_text(value: Any) -> str:
 
 
 @contextmanager
-def _workbook(path: Path) -> Iterator[Any]:
+def _workbook(path: Path, data_only: bool = True) -> Iterator[Any]:
     import openpyxl
 
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
@@ -156,7 +175,7 @@ def _workbook(path: Path) -> Iterator[Any]:
             check_size(
                 path, MAX_BYTES, sum(part.file_size for part in zipfile.ZipFile(file).infolist())
             )
-            yield openpyxl.load_workbook(file, read_only=True, data_only=True)
+            yield openpyxl.load_workbook(file, read_only=True, data_only=data_only)
         except GbenchError:
             raise
         except Exception as error:  # a damaged part fails in the zip, the XML or the library

@@ -71,7 +71,7 @@ def _pick_tab(path: Path, names: dict[str, str]) -> Source:
     """The tab with most of the expected names; among equals, a table before a page of notes."""
     fits = {}
     for tab in files.sources(path):
-        top = files.workbook_grid(tab, files.TOP_ROWS)
+        top = files.top_of_tab(tab)
         known = max((_known(row, names) for row in top), default=0)
         width = max((sum(map(bool, row)) for row in top), default=0)
         fits[tab] = known, fold(tab.tab or "") == fold(path.stem), min(width, 2)
