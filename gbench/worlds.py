@@ -58,6 +58,8 @@ class World:
 
     name = ""  # what a task's `over:` and a condition's `context:` call it
     condition_kinds: Collection[str] = ()  # keys that a condition may have in place of `url`
+    # Each `kind:` of its other studies, with keys that only such a file has. One writes KIND.json.
+    study_kinds: Mapping[str, Collection[str]] = {}
     agent_prefix: str | None = None  # how the model ids of its scripted agents begin
     best_path_agent: str | None = None  # the scripted agent that a report shows beside the models
     best_path_folder = "best_path"  # where that agent's runs are, inside a results folder
@@ -172,3 +174,7 @@ def published_in(repository: str | None) -> Published | None:
     """The published file of the repository that headline.json names as `published_by`."""
     files = (file for world in installed() for file in world.published)
     return next((file for file in files if file.repository == repository), None)
+
+
+def study_kinds() -> dict[str, Collection[str]]:
+    return {kind: keys for world in installed() for kind, keys in world.study_kinds.items()}

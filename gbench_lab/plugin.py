@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
 from datetime import date
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from gbench import paths
@@ -56,6 +57,7 @@ _SURFACES = {
 class Lab(World):
     name = "lab"
     condition_kinds = ("lab", "gateway")
+    study_kinds = MappingProxyType({"catalog": ("tools", "requests", "sizes")})
     agent_prefix = "reference/"
     best_path_agent = BEST_PATH_AGENT
     swept = ("accounts", "result_chars")

@@ -12,7 +12,7 @@ result_tokens: 500
 price: {input: 3.0, cached_input: 0.3, cache_write: 3.75, output: 15.0}
 
 # Your own catalog is measured at its own size, and is not timed.
-# tools: my-tools.json # or {servers: .mcp.json}, or the name of a condition below
+# tools: my-tools.json # or several files, {servers: .mcp.json}, or the name of a condition below
 # requests: my-requests.csv # columns: request, tool
 # conditions:
 #   mine: # only listed: no tool is called

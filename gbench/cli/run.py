@@ -69,6 +69,9 @@ def command(
         kind = "a task" if path.suffix == ".yaml" else "a file of questions"
         raise GbenchError(f"{path.name} is {kind}, not a study: list it under a study's `tasks:`")
     content = read_yaml(path)
+    for kind, keys in worlds.study_kinds().items():
+        if content.keys() & keys and "models" not in content and content.get("kind") != kind:
+            raise GbenchError(f"{path.name} has the keys of a {kind} study: write `kind: {kind}`")
     if agent:  # as names of models, which every copy of the notebooks takes
         if replay or content.get("kind"):
             raise GbenchError("--agent takes a study of models, and no --replay")

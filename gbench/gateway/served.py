@@ -5,7 +5,7 @@ from pydantic import Field
 
 
 class _Served(types.Tool):
-    server: str = Field(default="", exclude=True)  # a tool that is masked is made anew, without it
+    server: str = Field(default="", exclude=True)
 
 
 def on_server(tool: types.Tool, server: str, name: str) -> types.Tool:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from gbench import paths
+from gbench import paths, worlds
 from gbench.errors import GbenchError
 from gbench.results.manifest import MANIFEST, Manifest
 from gbench.results.store import run_files
@@ -40,6 +40,10 @@ def located(source: str | Path) -> Iterator[Path]:
             path /= RUNS_CSV
         elif (path / MANIFEST).is_file():
             raise GbenchError(f"{source} has no runs yet; collect some with gbench run")
+        elif kinds := [kind for kind in worlds.study_kinds() if (path / f"{kind}.json").is_file()]:
+            raise GbenchError(
+                f"{source} holds a {kinds[0]} study, with no runs; gbench run writes its report"
+            )
         else:
             raise GbenchError(f"{source} is not a results folder: no {MANIFEST} or {RUNS_CSV}")
     if path.is_file() and path.stat().st_size > MAX_BYTES:

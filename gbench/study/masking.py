@@ -52,7 +52,8 @@ def withhold_from(model: ModelT) -> ModelT:
     text = model.model_dump_json() if patterns else ""
     if not any(pattern.search(text) for pattern, _ in patterns):
         return model
-    return model.model_validate(_within(model.model_dump(by_alias=True)))
+    undumped = {k: getattr(model, k) for k, it in type(model).model_fields.items() if it.exclude}
+    return model.model_validate(_within(model.model_dump(by_alias=True) | undumped))
 
 
 def _within(content: Any, key: str = "") -> Any:

@@ -37,6 +37,7 @@ async def findings():
         CatalogParams(conditions={"theirs": {"url": "x"}}),
         tool_table(tools.catalog()),
         notebook.measure(lookups),
+        notebook.ranks_of(own),
         notebook.misses_of(own),
         notebook.payoff_table(pd.DataFrame(saved, index, SIZES)),
         notebook.latency([]),
@@ -50,10 +51,9 @@ def report_of(findings):
 
 async def test_the_break_even_is_where_the_costs_cross(findings):
     tables = [block for block in report_of(findings).blocks if isinstance(block, Table)]
-    by_calls, by_size = (table for table in tables if table.columns[0] == "Caching")
+    by_calls, by_size = (table for table in tables if table.columns[0] == "Conversation")
     assert list(by_calls.rows[1]) == [
-        "none",
-        "every call",
+        "No cache, a search for each call",
         "≤ 12",
         "22",
         "53",
@@ -62,7 +62,8 @@ async def test_the_break_even_is_where_the_costs_cross(findings):
         "> 192",
     ]
     once, always, *_ = by_size.rows
-    assert [*once[2:], *always[2:]] == ["all", "all", "all", "1 only", "1 to 4", "1 to 18"]
+    assert once[1:] == ["always"] * 3
+    assert always[1:] == ["1 call only", "1 to 4 calls", "1 to 18 calls"]
 
 
 async def test_the_files_and_the_report_with_a_listed_gateway(findings, tmp_path):
@@ -77,3 +78,11 @@ async def test_the_files_and_the_report_with_a_listed_gateway(findings, tmp_path
     page = to_html(report_of(findings))
     assert "=&lt;b&gt;x" in page
     assert "No tool was called" in page
+
+
+async def test_a_tool_found_far_down_or_with_no_description_is_named(findings):
+    findings.ranks["rank"] = 7
+    findings.tools.loc[1, "described"] = False
+    page = to_html(report_of(findings))
+    assert "1 time, a tool ranked below the first five" in page
+    assert "only the name and parameters of crm_get_account to go by" in page

@@ -30,7 +30,8 @@ def test_parameters_load_without_the_heavy_libraries():
         ("sizes: [5000]", "3072"),
         ("requests: gone.csv", "gone.csv does not exist"),
         ("tools: gone.json", "gone.json is neither a file nor one of the conditions"),
-        ("tools: [a.json, b.json]", "tools: give one file"),
+        ("tools: [p.yaml, b.json]", "b.json is neither a file"),
+        ("tools: []", "tools: give files"),
         ("tools: {server: .mcp.json}", "did you mean 'servers'"),
         ("tools: {study: mine.yaml}", "tools.condition: Field required"),
         ("tools: a\nconditions: {a: {url: x, fronts_catalog: true}}", "without `tools:`"),
@@ -86,10 +87,19 @@ def test_own_requests_as_a_spreadsheet_saves_them(tmp_path):
         ("request,tool\nship it,;\n", "must name a tool"),
         ("request,tool\nship it,my_own\n", "give your own as `tools:`"),
         ("request,tool\n" + "ship it,ci_deploy\n" * 5_001, "limit of 5,000"),
+        ("request,tool\nship it,ci_deploy git_blame_file\n", "put ; between tools"),
+        ("request,tool\na,ci_deplo\nb,ci_deploy\nc,\n", "line 2.*\n.*line 4.*must name a tool"),
+        ("request,tool\n" + "a,gone\n" * 99, "line 31.*\nAny later rows were not checked"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_fault_in_the_requests_is_named(tmp_path, text, says):
     (tmp_path / "mine.csv").write_text(text)
     with pytest.raises(GbenchError, match=says):
         read_requests(tmp_path / "mine.csv")
+
+
+def test_commas_part_tools_too(tmp_path):
+    (tmp_path / "mine.csv").write_text('request,tool\nship it,"ci_deploy, git_blame_file"\n')
+    [request] = read_requests(tmp_path / "mine.csv")
+    assert [tool.name for [tool] in request.needs] == ["ci_deploy", "git_blame_file"]

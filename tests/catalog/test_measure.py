@@ -65,7 +65,7 @@ async def test_recall_is_the_mean_share_of_each_requests_tools():
     missed = notebook.misses_of(lookups).query("mode == 'find_run'")
     assert missed[["tool", "missed", "asked"]].to_numpy().tolist() == [["git_blame_file", 3, 3]] * 3
     assert (missed["rank"] > 5).all()
-    assert missed.instead.str.startswith("billing_refund_payment").all()
+    assert missed.instead.str.startswith("billing_refund_payment").tolist() == [False, True, True]
 
 
 async def test_fastmcp_is_measured_as_it_answers_unchanged():
@@ -109,3 +109,24 @@ async def test_each_transport_is_timed_cold_and_warm():
     assert own.runs.tolist() == [2, 2, 2, 2, 1, 2]
     assert (timings.fidelity == 1).all()
     assert timings.p95_ms.isna().all()
+
+
+async def test_a_requests_own_tools_did_not_come_instead():
+    lookups = (await lookups_of([HALF])).query("mode == 'find_run'")
+    found, missed = notebook.ranks_of(lookups).itertuples()
+    assert (found.rank, found.step, missed.rank > 5) == (1, 1, True)
+    [instead] = notebook.misses_of(lookups).instead
+    assert found.offered.startswith("billing_refund_payment")
+    assert "billing_refund_payment" not in instead
+
+
+async def test_no_interval_goes_below_the_catalog_or_off_the_figure():
+    lookups = await lookups_of([EASY, HOPELESS])
+    lookups.loc[lookups.searches == 2, ["workflow_bytes", "workflow_tokens"]] *= 50
+    modes = modes_of(lookups)
+    assert modes.workflow_bytes_low["fastmcp"] == modes.catalog_bytes["fastmcp"]
+    assert modes.workflow_tokens_low["fastmcp"] == modes.catalog_tokens["fastmcp"]
+    ax = notebook.draw_workflow(modes, dict.fromkeys(modes.index, "black")).axes[0]
+    left, right = ax.get_xlim()
+    assert left < modes.workflow_bytes_low.min() < modes.workflow_bytes_high.max() < right
+    assert ax.get_title() + ax.get_title("left") == "Bytes (log scale)"

@@ -158,6 +158,30 @@ async def test_a_live_servers_tools_are_listed_and_never_called(tmp_path, source
     assert (modes.tools["direct"], modes.recall["find_run"], calls) == (2, 1, [])
 
 
+async def test_several_files_are_a_server_each(tmp_path):
+    (tmp_path / "more.json").write_text(lines(MCP[:1] + SERVED[:1]), "utf-8")
+    tools, _ = await inputs(tmp_path, lines(MCP[:1]), source="[tools.json, more.json]")
+    assert list(map(label, tools)) == ["tools/forecast", "more/forecast", "mail/search"]
+
+
+async def test_a_tool_that_echoes_a_key_keeps_its_server(tmp_path):
+    key = "hunter2Secret77xyzKQ"
+    async with serve_http(
+        a_gateway([types.Tool(name="a", description=key, input_schema=SCHEMA)], [])
+    ) as url:
+        server = {"url": url, "headers": {"X-Api-Key": key}}
+        (tmp_path / ".mcp.json").write_text(lines([{"mcpServers": {"shop": server}}]))
+        [tool], _ = await inputs(tmp_path, "", "x,shop/a\n", "{servers: .mcp.json}")
+    assert label(tool) == "shop/a"
+    assert key not in tool.description
+
+
+@pytest.mark.parametrize("kind", ["", "kind: catalogue"])
+def test_a_missing_kind_is_named(tmp_path, kind):
+    (tmp_path / "mine.yaml").write_text(f"tools: tools.json\n{kind}")
+    assert "write `kind: catalog`" in paste("! gbench run mine.yaml 2>&1", tmp_path)
+
+
 async def test_a_studys_condition_with_a_clients_config_and_a_database(tmp_path):
     (tmp_path / "tables.py").write_text(
         "import sqlite3, sys\nfrom mcp.server import MCPServer\nserver = MCPServer('db')\n"
@@ -203,7 +227,13 @@ def test_the_report_on_a_users_tools_is_about_them_alone(tmp_path, requests):
     )
     assert not words.str.contains("NCP|192 tools|bundled|model-written|whitepaper|Latency").any()
     assert pd.read_csv(folder / "catalog.csv").tools.tolist() == [5] * (5 if requests else 4)
-    assert len(pd.read_csv(folder / "catalog_tools.csv")) == 5
+    sized, ranks = (pd.read_csv(folder / f"catalog_{name}.csv") for name in ("tools", "ranks"))
+    assert sized.set_index("listed_as").loc["mail__search", ["server", "tool"]].tolist() == [
+        "mail",
+        "search",
+    ]
+    assert (len(sized), len(ranks)) == (5, 4 if requests else 0)
+    assert "holds a catalog study" in paste("! gbench report results/mine 2>&1", tmp_path)
     misses = pd.read_csv(folder / "catalog_misses.csv").query("mode == 'fastmcp'")
     expected = [["publish", "'=1+1 <b>weather in a city"]] if requests else []
     assert misses[["tool", "request"]].to_numpy().tolist() == expected

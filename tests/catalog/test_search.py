@@ -88,3 +88,10 @@ def test_a_cache_that_cannot_be_used_changes_no_vector(monkeypatch, tmp_path):
 @pytest.mark.parametrize("request_", ["rent and/or buy", "due 3/4/2026", "salt and pepper"])
 def test_a_slash_or_an_and_alone_changes_no_request(request_):
     assert text.needs(request_) == [request_]
+
+
+def test_a_clear_match_in_another_script_gets_a_short_page():
+    index = index_of([*TOOLS, Tool(name="rates", description="Курс валюты", parameters={})])
+    assert index.find("курс валюты") == ["rates() Курс валюты"]
+    assert len(index.find("курс валюты", 2)) == 4
+    assert len(index.find("погода")) == len(TOOLS) + 1  # nothing tells them apart

@@ -10,6 +10,7 @@ from typing import Any
 from mcp import types
 
 from gbench.errors import GbenchError
+from gbench.files import read_text
 from gbench.gateway.joined import Joined
 from gbench.validation import validate
 from gbench_lab.studies.catalog.servers import StandIn
@@ -19,33 +20,31 @@ _SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters", "parametersJsonSche
 _VALUE = re.compile(r"[^\s\ufeff]")
 
 
-async def read_tools(path: Path) -> list[types.Tool]:
-    """As a client would list them: a name that several servers have becomes `server__name`."""
+async def read_tools(*paths: Path) -> list[types.Tool]:
+    """As a client would list them: a name that several servers have becomes `server__name`.
+
+    Of several files, each is a server, unless it names its own.
+    """
     servers: dict[str, dict[str, types.Tool]] = defaultdict(dict)
-    found = [each for value in _values(path) for each in _descriptors(value, "")]
-    for number, (server, given) in enumerate(found, 1):
-        tool = _tool(given, f"{path.name}, tool {number:,}")
-        if servers[server].setdefault(tool.name, tool) != tool:
-            raise GbenchError(
-                f"{path.name}, tool {number:,}: another tool is named {tool.name!r} too; "
-                'give each its own "server"'
-            )
+    for path in paths:
+        found = _descriptors(_values(path), path.stem if paths[1:] else "")
+        for number, (server, given) in enumerate(found, 1):
+            tool = _tool(given, place := f"{path.name}, tool {number:,}")
+            if servers[server].setdefault(tool.name, tool) != tool:
+                raise GbenchError(
+                    f'{place}: another tool is named {tool.name!r} too; give each its own "server"'
+                )
     sessions = {server: StandIn(list(tools.values())) for server, tools in servers.items()}
-    return await Joined(dict(sessions), path.name).list_tools()
+    return await Joined(dict(sessions), "tools").list_tools()
 
 
 def _values(path: Path) -> list[Any]:
     """One JSON value, or many in a row."""
-    if path.stat().st_size > MAX_BYTES:
-        raise GbenchError(f"{path.name} is over the limit of {MAX_BYTES:,} bytes")
-    content, decoder, values, end = path.read_bytes(), json.JSONDecoder(), [], 0
+    text, decoder, values, end = read_text(path, MAX_BYTES), json.JSONDecoder(), [], 0
     try:
-        text = content.decode(json.detect_encoding(content))
         while start := _VALUE.search(text, end):
             value, end = decoder.raw_decode(text, start.start())
             values.append(value)
-    except UnicodeError:
-        raise GbenchError(f"{path.name} is not UTF-8 text: save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise GbenchError(f"{path.name} is not JSON or JSON Lines: {error}") from None
     match values:

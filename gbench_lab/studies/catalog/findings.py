@@ -16,7 +16,7 @@ from gbench_lab.studies.catalog.params import CatalogParams
 
 # Workflow bytes at 192 tools, from github.com/portel-dev/ncp, whose search was told the answer.
 PUBLISHED = {"direct": 78_816, "selected": 805, "find_run": 4_884}
-SIZES = ["tool", "bytes", "tokens", "model_tokens"]
+SIZES = ["tool", "bytes", "tokens", "model_tokens", "server", "listed_as", "described"]
 
 
 def versions() -> dict[str, str]:
@@ -28,12 +28,13 @@ def versions() -> dict[str, str]:
 class Findings:
     """The tables that the notebook made.
 
-    >>> Findings(study, sized, measured, misses, payoff, timings, surveys)  # doctest: +SKIP
+    >>> Findings(study, sized, measured, ranks, misses, payoff, timings, [])  # doctest: +SKIP
     """
 
     study: CatalogParams
     tools: pd.DataFrame
     measured: pd.DataFrame
+    ranks: pd.DataFrame
     misses: pd.DataFrame
     payoff: pd.DataFrame
     timings: pd.DataFrame
@@ -62,6 +63,7 @@ class Findings:
         ]
         tables = {
             "catalog": self.measured,
+            "catalog_ranks": self.ranks,
             "catalog_misses": self.misses,
             "catalog_tools": pd.DataFrame(tools, columns=["condition", *SIZES]),
             "latency": self.timings,

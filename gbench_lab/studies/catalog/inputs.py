@@ -41,8 +41,8 @@ async def open_catalog() -> tuple[CatalogParams, list[types.Tool], list[Request]
 async def read_inputs(study: CatalogParams) -> tuple[list[types.Tool], list[Request]]:
     if not study.tools:
         return catalog(), read_requests(study.requests or BUNDLED)
-    if isinstance(study.tools, str):
-        tools = await read_tools(Path(study.tools))
+    if isinstance(study.tools, list):
+        tools = await read_tools(*map(Path, study.tools))
     else:
         tools = await list_tools(study.tools, study.folder)
     if not 0 < len(tools) <= MAX_TOOLS:

@@ -26,7 +26,7 @@ from gbench_lab.studies.catalog.tools import catalog
 Record = dict[str, Any]
 # The columns of `look_up_all`. Those from `tool` on hold a list, with an item for each need.
 COLUMNS = """mode tools request catalog_bytes catalog_tokens model_catalog_tokens message_bytes
-message_tokens searches query_tokens found_tokens call_tokens offered
+message_tokens searches query_tokens found_tokens call_tokens offered instead
 tool server step rank changed""".split()  # noqa: SIM905
 
 
@@ -47,10 +47,14 @@ def tool_table(tools: list[types.Tool]) -> pd.DataFrame:
     4992
     """
     rows = [
-        (tool.name, text, sizes.size(text), tokens.count(text), _model_tokens([tool]))
+        (
+            *(server_of(tool), own_name(tool), tool.name, bool((tool.description or "").strip())),
+            *(text, sizes.size(text), tokens.count(text), _model_tokens([tool])),
+        )
         for tool, text in zip(tools, map(sizes.tool_json, tools), strict=True)
     ]
-    return pd.DataFrame(rows, columns=["tool", "descriptor", "bytes", "tokens", "model_tokens"])
+    names = ["server", "tool", "listed_as", "described"]
+    return pd.DataFrame(rows, columns=[*names, "descriptor", "bytes", "tokens", "model_tokens"])
 
 
 async def look_up_all(
@@ -120,6 +124,7 @@ async def look_up(
             sizes.request_json(name, arguments) + sizes.result_json(result)
             for name, arguments, result in done.searches + done.calls
         )
+        wanted = {tool.name for need in request.needs for tool in need}
         return {
             "request": request.text,
             "message_bytes": sizes.size(messages),
@@ -130,6 +135,7 @@ async def look_up(
             "found_tokens": sum(tokens.count(gateway.flatten(s.result)) for s in done.searches),
             "call_tokens": sum(map(_written, done.calls)) / len(done.calls),
             "offered": [labels[name] for name in done.offered],
+            "instead": [labels[name] for name in done.offered if name not in wanted],
             "tool": [own_name(need[0]) for need in request.needs],
             "server": ["; ".join(map(server_of, need)) for need in request.needs],
             "step": done.steps,

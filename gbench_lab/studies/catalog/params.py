@@ -19,7 +19,7 @@ from gbench.gateway.layers.find_run.calls import SearchTools
 from gbench.records import Price, Usage
 from gbench.study.params import Condition, Count, pick
 from gbench.study.yamlfile import read_yaml
-from gbench.validation import Names, Strict, validate
+from gbench.validation import Names, Strict, as_list, validate
 
 FULL_SIZE = 192
 MAX_SIZE = 16 * FULL_SIZE
@@ -61,7 +61,7 @@ class CatalogParams(Strict):
     runs: Count = 30
     stdio_starts: Count = 1
     transports: list[Transport] = ["memory", "http", "stdio"]
-    tools: str | OfStudy | Condition | None = None  # text names a file, or one of `conditions`
+    tools: list[str] | OfStudy | Condition | None = None  # files, or one of `conditions`
     requests: Path | None = None
     prompt_tokens: NonNegativeInt = 2_000
     result_tokens: NonNegativeInt = 500
@@ -80,9 +80,12 @@ class CatalogParams(Strict):
         if isinstance(given, dict):
             kind = OfStudy if given.keys() & OfStudy.model_fields.keys() else Condition
             return kind.model_validate(given)
-        if not isinstance(given, str | None) or given == "":
-            raise ValueError("give one file, the name of a condition, or a server's keys")
-        return given
+        match given := as_list(given):
+            case None:
+                return None
+            case [_, *_] if all(name and isinstance(name, str) for name in given):
+                return given
+        raise ValueError("give files, the name of a condition, or a server's keys")
 
     @model_validator(mode="after")
     def _conditions_fit(self) -> Self:
@@ -128,11 +131,13 @@ def load_params(
         content["requests"] = paths.typed(requests, "requests")
     study = validate(CatalogParams, content | ({} if runs is None else {"runs": runs}), "")
     study._folder = path.parent
-    if isinstance(study.tools, str):
-        file = path.parent / Path(study.tools).expanduser()
-        if not (study.tools in study.conditions or file.is_file()):
-            raise GbenchError(f"tools: {file} is neither a file nor one of the conditions")
-        study.tools = study.conditions.pop(study.tools, str(file))
+    match study.tools:
+        case [str(name)] if name in study.conditions:
+            study.tools = study.conditions.pop(name)
+        case list(names):
+            study.tools = files = [str(path.parent / Path(name).expanduser()) for name in names]
+            if gone := [file for file in files if not Path(file).is_file()]:
+                raise GbenchError(f"tools: {gone[0]} is neither a file nor one of the conditions")
     if study.requests:
         study.requests = path.parent / study.requests.expanduser()
         if not study.requests.is_file():

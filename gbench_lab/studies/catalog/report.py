@@ -1,5 +1,6 @@
 """The catalog study's report."""
 
+from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
@@ -46,7 +47,8 @@ def compose(found: Findings, modes: pd.DataFrame, drawn: Mapping[str, Figure | N
     """
     blocks: list[Block | None] = [Paragraph(verdict(modes), "verdict")]
     if searched := modes.requests.any():
-        blocks += [Heading("One lookup"), drawn["catalog_workflow"], _modes(modes), *_misses(found)]
+        blocks += [Heading("One lookup"), drawn["catalog_workflow"], _modes(modes)]
+        blocks += _misses(found) + _barely_found(found)
         blocks += [Heading("Tokens and size"), _tokens(modes), drawn["catalog_growth"]]
         blocks += _payoff(found, drawn["catalog_payoff"])
     blocks += _catalogs(found)
@@ -69,11 +71,17 @@ def _share(row: Any, name: str) -> str:
 
 def _mean(row: Any, name: str) -> str:
     mean, low, high = (count(row[name + end]) for end in ("", "_low", "_high"))
-    return f"{mean} ({low} to {high})" if row.searches and row.requests > 1 else mean
+    return f"{mean} ({low} to {high})" if row.requests > 1 else mean
 
 
 def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def _labels(tools: pd.DataFrame, most: int = 10_000) -> list[str]:
+    """As requests spell them. A name that any of several servers would serve has no server."""
+    pairs = zip(tools.server, tools.tool, strict=True)
+    return [_cut(f"{s}/{tool}" if s and "; " not in s else tool, most) for s, tool in pairs]
 
 
 def _modes(modes: pd.DataFrame) -> Table:
@@ -123,16 +131,46 @@ def _misses(found: Findings) -> list[Block]:
         "catalog_misses.csv has every miss, and FastMCP's."
     )
     blocks: list[Block] = [Heading("Tools that requests fail to find"), Paragraph(words)]
-    for (server, tool), own in islice(by_tool, TOOLS_SHOWN):
-        name, shown = f"{tool} ({server})" if server else str(tool), own[:MISSES_SHOWN]
+    for _, own in islice(by_tool, TOOLS_SHOWN):
+        shown = own[:MISSES_SHOWN]
+        instead = [some(names.split("; "), 3) for names in shown.instead]
         columns = {
             "Request": [_cut(text, 240) for text in shown.request],
             "Its rank": map(count, shown["rank"].astype(float)),
-            "Offered instead": [_cut(some(names.split("; "), 3), 240) for names in shown.instead],
+            "Offered instead": [
+                _cut(names or "Nothing: page 1 ended above it", 240) for names in instead
+            ],
         }
         missed = f"Missed by {len(own):,} of {plural(own.asked.iloc[0], 'request')}."
-        blocks += [Heading(_cut(name, 200), 2), _table(missed, columns)]
+        blocks += [Heading(_labels(shown, 200)[0], 2), _table(missed, columns)]
     return blocks if by_tool.ngroups else [blocks[0], Paragraph("find missed none.")]
+
+
+def _barely_found(found: Findings) -> list[Block]:
+    """What recall counts and Recall@5 does not, and the tools that have only a name to go by."""
+    low = found.ranks.query("mode == 'find_run' and step == 1 and rank > 5")
+    shown = low.sort_values("rank", ascending=False, kind="stable")[:TOOLS_SHOWN]
+    columns = {
+        "Tool": _labels(shown, 100),
+        "Request": [_cut(text, 240) for text in shown.request],
+        "Its rank": map(count, shown["rank"].astype(float)),
+    }
+    caption = (
+        f"{plural(len(low), 'time')}, a tool ranked below the first five, and was offered only "
+        "because page 1 was long. The lowest come first; catalog_ranks.csv has every rank."
+    )
+    blocks: list[Block] = []
+    if len(low):
+        blocks += [Heading("Found, but far down the page", 2), _table(caption, columns)]
+    if bare := _labels(found.tools[~found.tools.described], 100):
+        words = f"A search has only the name and parameters of {some(bare, TOOLS_SHOWN)} to go by."
+        blocks += [Heading("Tools with no description", 2), Paragraph(words)]
+    return blocks
+
+
+def _scenario(caching: Any, finds: Any) -> str:
+    cache = "No" if caching == "none" else caching.title()
+    return f"{cache} cache, {'one search' if finds == 'once' else 'a search for each call'}"
 
 
 def _payoff(found: Findings, figure: Figure | None) -> list[Block | None]:
@@ -146,24 +184,24 @@ def _payoff(found: Findings, figure: Figure | None) -> list[Block | None]:
     def lengths(own: pd.DataFrame, size: int) -> str:
         calls = [*own.calls[[size in cheaper for cheaper in own.cheaper_at]]]
         if len(calls) in (0, len(own)):
-            return "all" if calls else "none"
+            return "always" if calls else "never"
         if len(calls) == 1:
-            return f"{calls[0]} only"
-        return f"{calls[0]} or more" if calls[-1] == most else f"{calls[0]} to {calls[-1]}"
+            return f"{plural(calls[0], 'call')} only"
+        return f"{calls[0]} {'or more' if calls[-1] == most else f'to {calls[-1]}'} calls"
 
     shown = [calls for calls in CALLS_SHOWN if calls in set(found.payoff.calls)]
     by_calls = Table(
-        ["Caching", "Finds", *(plural(calls, "call") for calls in shown)],
+        ["Conversation", *(plural(calls, "call") for calls in shown)],
         [
-            [*map(str, key), *map(size, own.tools[own.calls.isin(shown)].tolist())]
+            [_scenario(*key), *map(size, own.tools[own.calls.isin(shown)].tolist())]
             for key, own in points
         ],
         "The number of tools from which find/run is the cheaper.",
     )
     by_size = Table(
-        ["Caching", "Finds", *(plural(tools, "tool") for tools in sizes)],
-        [[*map(str, key), *(lengths(own, tools) for tools in sizes)] for key, own in points],
-        f"The conversations, of 1 to {most} tool calls, in which find/run is the cheaper.",
+        ["Conversation", *(f"With {plural(tools, 'tool')}" for tools in sizes)],
+        [[_scenario(*key), *(lengths(own, tools) for tools in sizes)] for key, own in points],
+        f"When find/run is cheaper than listing every tool, in conversations of 1 to {most} calls.",
     )
     words = (
         f"Calculated from the measured token counts, for a conversation with a prompt of "
@@ -180,6 +218,7 @@ def _payoff(found: Findings, figure: Figure | None) -> list[Block | None]:
 def _catalogs(found: Findings) -> list[Block]:
     blocks: list[Block] = []
     instructions = {each.condition: each.instructions_tokens for each in found.surveys}
+    pages = found.ranks.query("mode == 'find_run'").drop_duplicates("request").offered
     for name, tools in found.catalogs.items():
         row, shown = found.measured[found.measured["mode"] == name].iloc[0], tools[:TOOLS_SHOWN]
         words = f"{plural(len(tools), 'tool')} in {count(row.catalog_bytes)} bytes, or "
@@ -187,18 +226,24 @@ def _catalogs(found: Findings) -> list[Block]:
         if name in instructions:
             words += f"; its instructions add {instructions[name]:,}"
         columns = {
-            "Tool": [_cut(tool, 100) for tool in shown.tool],
-            "Bytes": map(count, shown.bytes),
+            "Tool": _labels(shown, 100),
             "Tokens": map(count, shown.tokens),
             "Share": map(percent, shown.tokens / tools.tokens.sum()),
             "Tokens a model is sent": map(count, shown.model_tokens),
+            "Bytes": map(count, shown.bytes),
         }
+        caption = f"The {len(shown)} with the most tokens; catalog_tools.csv has all."
+        if name == "direct" and len(pages):
+            caption += " A large tool that find often offers makes find/run dear."
+            offered = Counter(tool for page in pages for tool in page.split("; "))
+            shares = (offered[tool] / len(pages) for tool in _labels(shown))
+            columns["Offered by find"] = (f"{percent(share)} of requests" for share in shares)
         blocks += [
             Heading(f"The catalog of {name}" if name in instructions else "The largest tools")
         ]
         blocks += [Paragraph(words + ("." if known(row.fidelity) else ". No tool was called."))]
         if len(shown):
-            blocks += [_table(f"The largest {len(shown)}; catalog_tools.csv has all.", columns)]
+            blocks += [_table(caption, columns)]
     return blocks
 
 

@@ -10,7 +10,7 @@ from mcp import types
 
 from gbench.errors import GbenchError
 from gbench.gateway.served import server_of
-from gbench.messages import did_you_mean
+from gbench.messages import MOST_LISTED, did_you_mean
 from gbench.study.tables import fold, read_sheet
 from gbench_lab.studies.catalog.params import FULL_SIZE
 from gbench_lab.studies.catalog.tools import SITES, catalog
@@ -57,27 +57,49 @@ def read_requests(
             exact[name].append(tool)
             any_case[name.lower()].append(tool)
 
+    def named(name: str) -> list[types.Tool]:
+        return exact.get(name) or any_case.get(name.lower(), [])
+
     def need(name: str, row: int) -> list[types.Tool]:
-        if found := exact.get(name) or any_case.get(name.lower()):
+        if found := named(name):
             return found
         which = "is" if name == cells[row] else f"has {name!r}, which is"
-        hint = did_you_mean(name, exact) + ("" if tools else " (give your own as `tools:`)")
+        if any(map(named, re.split(r"[\s|+&]+", name))):  # the nearest name would drop the others
+            hint = "put ; between tools"
+        else:
+            hint = did_you_mean(name, exact) + ("" if tools else " (give your own as `tools:`)")
         raise sheet.error("tool", row, f"{which} not one of the catalog's tools; {hint}")
 
-    requests = []
-    for row, (text, cell, part) in enumerate(zip(texts, cells, splits, strict=True)):
-        if not 0 < len(text := " ".join(text.split())) <= MAX_CHARS:
+    def request(row: int) -> Request:
+        if not 0 < len(text := " ".join(texts[row].split())) <= MAX_CHARS:
             raise sheet.error("request", row, f"must have 1 to {MAX_CHARS:,} characters")
-        if not (names := [name.strip() for name in re.split("[;；\n]", cell) if name.strip()]):
+        parts = _split(";；\n", cells[row])  # a comma may be part of a name
+        names = [name for it in parts for name in ([it] if named(it) else _split(",，、", it))]
+        if not names:
             raise sheet.error("tool", row, "must name a tool, or several with ; between")
-        if heading and part.lower() not in SPLITS:
+        if heading and splits[row].lower() not in SPLITS:
             raise sheet.error(heading, row, f"must be {' or '.join(SPLITS)}")
         needs = {tuple(map(id, each)): each for each in (need(name, row) for name in names)}
-        if part.lower() == split:
-            requests.append(Request(text, list(needs.values())))
+        return Request(text, list(needs.values()))
+
+    requests, faults = [], []
+    for row, part in enumerate(splits):
+        try:
+            requests += [request(row)] * (part.lower() == split)
+        except GbenchError as fault:
+            faults.append(str(fault))
+        if len(faults) == MOST_LISTED:
+            faults.append("Any later rows were not checked")
+            break
+    if faults:
+        raise GbenchError("\n".join(faults))
     if not requests:
         raise GbenchError(f"{path.name} holds no {f'{split} ' if heading else ''}requests")
     return requests
+
+
+def _split(marks: str, text: str) -> list[str]:
+    return [part.strip() for part in re.split(f"[{marks}]", text) if part.strip()]
 
 
 def at_size(requests: list[Request], size: int) -> list[Request]:

@@ -56,10 +56,14 @@ def embed_all(texts: list[str], tokens: int) -> NDArray[np.int8]:
     return np.frombuffer(padded, np.int8).reshape(len(texts), tokens, WIDTH)
 
 
+@cache
+def _digest() -> str:
+    return hashlib.sha256((folder() / FILES[0]).read_bytes()).hexdigest()[:16]
+
+
 def _cache() -> sqlite3.Connection:
-    digest = hashlib.sha256((folder() / FILES[0]).read_bytes()).hexdigest()[:16]
     cache_folder().mkdir(parents=True, exist_ok=True)
-    db = sqlite3.connect(cache_folder() / f"vectors-{digest}.sqlite")
+    db = sqlite3.connect(cache_folder() / f"vectors-{_digest()}.sqlite")
     db.execute("CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vectors BLOB)")
     return db
 

@@ -74,9 +74,13 @@ class Index:
         """A page of that ranking, as signatures."""
         scores = self._scores(query)
         first = int(np.clip(np.sum(_log_chances(scores) >= np.log(LEAST_CHANCE)), 1, FIRST_PAGE))
+        order = np.argsort(-scores, kind="stable")
+        if not text.words(text.latin(query)):  # by words alone, even a clear match has low odds
+            matching = np.flatnonzero(self._words(query[:MAX_QUERY_CHARS])[order[:first]])
+            first = int(max(matching + 1, default=first))
         end = first + (page - 1) * LATER_PAGES
         start = 0 if page == 1 else end - LATER_PAGES
-        return [self._lines[i] for i in np.argsort(-scores, kind="stable")[start:end]]
+        return [self._lines[i] for i in order[start:end]]
 
     def _score(self, query: str) -> Scores:
         """A tool's chances for each of the request's needs add up."""
@@ -93,9 +97,12 @@ class Index:
         scores[self._names == query.strip()] += 2 * _DECISIVE
         return scores
 
-    def _fit(self, need: str) -> Scores:
+    def _words(self, need: str) -> Scores:
         known = self._bm25.get_tokens_ids(sorted(set(text.terms(need))))
-        words: Scores = WORDS * self._bm25.get_scores_from_ids(known).astype(np.float64)
+        return np.asarray(WORDS * self._bm25.get_scores_from_ids(known).astype(np.float64))
+
+    def _fit(self, need: str) -> Scores:
+        words = self._words(need)
         if not text.words(readable := text.latin(need)):
             return words
         asked = np.ascontiguousarray(embed(readable, NEED_TOKENS).T)
