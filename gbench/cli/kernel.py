@@ -15,7 +15,9 @@ from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 _LAUNCH = """
 import sys; sys.path[:] = filter(None, sys.path)
 from gbench.overhead import start_lean; start_lean()
-from ipykernel.kernelapp import launch_new_instance; launch_new_instance()
+from ipykernel.kernelapp import IPKernelApp; app = IPKernelApp.instance(); app.initialize()
+import os; os.remove(app.abs_connection_file)  # both ends have read it, and a kill would leave it
+app.start()
 """
 _ARGUMENTS = [
     "--IPKernelApp.log_level=CRITICAL",  # it would report the interrupt of every shutdown

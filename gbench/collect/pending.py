@@ -1,7 +1,6 @@
 """Doing the runs that a results folder lacks, and recording how far the study has come."""
 
 import gc
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ from gbench.collect import preflight, resume
 from gbench.collect.forecast import MARGIN
 from gbench.collect.judge import Judge
 from gbench.collect.plan import MatchedSet
-from gbench.collect.progress import Progress, Summary
+from gbench.collect.progress import Progress, Summary, what_broke
 from gbench.collect.runner import Runner
 from gbench.collect.schedule import Perform, Schedule
 from gbench.errors import GbenchError
@@ -90,27 +89,22 @@ def _why_unfinished(
     if progress.halted:
         return f"The study was stopped: {progress.halted}. Then run the same command again."
     causes = [f"The provider {name} refused: {why}" for name, why in progress.stopped.items()]
-    errors = Counter(
-        {e: n for e, n in progress.errors.items() if e not in progress.stopped.values()}
-    )
-    if errors:
-        error, count = errors.most_common(1)[0]
-        causes.append(f"{errors.total()} broke, {count} of them with: {error}")
+    if progress.errors:
+        causes.append(what_broke(progress.errors))
     unaffordable = [
         k for keys in not_started for k in keys if providers[k.model] not in progress.stopped
     ]
     if unaffordable or progress.cut:
         budget = progress.budget
         missing = [*unaffordable, *progress.cut, *progress.broken.elements()]
-        forecast = progress.forecast
+        likely = progress.forecast.expected(missing)
         # Any real run is a better guide than the sketch, whose high end is the worst case.
-        needed = budget.spent + (
-            2 * MARGIN * forecast.expected(missing) or forecast.span(missing)[1]
-        )
+        needed = budget.spent + (2 * MARGIN * likely or progress.forecast.span(missing)[1])
+        guide = f", and the runs so far point to ${likely:,.2f} more" if likely >= 0.01 else ""
         causes.append(
             f"The budget does not cover them: ${budget.spent:,.2f} of ${budget.limit_usd:,.2f} is "
-            f"spent{unconfirmed(budget.unconfirmed)}. Raise budget_usd, or pass --budget; "
-            f"about {max(needed, 0.01):.2f} should do"
+            f"spent{unconfirmed(budget.unconfirmed)}{guide}. Raise budget_usd, or pass --budget; "
+            f"about {max(needed, 0.01):.2f} should do even if they run long"
         )
     return f"{'. '.join(c.rstrip('.') for c in causes)}.\nThe same command goes on from here."
 

@@ -38,6 +38,16 @@ class Summary:
     unconfirmed_usd: float = 0.0  # the part of the spend that is unanswered calls' worst case
 
 
+def what_broke(errors: Counter[str]) -> str:
+    """How many, and the commonest cause.
+
+    >>> what_broke(Counter("a")), what_broke(Counter("aab"))
+    ('1 broke with: a', '3 broke, 2 of them with: a')
+    """
+    error, count = errors.most_common(1)[0]
+    return f"{errors.total()} broke{f', {count} of them' * (len(errors) > 1)} with: {error}"
+
+
 class Progress:
     def __init__(
         self, out_dir: Path, manifest: Manifest, budget: Budget, forecast: Forecast, pending: int
@@ -101,7 +111,8 @@ class Progress:
         elif run.ending is Ending.BUDGET:
             self.cut.append(run.key)
         else:
-            self.errors[run.error or ""] += 1
+            if run.ending is Ending.ERROR:
+                self.errors[run.error or ""] += 1
             self.broken[run.key._replace(run=0)] += 1
         money = f"${self.budget.spent:,.2f} of ${self.budget.limit_usd:,.2f}"
         broken = f", {self.errors.total()} broken" if self.errors else ""

@@ -10,7 +10,7 @@ from pathlib import Path
 from gbench.agents.replay.agent import Replay
 from gbench.collect.pending import less_overhead
 from gbench.collect.preflight import record_of, versions
-from gbench.collect.progress import Summary
+from gbench.collect.progress import Summary, what_broke
 from gbench.collect.runner import Runner
 from gbench.errors import BrokenRunError, GbenchError, innermost
 from gbench.files import lock
@@ -172,10 +172,8 @@ class _Replayer(Runner):
             say(note)
         planned, broken = len(manifest.planned), self._errors.total()
         manifest.unfinished = None
-        for error, count in self._errors.most_common(1):
-            manifest.unfinished = (
-                f"Of {plural(planned, 'replay')}, {broken} broke, {count} of them with: {error}"
-            )
+        if broken:
+            manifest.unfinished = f"Of {plural(planned, 'replay')}, {what_broke(self._errors)}"
         store.write_manifest(self._out_dir, manifest)
         return Summary(planned, planned - broken, planned - broken, 0.0, manifest.unfinished)
 

@@ -27,6 +27,7 @@ from gbench.study import secrets
 CONNECT_SECONDS = 120  # a stdio server may install itself first, and a sign-in needs a person
 _MAY_BE_SSE = (400, 404, 405)  # by the specification's rule for older servers
 _STACK_FRAME = re.compile(r'\s+(at |File ")| {4}|Traceback ')
+_NODE_SOURCE = re.compile(r"(:\d+\n).*\n[ \t^]+\n")  # a place, the code there, and its underline
 
 # The SDK logs tracebacks, with URLs in them, for faults that it also raises.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -74,6 +75,7 @@ async def open_client(target: Any, stack: AsyncExitStack, make: Callable[..., Cl
 
 def last_words(stderr: str) -> str:
     """Node and npm give the cause some lines before the end."""
+    stderr = _NODE_SOURCE.sub(r"\1", stderr)
     lines = [line.strip() for line in stderr.splitlines() if not _STACK_FRAME.match(line)]
     return secrets.redact(" | ".join([*filter(None, lines)][-8:]))[-600:]
 

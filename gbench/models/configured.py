@@ -85,7 +85,8 @@ class ConfiguredModel:
             ),
         )
         own_key = re.findall(r"\$\{(\w+)", spec.api_key or "")
-        self.provider_key = " ".join(filter(None, [self.provider, self.record.endpoint, *own_key]))
+        own = ", ".join(filter(None, [self.record.endpoint, *(f"key in {k}" for k in own_key)]))
+        self.provider_key = f"{self.provider} ({own})" if own else self.provider
         self.throttle = connections.throttles.setdefault(
             self.provider_key, Throttle(study.concurrency, self.provider)
         )

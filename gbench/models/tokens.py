@@ -1,6 +1,5 @@
 """Token counts by a real tokenizer (o200k), for replies whose provider gives none."""
 
-import json
 import os
 from functools import cache, lru_cache
 from importlib.metadata import files
@@ -9,6 +8,7 @@ from pathlib import Path
 import tiktoken
 
 from gbench.errors import GbenchError
+from gbench.formats import compact_json
 from gbench.records import Conversation, Tool, Turn, Usage
 
 MESSAGE_FRAME = 4  # the role and separators around each message
@@ -49,7 +49,7 @@ def count(text: str) -> int:
 
 
 def as_json(tool: Tool) -> str:
-    return json.dumps(tool.model_dump(), separators=(",", ":"))
+    return compact_json(tool.model_dump())
 
 
 def count_tools(tools: list[Tool]) -> int:

@@ -45,7 +45,8 @@ def sentences(analysis: Analysis) -> list[str]:
     pair = _pair(analysis, ranks)
     cost = claims.whose(_costs(ranks), analysis.scripted, analysis.agent)
     if ranks[0].tasks < len(analysis.tasks):
-        cost += f", on the {n.plural(ranks[0].tasks, 'task')} that they share"
+        which = "that they share" if len(ranks) > 1 else "with a score"
+        cost += f", on the {n.plural(ranks[0].tasks, 'task')} {which}"
     if not any(rank.success_rate for rank in ranks):
         return [f"{cost}."]
     if pair and all(rank.per_correct for rank in ranks):

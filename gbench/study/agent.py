@@ -21,6 +21,9 @@ class AgentSpec(Strict):
     args: list[str] = []
     env: dict[str, str] = Field(default={}, repr=False)
     name: str = Field(default="", pattern=r"^[\w.-]{0,40}$")  # by default the preset's or script's
+    # Not among the limits: it ends only broken runs, so a resume may change it. The default is
+    # more than any wait between a client's own retries.
+    idle_seconds: float = Field(default=900, gt=0)
 
     @model_validator(mode="before")
     @classmethod

@@ -64,14 +64,16 @@ def test_after_kill_9_the_same_command_goes_on_and_fails_only_for_unscored_runs(
         models = [model(stub.url, "t2-c1-l200"), model(locked.url, api_key="sk-live-4411")]
         params = write_study(tmp_path, stub.url, runs=4, concurrency=2, models=models)
         out, args = tmp_path / "out", ["run", params, "--out-dir", "out", "--no-report"]
-        with subprocess.Popen([BIN / "gbench", *args], stderr=subprocess.DEVNULL) as killed:
+        (scratch := tmp_path / "scratch").mkdir()
+        quietly = {"stderr": subprocess.DEVNULL, "env": os.environ | {"TMPDIR": str(scratch)}}
+        with subprocess.Popen([BIN / "gbench", *args], **quietly) as killed:
             while stub.counts["model_calls"] < 6 and killed.poll() is None:
                 time.sleep(0.01)
             os.kill(killed.pid, signal.SIGKILL)
         finished = {p: p.read_bytes() for p in store.run_files(out) if not store.read_run(p).error}
 
         done = gbench(*args)
-    assert finished
+    assert finished and not list(scratch.iterdir())
     assert all(path.read_bytes() == content for path, content in finished.items())
     assert done.returncode == 1
     assert "8 of 16 planned runs have no score" in done.stderr

@@ -16,6 +16,7 @@ from aiohttp import web
 from gbench.agents.outside import watch
 from gbench.errors import BrokenRunError, GbenchError
 from gbench.records import Ending
+from gbench.results import store
 from gbench.results.ledger import Budget
 from tests.meter import programs
 from tests.meter.conftest import REAL_KEY
@@ -237,6 +238,7 @@ async def test_a_providers_failure_is_no_answer(trial, serve, agent, reply, endi
     stub.chat = lambda request: reply() if turn_of(request) else script(request)
     run = await trial.one(stub, models=agent(forgiving, stub.url, MODEL))
     assert (run.ending, run.answer, run.calls[0].result) == (ending, "", PAGE)
+    assert ("retries are its own" in str(run.error)) == (ending is Ending.ERROR)
 
 
 async def test_it_may_start_afresh_after_an_overflow(trial, serve, agent):
@@ -259,6 +261,7 @@ async def test_a_bad_key_stops_the_providers_runs(trial, serve, agent):
 
     summary = await trial(stub, models=agent(program, stub.url), runs=5, concurrency=1)
     assert (stub.counts["model_calls"], summary.scored) == (1, 0)
+    assert f"openai ({stub.url}/v1, key in STAND_IN_KEY) refused" in summary.unfinished
     assert "Incorrect API key" in summary.unfinished
     assert REAL_KEY[-4:] not in str(got)
 
@@ -290,16 +293,54 @@ async def test_the_budget_ends_it(trial, serve, agent):
     stub = serve(chat=lambda _: calls((f"{programs.PREFIX}read_page", {})) | dear)
     run = await trial.one(stub, models=agent(forgiving, stub.url), budget_usd=1)
     assert (run.ending, len(run.conversation.turns), len(stub.requests)) == (Ending.BUDGET, 3, 3)
+    assert f"point to ${run.cost():.2f} more" in store.read_manifest(trial.out).unfinished
 
 
-async def test_a_program_that_hangs_is_ended(trial, serve, agent, monkeypatch):
-    monkeypatch.setattr(watch, "IDLE_SECONDS", 0.05)
+async def test_a_program_that_hangs_is_shown_and_ended(trial, serve, agent, monkeypatch, capsys):
+    monkeypatch.setattr(watch, "SHOWN_EVERY_S", 0)
     stub = serve()
-    run = await trial.one(stub, models=agent(lambda _: asyncio.Event().wait(), stub.url))
-    assert run.error == "it called no model or tool for 0.05 s"
+    models = agent(lambda _: asyncio.Event().wait(), stub.url, MODEL)
+    models[0]["agent"]["idle_seconds"] = 0.05
+    summary = await trial(stub, models=models)
+    assert "2 broke with: mine called no model or tool for 0.05 s" in summary.unfinished
+    assert "waiting: mine is idle (0 of 0.05 s)" in capsys.readouterr().err
 
 
-async def test_ctrl_c_waits_for_the_reply_and_keeps_it(trial, serve, agent):
+async def test_a_resume_may_change_the_idle_limit(trial, serve, agent):
+    stub = serve()
+    models = agent(chat, stub.url, MODEL)
+    await trial(stub, models=models)
+    models[0]["agent"]["idle_seconds"] = 2000
+    assert (await trial(stub, models=models, runs=2)).scored == 4
+
+
+@pytest.mark.parametrize("advised", [True, False])
+async def test_a_crash_amid_calls_may_be_its_own_turn_limit(trial, serve, agent, advised):
+    async def program(wiring):
+        tools = [{"type": "function", "function": programs.NOTES}]
+        await post(wiring, CHAT, asking(wiring, tools=tools))
+        raise BrokenRunError("too many turns")
+
+    stub = serve(chat=lambda _: calls(("take_notes", {})) if advised else {"content": ANSWER})
+    run = await trial.one(stub, models=agent(program, stub.url))
+    assert (run.ending, "limits.turns" in run.error) == (Ending.ERROR, advised)
+
+
+@pytest.mark.parametrize(
+    ("name", "request_has", "worst"),
+    [("local", {}, 100), ("gpt-4o-2024-08-06", {}, 16_384), ("local", {"max_tokens": 50}, 50)],
+)
+async def test_only_a_limit_that_holds_lowers_the_worst_case(
+    trial, serve, agent, name, request_has, worst
+):
+    stub = serve(chat=lambda _: {"content": ANSWER})
+    models = agent(partial(chat, **request_has), stub.url, f"openai/{name}", max_output_tokens=100)
+    await trial.one(stub, models=models)
+    reserved = (trial.out / "spend.jsonl").read_text().splitlines()[0]
+    assert json.loads(reserved)["usage"]["output"] == worst
+
+
+async def test_ctrl_c_waits_for_the_reply_and_keeps_it(trial, serve, agent, capsys):
     stub = serve()
     models = agent(chat, stub.url, "openai/t9-c1-l300")
     collecting = asyncio.create_task(trial.one(stub, models=models))
@@ -310,6 +351,7 @@ async def test_ctrl_c_waits_for_the_reply_and_keeps_it(trial, serve, agent):
         await collecting
     (run,), budget = trial.runs, Budget(1, trial.out)
     assert (run.ending, len(run.conversation.turns)) == (Ending.STOPPED, len(stub.requests))
+    assert "broken" not in capsys.readouterr().err
     assert (budget.spent, budget.unconfirmed) == (pytest.approx(run.cost()), 0)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from gbench.errors import GbenchError
 from gbench.models import tokens
+from gbench.records import Tool
 
 
 @pytest.fixture(autouse=True)
@@ -31,3 +32,10 @@ def test_a_litellm_without_the_vocabulary_is_named_and_the_remedy_works(monkeypa
         tokens._encoding()
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(folder))
     assert tokens._encoding().name == "o200k_base"
+
+
+def test_a_tool_counts_as_its_text_and_not_as_escapes():
+    text = "按名称查找客户的全部订单"
+    bare, described = (Tool(name="find", description=each, parameters={}) for each in ("", text))
+    added = tokens.count_tools([described]) - tokens.count_tools([bare])
+    assert added == pytest.approx(tokens.count(text), abs=2)

@@ -115,7 +115,11 @@ async def test_it_gets_the_meters_and_the_task_and_nothing_of_the_machine(tmp_pa
         ({"env": {"OPENAI_BASE_URL": "http://127.0.0.1:2"}}, "take OPENAI_BASE_URL out"),
         ({"args": ["mine.py"]}, "there is no mine.py in"),
         ({"command": "python my_agent.py"}, "the rest goes in `args`"),
-        ({"command": "./my_agent.py"}, "an executable file"),
+        ({"command": "./my_agent.py"}, "run `chmod .x /.*/my_agent.py`"),
+        ({"command": "./absent.py"}, "an executable file"),
+        ({"args": ["my_agent.py", "{mcp-url}"]}, "did you mean {mcp_url}"),
+        ({"env": {"MINE": '{"url": "{BASE_URL}/v1"}'}}, "did you mean {base_url}"),
+        ({"args": ["my_agent.py", "--ask={prompt}"]}, "{prompt} stands for nothing.*use {model}"),
         ({"preset": "codex", "command": "./codex"}, "npm install -g @openai/codex"),
         ({"preset": "codex", "command": "false"}, "false --version` failed: codex exited with 1"),
         ({"preset": "gemini-cli", "command": "./gemini"}, "needs a model of gemini"),
@@ -169,6 +173,19 @@ async def test_uv_and_npx_find_the_studys_project(tmp_path):
         bot.chmod(0o755)
         program = script(tmp_path, "", command="npx", args=["bot"], env=offline)
         assert await program.run(WIRING) == "local"
+
+
+async def test_braces_in_code_are_no_places(tmp_path):
+    code = "n = 7; print(f'{n} {{}} {model}')"
+    assert await script(tmp_path, "", args=["-c", code]).run(WIRING) == "7 {} m"
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+@pytest.mark.parametrize("width", [1, 200])
+async def test_a_crash_of_nodes_leaves_out_the_source(tmp_path, width):
+    (tmp_path / "mine.mjs").write_text("Math.abs(1); " * width + "throw new Error('boom')")
+    with pytest.raises(BrokenRunError, match=r"mine\.mjs:1 \| Error: boom"):
+        await script(tmp_path, "", command="node", args=["mine.mjs"]).run(WIRING)
 
 
 async def test_a_crash_gives_the_end_of_stderr_without_secrets(tmp_path):
@@ -233,6 +250,12 @@ async def test_a_preset_fills_every_place_and_gives_the_task_only_as_input(tmp_p
     assert METER in told
     assert "high" in told.lower()
     assert not re.search(r"\{\w+\}|How many|init now", told)
+
+
+def test_opencode_leaves_repeated_calls_to_the_turn_limit():
+    (settings,) = load_preset("opencode").files.values()
+    rules = list(settings["permission"].items())  # of which the last that matches holds
+    assert (rules[0], rules[-1]) == (("*", "deny"), ("doom_loop", "allow"))
 
 
 def test_the_answer_is_the_last_reply_alone():

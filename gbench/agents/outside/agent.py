@@ -50,6 +50,10 @@ class Outside:
             notes.append(
                 f"{spec.name}: gbench does not apply {', '.join(ignored)} to an outside agent"
             )
+        if "output_tokens" in ignored or spec.max_output_tokens:
+            notes.append(
+                f"{spec.name}: to set less aside for a call, give the agent its own output limit"
+            )
         return notes
 
     async def perform(self, task: Task, session: Session, run: Run, meter: Meter) -> Ending:

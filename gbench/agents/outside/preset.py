@@ -6,9 +6,12 @@ from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
+from gbench.errors import GbenchError
+from gbench.messages import nearest
 from gbench.study.yamlfile import read_yaml
 from gbench.validation import Strict
 
+PLACES = ("model", "effort", "base_url", "key", "mcp_url")  # those that a study may use
 _PLACE = re.compile(r"(?<!\$)\{(\w+)\}")
 
 
@@ -65,6 +68,16 @@ def merged(first: Any, second: Any) -> Any:
     if not (isinstance(first, dict) and isinstance(second, dict)):
         return second
     return first | {key: merged(first.get(key), value) for key, value in second.items()}
+
+
+def check_places(text: str, whose: str) -> None:
+    """Refuses a place that is misspelt, or unknown and a whole value. Code may have others."""
+    for found in re.finditer(r"(?<!\$)\{ *([A-Za-z][\w-]*) *\}", text):
+        near = nearest(found[1].lower(), PLACES, cutoff=0.8)
+        whole = text == found[0] or (text.startswith("-") and text.partition("=")[2] == found[0])
+        if found[0][1:-1] not in PLACES and (near or whole):
+            advice = f"did you mean {{{near}}}?" if near else f"use {{{'}, {'.join(PLACES)}}}"
+            raise GbenchError(f"{found[0]} stands for nothing in the settings of {whose}; {advice}")
 
 
 def fill(content: Any, places: dict[str, Any]) -> Any:

@@ -10,7 +10,7 @@ from gbench.gateway.transports import last_words
 
 MOST_PRINTED = 2**26  # bytes. Some programs print every result that they get
 KEPT_OF_STDERR = 2**16
-MESSAGE_CHARS = 400
+MESSAGE_CHARS = 350
 
 
 class _Output(asyncio.SubprocessProtocol):

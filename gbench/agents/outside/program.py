@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from gbench.agents.outside.environment import WIRED, as_if_in, environment, search_path
-from gbench.agents.outside.preset import Preset, Settings, fill, load_preset, merged
+from gbench.agents.outside.preset import (
+    PLACES,
+    Preset,
+    Settings,
+    check_places,
+    fill,
+    load_preset,
+    merged,
+)
 from gbench.agents.outside.process import output_of
 from gbench.errors import BrokenRunError, GbenchError
 from gbench.files import digest
@@ -96,8 +105,7 @@ class Program:
 
     def _places(self, wiring: Wiring, folder: Path, text: str) -> dict[str, Any]:
         seconds = wiring.limits.tool_seconds + 60  # so that gbench's own limit comes first
-        told = ("model", "effort", "base_url", "key", "mcp_url")
-        places = {name: getattr(wiring, name) for name in told} | {
+        places = {name: getattr(wiring, name) for name in PLACES} | {
             "EFFORT": wiring.effort.upper(),
             "folder": str(folder),
             "mentions": int(bool(re.search(r"(?<![A-Za-z\d])@\S", text))),
@@ -112,6 +120,8 @@ class Program:
 
     def _own(self) -> Settings:
         """What the study adds, with its variables filled in and its paths made whole."""
+        for text in (*self._spec.args, *self._spec.env.values()):
+            check_places(text, self._name)
         args, env = secrets.expand_all([self._spec.args, self._spec.env])
         given = fill({"args": args} | env, {"key": ""})
         secrets.remember_all(given)
@@ -146,7 +156,9 @@ class Program:
             self._whole(command) if "/" in command else command, path=self._path
         ):
             return found
-        if self._preset.install:
+        if "/" in command and os.path.isfile(path := self._whole(command)):
+            advice = f"it is not executable; run `chmod +x {shlex.quote(path)}`"
+        elif self._preset.install:
             advice = f"install it with `{self._preset.install}`, or give its path as `command`"
         elif " " in command:
             advice = "`command` is the program alone, and the rest goes in `args`"

@@ -177,8 +177,11 @@ class ProviderMeter:
         if asked.stored:
             earlier = (p.turn.usage if p.turn else p.worst for p in self.passed if not p.fault)
             sent += max((usage.total for usage in earlier), default=0)
-        output = asked.output or (serving is model.serving and model.spec.max_output_tokens)
-        output = output or price_table.find(model.provider, asked.model).get("max_output_tokens")
+        if not (output := asked.output):
+            # Nothing holds the reply to the study's figure, so that cannot lower the table's.
+            given = serving is model.serving and model.spec.max_output_tokens
+            listed = price_table.find(model.provider, asked.model).get("max_output_tokens")
+            output = max(given or 0, listed or 0)
         return serving.worst(sent, int(output or UNKNOWN_OUTPUT) * asked.replies, asked.tiers)
 
     def _count(self, fault: Fault) -> None:

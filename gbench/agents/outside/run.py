@@ -20,11 +20,14 @@ from gbench.records import Ending, Run
 from gbench.study.masking import withhold
 from gbench.study.tasks import Task
 
+_OWN_TURN_LIMIT = "(If that is its own turn limit, lift it: gbench scores a run at limits.turns.)"
+
 
 async def metered(
     program: Program, model: ConfiguredModel, task: Task, session: Session, run: Run, meter: Meter
 ) -> Ending:
-    assert run.client
+    agent = model.spec.agent
+    assert run.client and agent
     whole = run.limits.model_copy(update={"description_chars": None})
     toolbox, watch = await Toolbox.open(session, whole), Watch()
     tools = McpMeter(toolbox, session.instructions, task.is_write, watch)
@@ -38,7 +41,7 @@ async def metered(
             running, began = asyncio.create_task(program.run(wiring)), time.perf_counter()
             try:
                 try:
-                    await watch.until(running)
+                    await watch.until(running, agent.name, agent.idle_seconds)
                 finally:
                     run.wall_s += time.perf_counter() - began
                     running.cancel()
@@ -59,7 +62,8 @@ async def metered(
         raise watch.ended.result()
     # Many programs print a provider's error, and end as if that were their answer.
     if requests and (fault := requests[-1].fault):
-        raise fault.ending(model.spec.id)
+        own = f" ({agent.name} gave up, and retries are its own)" * fault.worth_retrying
+        raise fault.ending(model.spec.id + own)
     if (
         run.conversation.turns
         and requests[-1].turn
@@ -67,6 +71,8 @@ async def metered(
     ):
         raise RunEndedError(Ending.CONTEXT_OVERFLOW)
     hint = provider.turned_away and f" (The meter turned a request away: {provider.turned_away}.)"
+    if not hint and requests and requests[-1].turn and requests[-1].turn.calls and crash:
+        raise BrokenRunError(f"{crash} {_OWN_TURN_LIMIT}")
     if crash:
         raise BrokenRunError(f"{hint} {crash}".strip()) if hint else crash
     run.client.answer = withhold(running.result())

@@ -31,7 +31,8 @@ files:
     formatter: false
     enabled_providers: ["{id}"]
     small_model: "{id}/{model}"  # for titles. Another would need a price of its own
-    permission: {"*": deny, "gateway_*": allow}
+    # Denied, doom_loop would crash it when a reply has three equal calls.
+    permission: {"*": deny, "gateway_*": allow, doom_loop: allow}
     provider:
       "{id}":
         npm: "@ai-sdk/{package}"
