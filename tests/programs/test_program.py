@@ -89,12 +89,12 @@ async def test_it_gets_the_meters_and_the_task_and_nothing_of_the_machine(tmp_pa
     (tmp_path / "a b.json").touch()
     env = {"WHERE": "${REGION}", "LLM_API_KEY": "{key}"}
     loads = f"import dotenv; dotenv.load_dotenv(override=True)\n{TELLS}"
-    program = script(tmp_path, loads, "--config=a b.json", "{model}", "{other}", env=env)
+    program = script(tmp_path, loads, "--config=a b.json", "{model}", "a {other}", env=env)
     prompt = "-x @a !b {key} ${REGION} $(c) é\n" + "word " * 20_000 + "?"
     printed = await program.run(replace(WIRING, prompt=prompt))
     seen = json.loads(printed)
     assert seen["files"] == []
-    assert seen["args"] == [f"--config={tmp_path}/a b.json", "m", "{other}"]
+    assert seen["args"] == [f"--config={tmp_path}/a b.json", "m", "a {other}"]
     expected = {"GBENCH_PROMPT": f"Be brief.\n\n{prompt}", "GBENCH_MODEL": "m", "WHERE": "north"}
     expected |= {"GBENCH_MCP_URL": "mcp", "OPENAI_BASE_URL": f"{METER}/v1", "LLM_API_KEY": "run"}
     expected |= {"ANTHROPIC_BASE_URL": METER, "GEMINI_API_KEY": "run"}

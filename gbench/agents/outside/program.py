@@ -156,7 +156,7 @@ class Program:
             self._whole(command) if "/" in command else command, path=self._path
         ):
             return found
-        if "/" in command and os.path.isfile(path := self._whole(command)):
+        if "/" in command and Path(path := self._whole(command)).is_file():
             advice = f"it is not executable; run `chmod +x {shlex.quote(path)}`"
         elif self._preset.install:
             advice = f"install it with `{self._preset.install}`, or give its path as `command`"

@@ -157,8 +157,7 @@ def _listing(tools: list[types.Tool]) -> Record:
 
 
 def _model_tokens(tools: list[types.Tool]) -> int:
-    """Chinese counts as itself, and not as the escapes that it may travel in."""
-    return sum(tokens.count(compact_json(as_record(tool).model_dump())) for tool in tools)
+    return tokens.count_tools([as_record(tool) for tool in tools])
 
 
 def _written(call: Exchange) -> int:
