@@ -21,7 +21,8 @@ SCRIPTED = (
     "costs on each tool surface, and say nothing of what a model would do."
 )
 _OWN_WORDS = re.compile(
-    r"stopped at point \d+ of \d+|The provider \S+(?: \S+)? refused|\d+ broke(?=, \d+ of them)"
+    r"stopped at point \d+ of \d+|The provider \S+(?: \S+| \([^()]*\))? refused"
+    r"|\d+ broke(?=, \d+ of them| with: )"
     r"|The budget does not cover them|the command was interrupted"
 )
 

@@ -236,7 +236,7 @@ async def test_a_write_task_on_a_remote_condition_needs_a_verifier(serve, trial)
     assert not stub.requests
 
 
-@pytest.mark.parametrize(("status", "left"), [(400, "2 broke"), (401, "v1 refused")])
+@pytest.mark.parametrize(("status", "left"), [(400, "2 broke"), (401, "v1) refused")])
 async def test_a_report_says_why_a_study_stopped_and_quotes_no_error(serve, trial, status, left):
     stub = serve()
     script = stub.chat

@@ -185,6 +185,13 @@ def test_a_cost_of_zero_is_a_price(without, free):
     assert (rows[free]["Cheapest?"], rows["gw"]["Cheapest?"]) == ("yes", "ruled out")
 
 
+def test_one_condition_shares_its_tasks_with_none():
+    table = runs(2, gw=(1, 1e4, 0))
+    broke = table.task.eq(0)
+    table = table.assign(error=np.where(broke, "timeout", ""), tokens=table.tokens.mask(broke))
+    assert "on the 1 task with a score" in said(table)
+
+
 def test_many_broken_runs_are_in_the_verdict_and_in_no_count():
     table = runs(60, 2, gw=(1, 1e4, 0), other=(1, 1e4, 0))
     broke = table.condition.eq("gw") & table.task.lt(30)
