@@ -111,8 +111,11 @@ def conclude(out_dir: Path, result: str = REPORT) -> None:
         if text := verdict(out_dir):
             print(text)
     from gbench.report.unread import unread_in
+    from gbench.results.outdated import OUTDATED
 
     for line in unread_in(out_dir):
         print(line)
+    if (old := out_dir / OUTDATED / REPORT).exists():
+        print(f"The earlier report no longer holds, and is now {paths.shown(old)}.")
     path = out_dir / result if (out_dir / result).exists() else out_dir
     print(f"Written: {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")

@@ -17,7 +17,7 @@ from gbench.collect.schedule import Perform, Schedule
 from gbench.errors import GbenchError
 from gbench.formats import plural, unconfirmed
 from gbench.messages import say
-from gbench.results import store
+from gbench.results import outdated, store
 from gbench.results.ledger import Budget
 from gbench.results.manifest import IN_PROGRESS
 from gbench.results.starts import Starts
@@ -37,6 +37,7 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
     manifest.spent_usd, manifest.unconfirmed_usd = budget.spent, budget.unconfirmed
     manifest.judge_usd, manifest.unfinished = budget.judge_usd, IN_PROGRESS
     Starts(out_dir).begin()
+    outdated.set_aside(out_dir, manifest, bool(plan.pending))
     store.write_manifest(out_dir, manifest)
 
     progress = Progress(out_dir, manifest, budget, plan.forecast, len(plan.keys))
@@ -76,6 +77,7 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
         )
     if progress.halted and not missing:
         say(f"{progress.halted}.")
+    outdated.set_aside(out_dir, manifest)  # a judge may have ruled on earlier runs
     store.write_manifest(out_dir, manifest)
     done = planned - missing
     return Summary(

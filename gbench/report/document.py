@@ -21,6 +21,7 @@ from gbench.files import write_atomically
 from gbench.report.verdict import RECORDED
 from gbench.results.advice import COLUMNS
 from gbench.results.csvfile import write_csv
+from gbench.results.outdated import drop_replaced
 from gbench.results.run_view import templates
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -128,6 +129,7 @@ class Document:
         if self.advice is not None:
             write_csv(self.advice[COLUMNS].round(8), out_dir / ADVICE)
         self.record(out_dir)
+        drop_replaced(out_dir)
         return tuple(contents)
 
     def record(self, out_dir: Path) -> None:

@@ -102,7 +102,7 @@ def what_was_run(data: ReportData) -> Iterator[Block]:
     yield Heading("Models", 2)
     yield _models(data, manifest)
     yield Heading("Conditions", 2)
-    yield _conditions(manifest)
+    yield _conditions(manifest, data.conditions)
     yield Heading("Tasks", 2)
     tasks = [
         [
@@ -178,22 +178,29 @@ def _price(price: Price) -> str:
     return text
 
 
-def _conditions(manifest: Manifest) -> Table:
+def _conditions(manifest: Manifest, order: list[str]) -> Table:
     rows = []
-    for name, record in manifest.conditions.items():
+    for name in sorted(manifest.conditions, key=[*order, *manifest.conditions].index):
+        record = manifest.conditions[name]
         lists: dict[tuple[str, ...], list[str]] = {}
         for task, tools in record.tools.items():
             lists.setdefault(tuple(tools), []).append(task)
         offered = [
-            f"{n.plural(len(tools), 'tool')} on {n.listing(tasks, 5)}: {', '.join(tools)}"
+            f"{n.plural(len(tools), 'tool')} on {where}: {', '.join(tools)}"
             for tools, tasks in lists.items()
+            for where in ["all its tasks" if len(lists) == 1 else n.listing(tasks, 5)]
         ]
         supplied = ", with context that gbench supplied" if record.context_supplied else ""
-        shown = dict(record.endpoint)
-        for key in "command", "through":  # any argument may be a secret, and reports are sent on
-            if " " in shown.get(key, ""):
-                shown[key] = f"{shown[key].split()[0]} (arguments in study.json)"
-        setup = [f"{key}: {value}" for key, value in shown.items()]
+        setup = [f"{key}: {_public(key, value)}" for key, value in record.endpoint.items()]
         setup.append(f"{record.instructions_chars:,} characters of instructions{supplied}")
         rows.append([name, "\n".join(setup), "\n".join(offered)])
     return Table(["Condition", "Endpoint", "Tools"], rows)
+
+
+def _public(key: str, value: str) -> str:
+    """Any argument, variable or header may be a secret, and reports are sent on."""
+    if key in ("env", "through env", "headers"):
+        return "in study.json"
+    if key in ("command", "through") and " " in value:
+        return f"{value.split()[0]} (arguments in study.json)"
+    return value

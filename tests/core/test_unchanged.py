@@ -217,3 +217,23 @@ def test_an_unfinished_study_fails_each_time(tmp_path):
         first, again = (run(params, "--no-report") for _ in range(2))
     assert first[:2] == again[:2]
     assert again[1] == 1
+
+
+@pytest.mark.parametrize("change", ["price", "runs"])
+def test_a_report_that_no_longer_holds_is_moved_until_there_is_a_new_one(tmp_path, change):
+    with Stub() as stub:
+        params = write_study(tmp_path, stub.url, runs=1)
+        run(params)
+        write("out/figures/logo.svg")
+        old = Path("out/report.html").read_bytes()
+        assert "outdated" not in run(params, "--no-report")[0]
+        dearer = [model(stub.url, price={"input": 2.0, "output": 10.0})]
+        changes = {"runs": 2} if change == "runs" else {"runs": 1, "models": dearer}
+        params = write_study(tmp_path, stub.url, **changes)
+        assert "is now out/outdated/report.html" in run(params, "--no-report")[0]
+        assert Path("out/outdated/report.html").read_bytes() == old
+        assert not [*Path("out").glob("report.*"), *Path("out").glob("headline.json")]
+        assert [path.name for path in Path("out/figures").iterdir()] == ["logo.svg"]
+        assert run(params)[1] == 0
+    assert Path("out/report.html").read_bytes() != old
+    assert not Path("out/outdated").exists()

@@ -188,7 +188,7 @@ def test_the_report_says_what_the_manifest_records(folder):
         "spent $1.25 of its budget of $10.00",
         "0123abcd",
         "input 1, output 5; past 200,000 tokens of input: input 2, output 8",
-        "1 tool on cities: query",
+        "1 tool on all its tasks: query",
         "of the best known path under baseline",
     ):
         assert fact in text
@@ -271,3 +271,12 @@ def test_the_published_runs_keep_their_verdict_when_a_condition_is_named_guarded
     (tmp_path / "runs.csv").write_text(text.replace("connect_ai_gateway", "guarded"), "utf-8")
     first = compose(made_up.data(tmp_path / "runs.csv")).blocks[0]
     assert first.text.startswith("A correct answer cost $0.30 under guarded and $9.63 under open_")
+
+
+@pytest.mark.parametrize("key", ["env", "through env", "headers"])
+def test_no_variable_or_header_of_a_condition_is_shown(folder, key):
+    manifest = read_manifest(folder)
+    manifest.conditions["lean"].endpoint[key] = '{"TENANT": "otter-lodge"}'
+    write_manifest(folder, manifest)
+    text = words(made_up.data(folder))
+    assert f"{key}: in study.json" in text and "otter-lodge" not in text
