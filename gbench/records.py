@@ -18,6 +18,7 @@ from gbench.validation import Strict
 
 Row = dict[str, str]
 CUT = "\n[result cut: "  # how the note begins that ends a result which gbench has cut
+RESULTS_OF = "tool_results of "  # before a tool's name, in `Turn.held`
 
 
 class Limits(Strict):
@@ -82,8 +83,9 @@ class Call(BaseModel):
     own: bool = _rare(False)  # to one of the client's own tools: it reached no server
     cut_by_client: bool = _rare(False)  # the model got only a part of that form
     # Which form of the result the model got. "text" also where one form quotes the other. None if
-    # the result had no structured content, or never went to the model.
-    read: Literal["text", "structured", "both"] | None = _rare(None)
+    # the result had no structured content, or never went to the model. "dropped" is the text alone,
+    # where the structured content held more.
+    read: Literal["text", "structured", "both", "dropped"] | None = _rare(None)
 
 
 class Turn(BaseModel):
@@ -105,6 +107,8 @@ class Turn(BaseModel):
     # Set exactly where `thread` is not 0. A sub-agent is offered tools; a side request, such as
     # for a title or a summary, is not. Another model's price is in `usage.served`.
     aside: Literal["side request", "sub-agent"] | None = _rare(None)
+    # What an outside agent's request held, by a tokenizer: of each part, and each tool's results.
+    held: dict[str, int] = _rare({})
 
 
 class Conversation(BaseModel):
@@ -192,6 +196,9 @@ class Client(BaseModel):
     tools: list[Tool] = []  # its own, which it sent beside the condition's
     instructions: Literal["passed", "cut", "dropped"] | None = None  # None if there were none
     unasked: list[Call] = []  # that it sent to the condition, though no reply asked for them
+    # How many of the condition's results were "checked" against what the model got, or "unchecked";
+    # and of the first, how many were "cut", and how many had each `Call.read`.
+    results: dict[str, int] = {}
 
 
 class Run(BaseModel):
@@ -249,8 +256,8 @@ class Run(BaseModel):
 
     @property
     def served_otherwise(self) -> list[str]:
-        served = (turn.usage.served for turn in self.conversation.turns if not turn.thread)
-        return sorted({each.describe() for each in served if each})
+        turns = self.conversation.turns
+        return sorted({t.usage.served.describe(t.aside) for t in turns if t.usage.served})
 
     def cost(self, price: Price | None = None) -> float:
         return sum((price or self.price).cost(turn.usage) for turn in self.conversation.turns)

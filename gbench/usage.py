@@ -66,10 +66,11 @@ class Served(BaseModel):
     tier: str = ""  # of service, speed or region
     factor: float = 1.0  # what the tier does to the price
 
-    def describe(self) -> str:
+    def describe(self, aside: str | None = None) -> str:
+        did = f"helped in a {aside}" if aside else "answered"
         whose = "that model's price" if self.price else "the price of the model asked for"
         change = "the usual price" if self.factor == 1 else "that tier's price"
-        model = self.model and f"answered by {self.model}, and costed at {whose}"
+        model = self.model and f"{did} by {self.model}, and costed at {whose}"
         tier = self.tier and f"served at the tier {self.tier}, and costed at {change}"
         return "; ".join(filter(None, [model, tier]))
 

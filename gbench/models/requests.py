@@ -78,6 +78,7 @@ class Contents:
     system: str = ""
     opening: str = ""  # what it says before the model's first reply
     later: list[str] = field(default_factory=list)  # all other text but the results
+    added: list[str] = field(default_factory=list)  # those of them that the model did not write
     results: list[Result] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)
 
@@ -106,6 +107,7 @@ class Reader:
             contents.results += [each._replace(text=self._once(each.text)) for each in results]
             if contents.later or results or role in ("assistant", "model"):
                 contents.later.append(self._once(rest))
+                contents.added += contents.later[-1:] * (role not in ("assistant", "model"))
             else:
                 (system if role in ("system", "developer") else opening).append(rest)
         contents.system, contents.opening = self._once(system), self._once(opening)

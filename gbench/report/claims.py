@@ -1,5 +1,7 @@
 """What comparisons say, in phrases that verdicts, tables and figures' titles share."""
 
+from collections.abc import Callable
+from operator import neg
 from typing import NamedTuple
 
 from gbench import formats as n
@@ -173,6 +175,32 @@ def ranked(analysis: Analysis) -> list[Rank]:
     >>> [rank.condition for rank in ranked(headline)]  # doctest: +SKIP
     """
     return [rank for rank in analysis.ranking if rank.tasks]
+
+
+def pair(analysis: Analysis, ranks: list[Rank]) -> tuple[Finding, Finding] | None:
+    """Of two ranked conditions, the cheaper one's saving and its difference in success.
+
+    >>> saved, success = pair(headline, ranked(headline))  # doctest: +SKIP
+    """
+    names = [rank.condition for rank in ranks]
+    for each in analysis.leading:
+        if {each.condition, each.baseline} == set(names):
+            saving = Finding(**each.per_correct_reduction.model_dump(exclude={"measure", "scope"}))
+            success = each.success_difference.leading
+            if each.condition == names[0]:
+                return saving, success
+            return _turned(saving, lambda x: x / min(x - 1, -1e-9)), _turned(success, neg)
+    return None
+
+
+def _turned(found: Finding, turn: Callable[[float], float]) -> Finding:
+    """The same finding, from the baseline's side."""
+    ends = {"estimate": found.estimate, "low": found.high, "high": found.low}
+    other = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
+    return Finding(
+        **{name: None if end is None else turn(end) for name, end in ends.items()},
+        verdict=other.get(found.verdict, found.verdict),
+    )
 
 
 def sound(analysis: Analysis) -> list[Rank]:

@@ -78,6 +78,8 @@ def _standing(rank: Rank, ranks: list[Rank]) -> str:
         return "not ranked"
     if not rank.could_be_best:
         return "ruled out"
+    if not rank.success_rate:
+        return "cannot say"
     return "yes" if sum(each.could_be_best for each in ranks) == 1 else "could be"
 
 

@@ -18,6 +18,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from gbench.files import write_atomically
+from gbench.formats import aligned
 from gbench.report.verdict import RECORDED
 from gbench.results.advice import COLUMNS
 from gbench.results.csvfile import write_csv
@@ -69,6 +70,7 @@ class Table:
     # For each row, the filters that list just the runs that it counts: `viewer.FILTERS`, each with
     # a value or several. The outcome may also be "scored", "failed" or "error".
     links: Sequence[Mapping[str, str | Sequence[str]]] = ()
+    style: str = "body"  # or "verdict", which the command line prints too
 
     @property
     def numeric(self) -> list[bool]:
@@ -154,6 +156,8 @@ def first_page(out_dir: Path) -> Document:
 def _verdict_lines(block: Block) -> Sequence[str]:
     if isinstance(block, Paragraph) and block.style == "verdict":
         return [block.text]
+    if isinstance(block, Table) and block.style == "verdict":
+        return aligned([block.columns, *block.rows])
     return block.items if isinstance(block, Bullets) and block.style == "verdict" else []
 
 

@@ -49,7 +49,7 @@ def _agents(data: ReportData) -> Iterator[str]:
 
 def _scoring(data: ReportData) -> Iterator[str]:
     a_run = "A run is one model on one task under one condition."
-    if data.runs["correctness"].isna().all():
+    if not data.results.manifest and data.every_run["correctness"].isna().all():
         yield f"{a_run} It is correct if the source says that it succeeded, by whatever judged it."
         return
     if rule := data.results.own_rule:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from gbench.formats import aligned
 from gbench.report.document import Block, Bullets, Paragraph, Table
 
 MAX_BYTES = 60_000  # GitHub takes 65,536 characters in a comment
@@ -21,9 +22,7 @@ def to_text(blocks: Iterable[Block]) -> str:
 
 def _text(block: Block) -> Iterator[str]:
     if isinstance(block, Table):
-        rows = [list(map(_one_line, row)) for row in (block.columns, *block.rows)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield from aligned(map(_one_line, row) for row in (block.columns, *block.rows))
         yield from filter(None, [block.caption])
     elif isinstance(block, Bullets | Paragraph):
         yield from map(_one_line, block.items if isinstance(block, Bullets) else [block.text])

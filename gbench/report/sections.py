@@ -52,6 +52,7 @@ def compose(
     source = f"{data.published.publisher}'s published runs" if data.published else headline.source
     blocks = [
         *_first_page(data, opening or verdict.opening(headline, data.described)),
+        *_what_agents_did(data),
         *_each_agents_findings(data, added or {}),
         *_background(data),
     ]
@@ -64,17 +65,28 @@ def compose(
     )
 
 
+def _what_agents_did(data: ReportData) -> list[Block]:
+    tables = list(usage.clients(data.headline))
+    return tables and [Heading("What each agent did"), *tables]
+
+
 def _each_agents_findings(data: ReportData, added: Added) -> Iterator[Block]:
     if not data.other_agents:
         yield from _findings(data, added)
         return
     theirs = {own.section for own in data.other_agents}
     first = {heading: blocks for heading, blocks in added.items() if heading not in theirs}
+    said_once = [Paragraph(safety.GRADING), *usage.budget(data)]
     for own in data, *data.other_agents:
         yield Heading(own.section)
+        yield Paragraph(
+            " ".join([*verdict.sentences(own.headline), *verdict.details(own.headline)])
+        )
+        yield _linked(comparisons.at_a_glance(own.headline), own)
         yield from filter(None, added.get(own.section, []) if own is not data else [])
         for block in _findings(own, first if own is data else {}):
-            yield replace(block, level=2) if isinstance(block, Heading) else _linked(block, own)
+            if own is data or block not in said_once:
+                yield replace(block, level=2) if isinstance(block, Heading) else _linked(block, own)
 
 
 def _linked(block: Block, data: ReportData) -> Block:
@@ -145,16 +157,13 @@ def _trimmed(block: Block) -> Block:
 
 def _first_page(data: ReportData, opening: verdict.Opening) -> Iterator[Block]:
     yield from (Paragraph(sentence, "verdict") for sentence in opening.verdicts)
+    if opening.table:
+        links = [{"agent": each.agent or via.LOOP} for each in data.headline.agents]
+        yield Table(opening.table[0], opening.table[1:], links=links, style="verdict")
     if details := [*opening.details, *advice.refusal(data.headline)]:
         yield Bullets(details, "verdict")
-    for own in data, *data.other_agents:
-        ranking = comparisons.at_a_glance(own.headline)
-        if data.other_agents:
-            columns = [own.section, *ranking.columns[1:]]
-            yield _linked(replace(ranking, columns=columns), own)
-        else:
-            yield ranking
-    yield from usage.clients(data.headline)
+    if not data.other_agents:
+        yield comparisons.at_a_glance(data.headline)
     if notes := _of_each_agent(data, lambda own: cautions.about_the_runs(own, str(opening))):
         yield Bullets(notes)
     if data.published:

@@ -17,7 +17,7 @@ MOST_SPREADS = 24  # rows; a study of many tasks has them in headline.json
 CALL_KINDS = ["productive_calls", "redundant_calls", "irrelevant_calls"]
 
 
-def spend(data: ReportData) -> Iterator[Block]:
+def budget(data: ReportData) -> Iterator[Block]:
     manifest = data.results.manifest
     if data.scripted:
         notional = "Their costs are notional, at the prices that the study gives them."
@@ -29,6 +29,10 @@ def spend(data: ReportData) -> Iterator[Block]:
             f"{n.dollars(manifest.budget_usd)}, counting runs that broke or were cut short"
             f"{n.unconfirmed(manifest.unconfirmed_usd)}. A gateway's own fees are not counted."
         )
+
+
+def spend(data: ReportData) -> Iterator[Block]:
+    yield from budget(data)
     rows = []
     for name, runs in data.in_order(data.runs).groupby("condition", sort=False):
         own = data.headline.conditions[name]
@@ -142,20 +146,28 @@ def clients(headline: Headline) -> Iterator[Block]:
                 continue
             fates = {"dropped": did.instructions_dropped, "cut": did.instructions_cut}
             lost = [f"{fate} in {size:,} of {did.runs:,}" for fate, size in fates.items() if size]
-            counts = did.results_cut, did.results_structured
+            counts = did.results_cut, did.results_structured, did.results_doubled
+            shares = [
+                f"{size:,} of {did.results_checked:,}" if did.results_checked else n.MISSING
+                for size in (*counts, did.structured_dropped)
+            ]
+            size = did.own_tokens_per_turn
+            added = f"{n.compact(size and round(size))} ({n.percent(did.own_share)})"
             rows.append(
                 [
-                    *(each.agent or "", name, ", ".join(lost) or "none lost"),
-                    *(f"{size:,} of {did.results:,}" for size in counts),
-                    f"{n.compact(did.own_tokens_per_turn)} ({n.percent(did.own_share)})",
+                    *(each.agent or "", name, ", ".join(lost) or "none lost", *shares),
+                    n.count(did.results_unchecked or None),
+                    added if n.known(did.own_share) else "not checked",
                 ]
             )
             links.append(link(name, False) | {"agent": each.agent or ""})
     if rows:
         columns = ["Agent", "Condition", "Instructions", "Results cut", "Read as structured"]
+        columns += ["Sent in both forms", "Structured dropped", "Results not checked"]
         caption = (
             "What each agent did to each condition, in the scored runs. Its own tokens are its "
-            "prompt, its tools, calls to them and side requests; in brackets, their share of all."
+            "prompt, its tools, calls to them and side requests; in brackets, their share of all. "
+            "A result is not checked if no request held it, or a script printed only a part of it."
         )
         yield Table([*columns, "Own tokens a turn"], rows, caption, links)
 

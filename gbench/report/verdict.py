@@ -3,14 +3,13 @@
 Costs and rates are those of the ranking, as in the report's first table, so the two agree.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from operator import neg
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gbench import formats as n
 from gbench.report import claims, clients
-from gbench.stats.headline import Analysis, Comparison, Finding, Headline, Rank, Verdict
+from gbench.stats.headline import Analysis, Comparison, Finding, Headline, Rank
 
 RECORDED = Path(".derived", "verdict.txt")  # by the latest report
 MOST_NAMED = 3  # conditions in one sentence
@@ -23,9 +22,10 @@ class Opening(NamedTuple):
 
     verdicts: list[str]
     details: list[str]
+    table: Sequence[Sequence[str]] = ()  # of several agents, its header first
 
     def __str__(self) -> str:
-        return "\n".join([*self.verdicts, *self.details])
+        return "\n".join([*self.verdicts, *n.aligned(self.table), *self.details])
 
 
 def sentences(analysis: Analysis) -> list[str]:
@@ -42,7 +42,7 @@ def sentences(analysis: Analysis) -> list[str]:
             claims.whose(apart, False, analysis.agent),
             "Run one model under both, or to compare models too, drop a file's model column.",
         ]
-    pair = _pair(analysis, ranks)
+    pair = claims.pair(analysis, ranks)
     cost = claims.whose(_costs(ranks), analysis.scripted, analysis.agent)
     if ranks[0].tasks < len(analysis.tasks):
         which = "that they share" if len(ranks) > 1 else "with a score"
@@ -52,29 +52,6 @@ def sentences(analysis: Analysis) -> list[str]:
     if pair and all(rank.per_correct for rank in ranks):
         cost += f": {claims.saving(pair[0], analysis.measure)}"
     return [f"{cost}.", f"{_success(analysis, pair and pair[1])}.", f"{_scope(analysis)}."]
-
-
-def _pair(analysis: Analysis, ranks: Sequence[Rank]) -> tuple[Finding, Finding] | None:
-    """Of two ranked conditions, the cheaper one's saving and its difference in success."""
-    names = [rank.condition for rank in ranks]
-    for each in analysis.leading:
-        if {each.condition, each.baseline} == set(names):
-            saving = Finding(**each.per_correct_reduction.model_dump(exclude={"measure", "scope"}))
-            success = each.success_difference.leading
-            if each.condition == names[0]:
-                return saving, success
-            return _turned(saving, lambda x: x / min(x - 1, -1e-9)), _turned(success, neg)
-    return None
-
-
-def _turned(found: Finding, turn: Callable[[float], float]) -> Finding:
-    """The same finding, from the baseline's side."""
-    ends = {"estimate": found.estimate, "low": found.high, "high": found.low}
-    other = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
-    return Finding(
-        **{name: None if end is None else turn(end) for name, end in ends.items()},
-        verdict=other.get(found.verdict, found.verdict),
-    )
 
 
 def _costs(ranks: Sequence[Rank]) -> str:
@@ -159,7 +136,7 @@ def _scope(analysis: Analysis) -> str:
 
 
 def details(analysis: Analysis) -> Iterator[str]:
-    """What is not ranked, the likeliest buy's matched pairs, the published bar, and broken runs."""
+    """What is not ranked, the likeliest buy's matched pairs, and the published bar."""
     ranks, compared = claims.ranked(analysis), claims.by_interest(analysis)
     if dear := [
         rank.condition
@@ -186,6 +163,13 @@ def details(analysis: Analysis) -> Iterator[str]:
                 f"{each.condition} used {claims.saving(tokens, 'tokens')} on "
                 f"{n.plural(solved.pairs, 'pair')}."
             )
+
+
+def _warnings(analysis: Analysis, verdict: str) -> Iterator[str]:
+    """Unsafe writes, with a score or without, unless `verdict` has them all; and broken runs."""
+    has_all = "write runs unsafe" in verdict and len(analysis.conditions) <= 2
+    if not has_all and (unsafe := claims.unsafe_writes(analysis)):
+        yield f"{unsafe}."
     if errored := [
         f"{n.plural(own.errored_runs, 'run')} without a score under {name}"
         for name, own in analysis.conditions.items()
@@ -225,12 +209,14 @@ def opening(headline: Headline, described: Mapping[str, str] = {}) -> Opening:
     first = [UNFINISHED] if headline.unfinished else []
     what = n.listing(f"{name} ({text.rstrip('.')})" for name, text in described.items())
     said = [f"The conditions are {what}."] if what else []
+    if not headline.other_agents:
+        verdict = " ".join(sentences(headline))
+        said += [*details(headline), *_warnings(headline, verdict), *clients.did(headline)]
+        return Opening([*first, verdict], said)
     for each in headline.agents:
-        lines = details(each)
-        said += (claims.in_agent(line, each) for line in lines) if headline.other_agents else lines
-    said += [line for each in headline.agents for line in clients.did(each)]
-    verdicts = [" ".join(sentences(each)) for each in headline.agents]
-    return Opening([*first, *clients.contrast(headline), *verdicts], said)
+        said += (claims.in_agent(line, each) for line in _warnings(each, ""))
+    said += clients.by_deed(headline)
+    return Opening([*first, clients.contrast(headline)], said, clients.side_by_side(headline))
 
 
 def verdict_of(headline: Headline, described: Mapping[str, str] = {}) -> str:

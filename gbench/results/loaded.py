@@ -25,7 +25,7 @@ from gbench.stats.baseline import widest_first
 from gbench.stats.cells import is_unfinished, matrix
 from gbench.stats.given import from_frame
 
-_SHARED = {*RunKey._fields, "scripted", "provider", "cost_per_correct"}
+_SHARED = {*RunKey._fields, "agent", "scripted", "provider", "cost_per_correct"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,7 +69,8 @@ class Results:
             | {"turn": number, "calls": len(turn.calls), "input": turn.usage.input}
             | turn.usage.model_dump(exclude={"served"})
             | {"cost_usd": self._manifest.models[run.key.model].price.cost(turn.usage)}
-            | turn.model_dump(include={"finish_reason", "seconds", "text", "thread", "aside"})
+            | turn.model_dump(include={"finish_reason", "seconds", "text", "aside"})
+            | ({"thread": turn.thread} if "agent" in key else {})
             for key, run in self._runs()
             for number, turn in enumerate(run.conversation.turns, 1)
         ]
@@ -138,8 +139,9 @@ class Results:
 
     def _runs(self) -> Iterator[tuple[dict[str, Any], Run]]:
         """Each with its key as the table has it."""
+        names = [*RunKey._fields, *self.table.columns.intersection(["agent"])]
         for _, row in self.table.iterrows():
-            yield {name: row[name] for name in RunKey._fields}, self._read(row)
+            yield {name: row[name] for name in names}, self._read(row)
 
     def _row(self, given: Any, wanted: dict[str, Any]) -> pd.Series:
         """A row that is shown may lack some of a run's key, so its label settles a tie."""

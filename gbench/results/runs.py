@@ -13,11 +13,10 @@ import pandas as pd
 from gbench import via
 from gbench.endings import HELD_BACK as HELD_BACK
 from gbench.errors import GbenchError
-from gbench.records import Client, Ending, Golden, Run, RunKey
+from gbench.records import Ending, Golden, Run, RunKey
 from gbench.results.attempts import EARLIER_ROWS, add_safety
 from gbench.results.breakdown import (
     PARTS,
-    SIDE,
     classify_calls,
     descriptions_cut,
     is_context_search,
@@ -26,6 +25,7 @@ from gbench.results.breakdown import (
     tool_of,
 )
 from gbench.results.manifest import Manifest
+from gbench.results.metered import SIDE
 from gbench.results.rulings import Rulings
 from gbench.results.starts import Starts
 from gbench.results.store import read_manifest as read_manifest
@@ -67,6 +67,7 @@ REPLAY_COLUMNS = ["replayed", "recorded_tokens", "recorded_cost_usd", "replay_lo
 AGENT_COLUMNS = [
     *("agent", "agent_version", "tokens_client", "side_requests"),
     *("server_instructions", "results_structured", "results_doubled"),
+    *("structured_dropped", "results_checked", "results_unchecked"),
 ]
 _AS = " as "  # between a model and the one that answered for it
 _ORDER = ["task", "model", "effort", "condition", "run"]
@@ -84,7 +85,7 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
     for path, run in read_runs(folder):
         rows.append(_measurements(run, manifest) | _of_replay(run) | {"run_file": path.name})
         if outside:
-            rows[-1] = _of_agent(run) | rows[-1]
+            rows[-1] = {"tokens_client": None if run.client else 0} | rows[-1] | _of_agent(run)
         if bool(run.replay) != bool(manifest.replay_of):
             raise GbenchError(f"replays and real runs are never pooled: move {path} away")
         scores.append(_score(run, manifest, score) if run.ending.scored else {})
@@ -139,7 +140,11 @@ def tool_costs(folder: Path) -> pd.DataFrame:
     starts, uses = Starts(folder), {}
     for _, run in read_runs(folder):
         if run.ending.scored:
-            sizes, counts = split_tokens(run).by_tool, Counter(map(tool_of, run.server_calls))
+            split = split_tokens(run)
+            sizes, counts = (
+                split.by_tool,
+                Counter(map(tool_of, run.server_calls * bool(split.parts))),
+            )
             group = run.key.model, run.scripted, run.condition
             uses[run.key] = [((*group, tool), n, sizes.get(tool, 0)) for tool, n in counts.items()]
     calls: Counter[tuple[Any, ...]] = Counter()
@@ -178,11 +183,22 @@ def _of_replay(run: Run) -> dict[str, Any]:
 
 
 def _of_agent(run: Run) -> dict[str, Any]:
-    client, forms = run.client or Client(), Counter(call.read for call in run.calls)
-    sides = sum(turn.aside == SIDE for turn in run.conversation.turns)
-    did = client.instructions, forms["structured"], forms["both"]
-    # `split_tokens` has any tokens_client.
-    return dict(zip(AGENT_COLUMNS, (run.agent, client.version, 0, sides, *did), strict=True))
+    if not (client := run.client):
+        return {"agent": "", "agent_version": "", "side_requests": 0}
+    fates = client.results
+    none = 0 if fates.get("unchecked") == 0 else None  # only if each result was checked
+    return {
+        "agent": run.agent,
+        "agent_version": client.version,
+        "side_requests": sum(turn.aside == SIDE for turn in run.conversation.turns),
+        "server_instructions": client.instructions,
+        "results_cut": fates.get("cut") or none,
+        "results_structured": fates.get("structured") or none,
+        "results_doubled": fates.get("both") or none,
+        "structured_dropped": fates.get("dropped") or none,
+        "results_checked": fates.get("checked", 0),
+        "results_unchecked": fates.get("unchecked", len(run.calls)),
+    }
 
 
 def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
@@ -206,7 +222,7 @@ def _measurements(run: Run, manifest: Manifest) -> dict[str, Any]:
         "output_tokens": sum(usage.output for usage in usages),
         "reasoning_tokens": sum(reasoning) if reasoning else None,
         "total_tokens": sum(usage.total for usage in usages),
-        "answered_by": ", ".join(sorted({turn.model for turn in main} - {""})) or None,
+        "answered_by": ", ".join(sorted({turn.model for turn in turns} - {""})) or None,
         "served_otherwise": "; ".join(run.served_otherwise) or None,
         "usage_estimated": any(usage.estimated for usage in usages),
         "reasoning_mode": "provider_default" if run.effort == "default" else f"effort={run.effort}",

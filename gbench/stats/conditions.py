@@ -20,7 +20,8 @@ from gbench.stats.headline import (
 from gbench.stats.intervals import rate_interval, upper_bound
 
 MOST_K = 10
-_DID = ["tokens_client", "side_requests", "results_cut", "results_structured", "results_doubled"]
+_DID = ["side_requests", "results_cut", "results_structured", "results_doubled"]
+_DID += ["structured_dropped", "results_checked", "results_unchecked"]
 
 
 def describe(attempted: pd.DataFrame, scripted: bool) -> ConditionSummary:
@@ -50,15 +51,17 @@ def describe(attempted: pd.DataFrame, scripted: bool) -> ConditionSummary:
 
 def _client(runs: pd.DataFrame) -> Client | None:
     """Of scored runs, if an outside agent made them and the table says what it did."""
-    if not ({*_DID, "server_instructions"} <= set(runs) and agent_of(runs).ne("").any()):
+    if not (
+        {*_DID, "tokens_client", "server_instructions"} <= set(runs) and agent_of(runs).ne("").any()
+    ):
         return None
     sums, fates = runs[_DID].astype(float).sum(), runs["server_instructions"]
-    own, turns = sums.pop("tokens_client"), runs["turns"].sum() - sums["side_requests"]
+    own = runs["tokens_client"].astype(float).sum(skipna=False)
+    turns = runs["turns"].sum() - sums["side_requests"]
     return Client(
         runs=len(runs),
         instructions_dropped=fates.isin(["dropped"]).sum(),
         instructions_cut=fates.isin(["cut"]).sum(),
-        results=runs["tool_calls"].sum(),
         own_tokens_per_turn=own / (turns or nan),
         own_share=own / (runs["total_tokens"].sum() or nan),
         **dict(sums),

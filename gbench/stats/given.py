@@ -35,6 +35,7 @@ COUNTED = [
     *("write_attempts", "writes_refused", "results_cut", "descriptions_cut"),
     *("input_tokens", "output_tokens", "cached_input", "cache_read_input", "cache_write_input"),
     *("tokens_client", "side_requests", "results_structured", "results_doubled"),
+    *("structured_dropped", "results_checked", "results_unchecked"),
 ]
 FRACTIONAL = {"correctness", "cost_usd", "set_f1", "action_f1", "wall_s", "norm_time_s"}
 FLAGS = [

@@ -201,10 +201,12 @@ class Client(Record):
     runs: int
     instructions_dropped: int  # runs
     instructions_cut: int
-    results: int
+    results_checked: int  # against what the model got. The next four are of these
     results_cut: int
     results_structured: int  # of which it read the structured content, in place of the text
     results_doubled: int  # of which it sent both
+    structured_dropped: int  # of which it sent only the text, which held less
+    results_unchecked: int
     side_requests: int
     own_tokens_per_turn: float | None  # side requests add their tokens, and are no turns
     own_share: float | None  # of all tokens

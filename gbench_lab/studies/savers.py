@@ -178,7 +178,7 @@ def opening(
         differ = len(_differences(data.results, replayed[""]))
         runs = n.plural(len(data.results.table), "recorded run")
         details.append(f"Replayed on the live surfaces, {differ or 'none'} of the {runs} differ.")
-    return Opening(verdicts, [*details, *usual.details])
+    return Opening(verdicts, [*details, *usual.details], usual.table)
 
 
 def _differences(results: Results, replay: Results) -> pd.DataFrame:

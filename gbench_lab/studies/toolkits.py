@@ -48,7 +48,8 @@ def opening(headline: Headline, described: Mapping[str, str] = {}) -> verdict.Op
     said = [f"{each}." for each in said if each]
     if headline.other_agents:
         said = [claims.in_agent(each, headline) for each in said]
-    return usual._replace(details=[*usual.details, *said])
+    kept = [line for line in usual.details if not line.startswith("Unauthorized rows")]
+    return usual._replace(details=[*kept, *said])
 
 
 def mean_correctness(headline: Headline) -> tuple[list[str], dict[str, float]]:

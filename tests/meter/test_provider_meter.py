@@ -160,7 +160,9 @@ async def test_requests_at_once_are_each_charged_at_their_own_price(trial, serve
     assert run.price.cost(other) == pytest.approx((2.5 * other.input + 10 * other.output) / 1e6)
     budget = Budget(1, trial.out)
     assert (budget.spent, budget.unconfirmed) == (pytest.approx(run.cost()), 0)
-    assert run.served_otherwise == []
+    (how,) = run.served_otherwise
+    assert how == "helped in a side request by gpt-4o, and costed at that model's price"
+    assert trial.table.served_otherwise.tolist() == [how]
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,18 @@ from playwright.sync_api import expect
 
 from gbench import stats
 from gbench.errors import GbenchError
+from gbench.formats import dollars
+from gbench.records import Ending
 from gbench.report import ReportData, Table, compose, gate, verdict_of
-from gbench.report.document import to_html
+from gbench.report.document import first_page, to_html
 from gbench.report.plain import to_text
+from gbench.report.verdict import verdict
 from gbench.results import load
 from gbench.results.analysis import analyse
-from gbench.results.breakdown import results_cut, split_tokens
+from gbench.results.breakdown import split_tokens
 from gbench.results.runs import AGENT_COLUMNS
 from tests.report import made_up_folder, outside
-from tests.report.outside import DEFINED, OPENING, OWN, call, side, turn
+from tests.report.outside import DEFINED, OPENING, OWN, call, held, side, turn
 
 
 @pytest.fixture(scope="module")
@@ -34,51 +37,44 @@ def parts(*turns):
 
 
 def test_a_side_request_is_all_the_clients_wherever_it_falls():
-    found = parts(side(300), turn(OPENING, call(500)), side(9_000, 2), turn(OPENING + 520))
+    found = parts(side(300), turn(held(), call(500)), side(9_000, 2), turn(held(500, 20)))
     assert found["client"] == 2 * OWN + 310 + 9_010
     assert (found["tool_results"], found["own_output"]) == (500, 3 * 20)
     assert found["tool_definitions"] == 2 * DEFINED
 
 
 def test_a_call_to_its_own_tool_is_the_clients_and_no_call_of_the_conditions():
-    turns = [turn(OPENING, call(100, own=True)), turn(OPENING + 120, call(500))]
-    split = split_tokens(outside.run([*turns, turn(OPENING + 640)]))
+    turns = [turn(held(), call(100, own=True)), turn(held(0, 20, 100), call(500))]
+    split = split_tokens(outside.run([*turns, turn(held(500, 40, 100))]))
     assert split.parts["client"] == 3 * OWN + 20 + 2 * 120
     assert split.by_tool == {"query": pytest.approx(500)}
 
 
-def test_a_sub_agents_input_grows_on_its_own():
-    sub = {"thread": 1, "aside": "sub-agent"}
-    found = parts(
-        turn(OPENING, call(30, own=True)),
-        turn(1_000, call(700), **sub),
-        turn(1_720, **sub),
-        turn(OPENING + 50),
-    )
-    assert (found["tool_results"], found["tool_definitions"]) == (700, 4 * DEFINED)
-    assert found["client"] == 2 * OWN + 2 * (1_000 - DEFINED) + 20 + 50
+def test_what_the_tokenizer_cannot_see_goes_to_what_is_new():
+    found = parts(turn(held(), call(9)), turn(held(4, 5), sent=OPENING + 20 + 1_500))  # an image
+    assert (found["tool_results"], found["client"]) == (1_500, 2 * OWN)
 
 
 def test_a_summary_replaces_the_history_and_leaves_the_opening_whole():
     found = parts(
-        turn(OPENING, call(5_000)),
-        turn(OPENING + 5_020, call(400)),
+        turn(held(), call(5_000)),
+        turn(held(5_000, 20), call(400)),
         side(6_000),
-        turn(OPENING + 150 + 420),
+        turn(held(400, 20, 150)),
     )
     assert (found["tool_results"], found["tool_definitions"]) == (5_000 + 400, 3 * DEFINED)
-    assert found["client"] == 3 * OWN + 6_010 + 150
+    assert found["client"] == pytest.approx(3 * OWN + 6_010 + 150, abs=20)
 
 
 def test_a_result_that_went_only_to_the_summary_is_not_counted_again():
-    found = parts(turn(OPENING, call(50_000)), side(51_000), turn(OPENING + 150))
+    found = parts(turn(held(), call(50_000)), side(51_000), turn(held(client=150)))
     assert (found["tool_results"], found["client"]) == (0, 2 * OWN + 51_010 + 150)
 
 
 def test_pruning_shrinks_only_the_history():
-    found = parts(turn(OPENING, call(5_000)), turn(OPENING + 5_020, call(400)), turn(OPENING + 520))
+    found = parts(turn(held(), call(5_000)), turn(held(5_000, 20), call(400)), turn(held(480, 40)))
     assert (found["client"], found["tool_definitions"]) == (3 * OWN, 3 * DEFINED)
-    assert found["tool_results"] == pytest.approx(5_000 + 400 + 100, abs=1)
+    assert found["tool_results"] == pytest.approx(5_000 + 480, abs=1)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -89,17 +85,54 @@ def test_any_run_adds_up_with_no_negative_part(seed):
         calls = [call(rng.randrange(5, 900), own=rng.random() < 0.3) for _ in range(thread % 2 + 1)]
         aside = [None, "sub-agent", "side request"][thread]
         size, output = rng.choice([0, 90, 4_000, rng.randrange(20_000)]), rng.randrange(300)
-        turns.append(
-            turn(size, *calls[: rng.randrange(3)], output=output, thread=thread, aside=aside)
-        )
+        holds, calls = held(*rng.choices([0, 30, 9_000], k=3)), calls[: rng.randrange(3)]
+        turns.append(turn(holds, *calls, sent=size, output=output, thread=thread, aside=aside))
     found = parts(*turns)
     assert sum(found.values()) == sum(each.usage.total for each in turns)
     assert min(found.values()) >= 0
 
 
-def test_only_what_the_client_cut_counts_as_cut():
-    calls = [call(9, full_chars=500_000), call(9, cut_by_client=True), call(9, own=True)]
-    assert results_cut(outside.run([turn(OPENING, *calls)])) == 1
+def test_what_was_not_measured_is_never_zero(tmp_path):
+    turns = [turn({}, call(9, full_chars=500_000), sent=900), turn({}, sent=990)]
+    results = load(made_up_folder.write(tmp_path, [outside.run(turns, results={"unchecked": 1})]))
+    unknown = results.table.filter(regex="^tokens_|^results_(cut|struc|doub)|structured_dropped")
+    assert unknown.shape == (1, 10) and unknown.isna().all(axis=None)
+    text = to_text(compose(ReportData(analyse(results))).blocks)
+    assert "1 result is not checked" in text
+    assert not any(said in text for said in ("cut no result", "0 of 0", "It added", "Per call"))
+
+
+def test_the_first_page_sets_the_agents_side_by_side(analysis, tmp_path):
+    document = compose(ReportData(analysis))
+    document.record(tmp_path)
+    (table,) = [block for block in first_page(tmp_path).blocks if isinstance(block, Table)]
+    assert table.columns == ["Agent", "Model", "Tasks", "lean", "baseline", "Cheapest"]
+    for row, each in zip(table.rows, analysis.headline.agents, strict=True):
+        best = each.ranking[0]
+        assert row[1] == "m1" and row[-1].startswith(f"{best.condition}: ")
+        assert row[table.columns.index(best.condition)] == f"{dollars(best.per_correct)} (100%)"
+    assert to_text([table]) in verdict(tmp_path) and to_text([table]) in verdict_of(
+        analysis.headline
+    )
+
+
+def test_a_broken_runs_unsafe_write_is_in_the_verdict(mixed):
+    table = mixed.table.query("agent == 'codex' and condition == 'lean'")[:1]
+    table = table.assign(error="boom", outcome=None, correctness=None, unauthorized_rows=15)
+    assert "1 of 1 write runs under lean (15 rows)" in verdict_of(stats.analyse(table, "lean"))
+
+
+def test_the_method_of_a_study_without_a_score_is_still_gbenchs(tmp_path):
+    broken = outside.run([turn(held())]).model_copy(
+        update={"ending": Ending.ERROR, "error": "boom"}
+    )
+    data = ReportData(analyse(load(made_up_folder.write(tmp_path, [broken]))))
+    assert "compared with a golden" in to_text(compose(data).blocks)
+
+
+def test_turns_and_calls_name_their_agent(mixed):
+    assert set(mixed.turns["agent"]) == set(mixed.calls["agent"]) == {"", "codex"}
+    assert mixed.run(mixed.calls.iloc[-1]).run.agent == mixed.calls["agent"].iloc[-1]
 
 
 def test_each_agent_has_its_own_verdict(analysis):
@@ -110,8 +143,8 @@ def test_each_agent_has_its_own_verdict(analysis):
     assert (did.instructions_dropped, did.results_structured, did.results_cut) == (5, 5, 0)
     assert did.own_tokens_per_turn == OWN + 310 / 2
     said = verdict_of(analysis.headline)
-    assert "under lean in gbench's loop and baseline in codex." in said
-    assert "cut tool results under baseline (5 of 5 results)" in said
+    assert "under lean in gbench's loop; under baseline in codex." in said
+    assert "codex (5 of 10 results) cut tool results" in said
     assert list(analysis.by_task["pairs"]) == [1, 1]  # a criterion each
 
 

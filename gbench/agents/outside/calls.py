@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any
 
 from gbench.agents.outside import matching
@@ -11,7 +12,7 @@ from gbench.agents.outside.mcp_meter import Sent
 from gbench.agents.toolbox import Toolbox
 from gbench.gateway.layers.through.session import ERROR_CHARS
 from gbench.models.messages import is_object
-from gbench.records import Call
+from gbench.records import Call, Client
 
 _OUTCOME = ("name", "executed", "refused", "seconds", "retries", "inner", "own")
 
@@ -26,14 +27,15 @@ class AskedFor:
     until: float = math.inf  # when its conversation went on
     seen: str | None = None  # its result, in that request
     linked: bool = False
+    printed: list[Call] = field(default_factory=list)  # if it is a script: the calls that it made
 
 
-def link(sent: list[Sent], asked: list[AskedFor], toolbox: Toolbox) -> list[Call]:
-    """Fill in the model's calls, and return those that were sent for none of them."""
+def link(sent: list[Sent], asked: list[AskedFor], toolbox: Toolbox, client: Client) -> None:
+    """Fill in the model's calls, and in `client` the other calls and what became of the results."""
     for each in asked:  # unless it turns out to have been sent, the client answered it by itself
         each.call.result, each.call.full_chars = each.seen or "", len(each.seen or "")
         each.call.is_error = not each.call.own and each.seen is not None
-    scripts, unasked = [each for each in asked if each.call.own], []
+    scripts, checked = [each for each in asked if each.call.own], list[Call]()
     latest_first = sorted(asked, key=lambda each: -each.since)
     for one in sent:
         waiting = [e for e in latest_first if e.since < one.at < e.until and not e.linked]
@@ -46,23 +48,45 @@ def link(sent: list[Sent], asked: list[AskedFor], toolbox: Toolbox) -> list[Call
         same += [each for each in own if arguments and _given(each.call) == arguments]
         if same or named:
             _stand_for(found := (same or named)[0], one, toolbox)
+            checked += [found.call] * bool(one.result and found.seen is not None)
             if not same:  # the servers got other arguments than the model wrote
                 found.call.inner = _as_inner(one, toolbox)
         elif own:  # such as a script that the client runs: it is recorded as a proxy's would be
-            call = _likeliest([each.call for each in own], made)
-            call.inner += _as_inner(one, toolbox)
-            call.own, call.executed, call.seconds = False, True, call.seconds + made.seconds
+            script = _likeliest(own, made)
+            script.printed.append(shown := made.model_copy())
+            if (
+                one.result
+                and script.seen
+                and matching.note_printing(shown, one.result, script.call)
+            ):
+                checked.append(shown)
+            script.call.inner += _as_inner(one, toolbox)
+            shown.full_chars = shown.full_chars or made.full_chars
         else:
-            unasked.append(made)
+            client.unasked.append(made)
             if one.result:
                 toolbox.record(made, one.result)
-    return unasked
+    for script in scripts:
+        if made_by := script.printed:
+            call, forms = script.call, {each.read for each in made_by}
+            call.own, call.executed, call.read = (
+                False,
+                True,
+                None if len(forms) > 1 else forms.pop(),
+            )
+            call.seconds = sum(each.seconds for each in made_by)
+            call.full_chars = sum(each.full_chars for each in made_by)
+            call.cut_by_client = any(each.cut_by_client for each in made_by)
+    fates = Counter[str](call.read for call in checked if call.read)
+    fates.update(checked=len(checked), cut=sum(call.cut_by_client for call in checked))
+    fates["unchecked"] = sum(bool(one.result) for one in sent) - len(checked)
+    client.results = dict(fates)
 
 
-def _likeliest(scripts: list[Call], made: Call) -> Call:
+def _likeliest(scripts: list[AskedFor], made: Call) -> AskedFor:
     """Of scripts that run at once, the one that spells most of a call, and has made fewest."""
     words = re.findall(r"[^\W_]+", made.name + made.arguments)
-    return max(scripts, key=lambda s: (sum(w in s.arguments for w in words), -len(s.inner)))
+    return max(scripts, key=lambda s: (sum(w in s.call.arguments for w in words), -len(s.printed)))
 
 
 def _stand_for(asked: AskedFor, sent: Sent, toolbox: Toolbox) -> None:

@@ -1,6 +1,7 @@
 """What a client did to a condition's tools, results and instructions on their way to the model."""
 
 import re
+from functools import lru_cache
 from os.path import commonprefix
 
 from mcp import types
@@ -8,11 +9,13 @@ from mcp import types
 from gbench.formats import compact_json
 from gbench.gateway.changes import plain_name
 from gbench.gateway.content import as_text
-from gbench.gateway.structured import held_in, unescaped, words_in
+from gbench.gateway.structured import held_in, not_in, unescaped, words_in
 from gbench.records import Call, Tool
 
 EDGE_CHARS = 80  # of a text's start or end, by which it is known when the rest is cut
 LEAD_WORDS = 6  # the same, in a prompt
+_CUT_NOTICE = re.compile("truncated", re.IGNORECASE)
+_words = lru_cache(4)(lambda text: words_in(unescaped(text)))  # a script's calls share an output
 _NEXT_WORD = re.compile(r"\s*")
 
 
@@ -86,29 +89,50 @@ def note_reading(call: Call, result: types.CallToolResult, seen: str) -> None:
         readings.append(unescaped(readings[-1]))  # a client may send it as JSON, even twice over
     call.result, call.full_chars, call.is_error = seen, len(text), bool(result.is_error)
     compact = compact_json(data)
-    if whole and (data is None or (blocks and len(readings[-1]) < len(text) + len(compact) / 4)):
-        call.read = None if data is None else "text"
+    if whole and data is None:
         return
-    got, said = words_in(unescaped(readings[-1])), words_in(unescaped("\n".join(blocks)))
+    got, said = _words(readings[-1]), words_in(unescaped("\n".join(blocks)))
     call.cut_by_client = not whole and not said <= got
     if data is None:
         return
     held, edges = held_in(data), (text[:EDGE_CHARS], text[-EDGE_CHARS:])
-    if blocks and any(edge in reading for edge in edges for reading in readings):
-        more = held - said  # which the text lacks
+    more = held - said  # which the text lacks
+    if whole and blocks and len(readings[-1]) < len(text) + len(compact) / 4:
+        call.read = "text"
+    elif blocks and any(edge in reading for edge in edges for reading in readings):
         call.read = (
             "both" if held <= got - said else "structured" if more and held <= got else "text"
         )
     else:
         found = words_in(unescaped(compact)) & got
-        call.read = "structured" if found.total() >= (said & got).total() else "text"
+        call.read = "structured" if found and found.total() >= (said & got).total() else "text"
     if call.read == "structured":
-        call.full_chars, call.cut_by_client = (
-            len(compact),
-            not held <= words_in(unescaped(seen)) | got,
-        )
+        call.full_chars, call.cut_by_client = len(compact), not held <= _words(seen) | got
     elif call.read == "both":
         call.full_chars += len(compact)
+    elif not more <= got and not_in(text, data, len(result.content)) is not None:
+        call.read = "dropped"
+
+
+def note_printing(call: Call, result: types.CallToolResult, script: Call) -> bool:
+    """The same for a call that a script made, and whether its output shows what the client did.
+
+    The model's script may print any part of a result. So one that is not all there counts as cut
+    only if an end of it is, with a notice that neither the script nor the server wrote.
+    """
+    note_reading(call, result, script.result)
+    if not call.cut_by_client and call.read != "dropped":
+        return True
+    forms = "\n".join(map(as_text, result.content)), compact_json(result.structured_content)
+    seen, given = unescaped(script.result), " ".join([script.arguments, *forms])
+    edges = (form[at] for form in forms for at in (slice(EDGE_CHARS), slice(-EDGE_CHARS, None)))
+    call.read = None if call.read == "dropped" else call.read
+    call.cut_by_client &= bool(
+        _CUT_NOTICE.search(seen)
+        and not _CUT_NOTICE.search(given)
+        and any(len(edge) == EDGE_CHARS and unescaped(edge) in seen for edge in edges)
+    )
+    return call.cut_by_client
 
 
 def take_out(part: str, text: str) -> tuple[str, int]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from gbench.agents.outside import matching
 from gbench.agents.outside.calls import AskedFor, link
+from gbench.agents.outside.held import Held, Scales
 from gbench.agents.outside.mcp_meter import Sent
 from gbench.agents.outside.provider_meter import Passed
 from gbench.agents.toolbox import Toolbox
@@ -111,38 +112,53 @@ class Transcript:
                 turn.aside = "sub-agent" if thread.requests[0].contents.tools else "side request"
         turns = sorted((t for each in self._threads for t in each.turns), key=lambda t: t[0].at)
         run.conversation = Conversation(prompt=task.prompt, turns=[turn for _, turn in turns])
-        run.client.unasked = link(sent, self._asked, toolbox)
-        self._write_tools(run, run.client)
-        self._write_prompts(run, run.client, task, instructions)
+        link(sent, self._asked, toolbox, run.client)
+        scales = Scales(task, instructions, self._offered, self._asked, run.client.unasked)
+        for thread in self._threads:
+            history = Held()
+            for passed, turn in thread.turns:
+                if turn.aside != "side request":
+                    shown = passed.contents
+                    history = scales.history(shown) + (history if passed.asked.stored else Held())
+                    turn.held = dict(scales.head(shown, self._names_in(shown.tools)) + history)
+        self._write_tools(run, run.client, scales)
+        self._write_prompts(run, run.client, task, instructions, scales)
 
     def _names_in(self, shown: list[Tool]) -> dict[str, str]:
         if id(shown) not in self._names:
             self._names[id(shown)] = matching.names(shown, self._offered)
         return self._names[id(shown)]
 
-    def _write_tools(self, run: Run, client: Client) -> None:
+    def _conditions_tools(self, passed: Passed) -> list[Tool]:
+        shown, names = passed.contents.tools, self._names_in(passed.contents.tools)
+        return [t.model_copy(update={"name": names[t.name]}) for t in shown if t.name in names]
+
+    def _write_tools(self, run: Run, client: Client, scales: Scales) -> None:
         conversation, before = run.conversation, None
         own: dict[str, Tool] = {}
         for passed, turn in self.main.turns:
-            shown, names = passed.contents.tools, self._names_in(passed.contents.tools)
-            tools = [t.model_copy(update={"name": names[t.name]}) for t in shown if t.name in names]
-            own |= {tool.name: tool for tool in shown if tool.name not in names}
+            shown, tools = passed.contents.tools, self._conditions_tools(passed)
+            own |= {tool.name: tool for tool in shown if tool.name not in self._names_in(shown)}
             if before and tools != conversation.tools:
                 before.replaced_tools = conversation.tools
             conversation.tools, before = tools, turn
         client.tools = list(own.values())
+        # The last list also has those that only a sub-agent or a text showed.
+        lasts = (each.requests[-1] for each in self._threads)
+        elsewhere = scales.in_texts | {t.name: t for p in lasts for t in self._conditions_tools(p)}
+        listed = {tool.name for tools in conversation.tool_lists for tool in tools}
+        conversation.tools += [tool for name, tool in elsewhere.items() if name not in listed]
         run.descriptions_cut = sum(
             self._offered[tool.name].description.strip() not in tool.description
             for tool in conversation.tools
         )
 
-    def _write_prompts(self, run: Run, client: Client, task: Task, instructions: str) -> None:
-        firsts = [t.requests[0].contents for t in [self.main, *self._threads] if t.requests]
-        texts = [f"{each.system}\n{each.opening}" for each in firsts] or [""]
-        taken = [matching.take_out(instructions, text) for text in texts]
-        run.instructions_chars = got = max(had for _, had in taken)
-        rest = matching.take_out(task.prompt, matching.take_out(task.system, taken[0][0])[0])[0]
-        client.prompt = rest.strip()
+    def _write_prompts(
+        self, run: Run, client: Client, task: Task, instructions: str, scales: Scales
+    ) -> None:
+        first = self.main.requests[0].contents if self.main.requests else Contents()
+        client.prompt = scales.split(f"{first.system}\n{first.opening}")[1].strip()
+        run.instructions_chars = got = scales.instructions_chars
         if instructions.strip():
             client.instructions = (
                 "passed" if got == len(instructions) else "cut" if got else "dropped"
