@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from math import ceil
 from typing import Any
 
@@ -43,6 +44,8 @@ class Scales:
             for label in (each.call.id, each.name)
             for seen in (each.seen, None)  # a client may shorten a result later
         }
+        self._weighed = cache(self._result)
+        self._named = cache(lambda word: matching.by_ending(plain_name(word), self._offered))
         self._texts: dict[str, tuple[Held, str]] = {}
         self._tools: dict[int, Held] = {}  # by the id() of a list
 
@@ -70,7 +73,7 @@ class Scales:
         for text in contents.opening, *contents.added:
             held.update(self._text(text))
         for result in contents.results:
-            held.update(self._result(result))
+            held.update(self._weighed(result))
         return held
 
     def split(self, text: str) -> tuple[Held, str]:
@@ -125,7 +128,7 @@ class Scales:
         for word in _NAME.finditer(text):
             if word.start() < end:
                 continue
-            for tool in matching.by_ending(plain_name(word[0]), self._offered):
+            for tool in self._named(word[0]):
                 reach = SWELLING * len(tokens.as_json(tool)) + MARGIN
                 if length := _defined(tool, word[0], text[word.end() : word.end() + reach]):
                     kept.append(text[end : word.start()])
