@@ -177,7 +177,7 @@ class Replayed(BaseModel):
     recorded_tokens: int | None = None  # the recording's, counted as the replay's are
     recorded_usd: float | None = None
     changes: list[tuple[str, str, int]] = []  # since then: the part, its tool, and tokens
-    lost: list[str] = []  # why its answer no longer follows. Any data stands after a colon
+    lost: list[str] = []  # why its success no longer follows. Any data stands after a colon
     renewed: list[str] = []  # recorded ids and cursors, for which this run's were sent
     withheld: list[str] = []  # the tool of each call that may write, and keeps its recorded result
 

@@ -19,10 +19,10 @@ from gbench.gateway.layers.write_guard.layer import WriteGuard
 from gbench.messages import say
 from gbench.records import Replayed, Run, RunKey, Usage
 from gbench.results import recording, store
-from gbench.results.manifest import IN_PROGRESS, Manifest
-from gbench.results.rulings import RULINGS
+from gbench.results.manifest import IN_PROGRESS, Manifest, is_within
+from gbench.results.rulings import RULINGS, Rulings
 from gbench.results.starts import STARTS
-from gbench.score.lost.missing import lost_data
+from gbench.score.lost.missing import REGRADED, lost_data
 from gbench.study import secrets
 from gbench.study.goldens import golden_for
 from gbench.study.params import ModelSpec, Study, pick
@@ -66,7 +66,7 @@ class _Replayer(Runner):
     """It has the recording's tasks, goldens and prices, and is its own runs' `Recorder`."""
 
     def __init__(self, study: Study, before: Manifest, recorded: list[Run], out_dir: Path) -> None:
-        self._before, self._given = before, study
+        self._before, self._given, self._narrowed_to = before, study, study.narrowed_to
         self._errors, self._withheld = Counter[str](), list[str]()
         limits = before.limits.model_copy(update=study.limits.model_dump(exclude_unset=True))
         nothing_shared = {"verifier": None, "reset": None, "workers": None}
@@ -97,14 +97,15 @@ class _Replayer(Runner):
         study, tasks = self._given, self._given.load_tasks()
         takes = {name: set(study.tasks_of(name)) for name in study.conditions}
         kept, left_out = {}, defaultdict(list)
-        for run in recorded:
+        for run in (run for run in recorded if is_within(run.key, self._narrowed_to)):
             then = self.tasks[run.task]
             if run.agent:  # it would be sent the results as gbench's loop reads them
                 left_out["only gbench's loop can be, and they were made by"].append(run.agent)
             elif run.condition not in takes:
                 left_out["the study lacks the condition"].append(run.condition)
             elif run.task not in takes[run.condition]:
-                left_out["the study lacks the task"].append(run.task)
+                lacking = "their condition" if run.task in tasks else "the study"
+                left_out[f"{lacking} lacks the task"].append(run.task)
             elif (then.prompt, then.db) != (tasks[run.task].prompt, tasks[run.task].db):
                 left_out["the question has changed in"].append(run.task)
             elif not run.ending.scored:
@@ -113,15 +114,16 @@ class _Replayer(Runner):
                 left_out["they write, and there is no private copy under"].append(run.condition)
             else:
                 kept[run.key] = run
-        notes = [
+        self._not_replayed = notes = [
             f"{plural(len(names), 'run')} not replayed: {why} {some(dict.fromkeys(names))}"
             for why, names in left_out.items()
         ]
-        if not kept:
-            raise GbenchError(f"nothing can be replayed. {'; '.join(notes)}".rstrip(". "))
         new = [name for name in takes if name not in self._before.conditions]
         new += [name for name in tasks if name not in self.tasks]
-        for note in [*notes, *([f"The recording has no runs of {some(new)}"] if new else [])]:
+        notes = notes + [f"The recording has no runs of {some(new)}"] * bool(new)
+        if not kept:
+            raise GbenchError(f"nothing can be replayed. {'; '.join(notes)}".rstrip(". "))
+        for note in notes:
             say(f"{note}.")
         return kept
 
@@ -148,6 +150,8 @@ class _Replayer(Runner):
             planned=keys,
             notebooks=[],
             replay_of=source,
+            narrowed_to=self._narrowed_to,
+            not_replayed=self._not_replayed,
             unfinished=IN_PROGRESS,
         )
         store.write_manifest(self._out_dir, self._manifest)
@@ -159,6 +163,7 @@ class _Replayer(Runner):
 
     async def perform_all(self) -> Summary:
         waiting, manifest = iter(self._recorded), self._manifest
+        self._rulings = Rulings(self._out_dir)
 
         async def work() -> None:
             for key in waiting:
@@ -181,6 +186,7 @@ class _Replayer(Runner):
         old, limits = self._recorded[key], self.study.limits
         turns = self.study.conditions[key.condition].turns or limits.turns
         # A replay's answer rests on what the replay that it follows had already lost.
+        # Only a write's grade is found afresh.
         of, lost = (old.replay.of, old.replay.lost) if old.replay else (old.started, [])
         return Run(
             **key._asdict(),
@@ -188,7 +194,7 @@ class _Replayer(Runner):
             price=self._before.models[key.model].price,
             limits=limits.model_copy(update={"turns": turns}),
             started=datetime.now(UTC),
-            replay=Replayed(of=of, lost=lost),
+            replay=Replayed(of=of, lost=[why for why in lost if not why.startswith(REGRADED)]),
         )
 
     async def save(self, run: Run) -> None:
@@ -199,14 +205,25 @@ class _Replayer(Runner):
         if not run.ending.scored:
             run.conversation.turns.clear()  # their usage is still the recorded one
             self._errors[run.error or ""] += 1
-        elif not run.replay.lost:
-            golden = golden_for(old, task, self.goldens[run.task])
-            run.replay.lost = list(dict.fromkeys(lost_data(task, golden, old, run)))
+            run.replay.lost = []
+        else:
+            run.replay.lost = self._losses(old, run)
         self._withheld += run.replay.withheld
         record = self._manifest.conditions[run.condition]
         record.tools[run.task] = [tool.name for tool in run.conversation.tool_lists[0]]
         record.instructions_chars = run.instructions_chars
         store.write_run(self._out_dir, run)
+
+    def _losses(self, old: Run, run: Run) -> list[str]:
+        """Why the run has lost its success. One that had none has nothing to lose."""
+        assert run.replay
+        task, golden = self.tasks[run.task], self.goldens[run.task]
+        found = run.replay.lost or lost_data(task, golden_for(old, task, golden), old, run)
+        run.replay.lost = lost = list(dict.fromkeys(found))
+        if not (lost or task.is_write) or (old.replay and old.replay.lost):
+            return lost
+        ours, theirs = (self._rulings.score_run(task, golden, each) for each in (run, old))
+        return lost or [f"{REGRADED} {ours.outcome}"] if ours.falls_short_of(theirs) else []
 
     async def permit(self, worst: Usage | None = None, lane: int = 0) -> None:
         """Nothing is spent."""

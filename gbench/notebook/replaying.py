@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from gbench.errors import GbenchError
 from gbench.messages import say
 from gbench.results.recording import replay_folder
 from gbench.study.params import Study
@@ -25,5 +26,7 @@ async def replay(
 
     folder = replay_folder(study.name, recording, out_dir)
     summary = await replaying.replay(study, recording, folder, models and as_list(models), runs)
+    if not summary.scored:
+        raise GbenchError(summary.unfinished)
     say(f"Replayed {summary.scored:,} of {summary.planned:,}. No model was called.")
     return folder

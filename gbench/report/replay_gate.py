@@ -9,12 +9,13 @@ from pydantic import BaseModel, Field
 from gbench import formats as n
 from gbench.agents.replay.counting import count_run
 from gbench.errors import GbenchError
-from gbench.records import Run
+from gbench.records import Run, RunKey
 from gbench.report.document import Block, Bullets, Paragraph, Table
-from gbench.results.manifest import IN_PROGRESS, Manifest
+from gbench.results.manifest import IN_PROGRESS, Manifest, is_within
 from gbench.results.recording import withheld_notes
 from gbench.results.rulings import Rulings
 from gbench.results.store import read_manifest, read_runs
+from gbench.score.lost.missing import REGRADED
 
 LIMIT = 0.02  # the least rise that fails
 MOST_CAUSES = 3
@@ -63,6 +64,7 @@ class ReplayGate(BaseModel):
     checks: list[Change]
     notes: list[str]
     limit: float
+    scope: str = ""  # what it was narrowed to, if that left out recorded runs
 
     @property
     def worse(self) -> bool:
@@ -70,6 +72,9 @@ class ReplayGate(BaseModel):
 
     @property
     def verdict(self) -> str:
+        return f"{self._finding()} {self.scope}".strip()
+
+    def _finding(self) -> str:
         tasks = [check for check in self.checks if check.task]
         runs, bar = n.plural(sum(each.runs for each in tasks), "run"), f"{100 * self.limit:g}%"
         if not self.worse:
@@ -99,22 +104,45 @@ def compare(new: Path, old: Path, limit: float = LIMIT) -> ReplayGate:
         else:
             broken.append(run)
     notes = [f"Not in the old results: {n.plural(apart, 'replayed run')}."] * bool(apart)
-    if recorded:
-        where = sorted({f"{key.task} under {key.condition}" for key in recorded})
-        notes.append(f"Not replayed: {n.plural(len(recorded), 'old run')}, of {n.some(where, 3)}.")
+    missed = [key for key in recorded if is_within(key, after.narrowed_to)]
+    if missed:
+        notes.append(f"Not replayed: {n.plural(len(missed), 'old run')}, of {_named(missed)}.")
     notes += after.notes_on_limits(before)
     notes += withheld_notes([tool for change in changes for tool in change.withheld])
     checks = summed(changes)
     for check in checks:
         check.worse = bool(check.lost_successes) or _is_dearer(check, limit)
+    is_worse = any(check.worse for check in checks)
     if broken:
         fault = f"{n.plural(len(broken), 'replay')} broke, which could hide a regression"
-        if not any(check.worse for check in checks):
+        if not is_worse:
             raise GbenchError(f"{fault}: {broken[0].error}")
         notes.append(f"{fault}.")
     if not checks:
         raise GbenchError("the replay and the old results have no scored run in common")
-    return ReplayGate(checks=checks, notes=notes, limit=limit)
+    checked = {(check.task, check.condition) for check in checks}
+    unchecked = [key for key in missed if (key.task, key.condition) not in checked]
+    if unchecked and not is_worse:
+        why = "".join(f" {note}." for note in after.not_replayed)
+        raise GbenchError(
+            f"the gate cannot pass, since it did not check {_named(unchecked)}.{why} "
+            "Record again, or narrow the replay with --task or --condition"
+        )
+    scope = _scope(after.narrowed_to, len(recorded) - len(missed))
+    return ReplayGate(checks=checks, notes=notes, limit=limit, scope=scope)
+
+
+def _named(keys: list[RunKey]) -> str:
+    tasks = defaultdict(set)
+    for key in sorted(keys):
+        tasks[key.condition].add(key.task)
+    return n.some((f"{n.listing(sorted(own), 5)} under {name}" for name, own in tasks.items()), 3)
+
+
+def _scope(narrowed_to: dict[str, list[str]], left_out: int) -> str:
+    flags = " and ".join(f"--{what} to {n.listing(own, 5)}" for what, own in narrowed_to.items())
+    said = f"It was narrowed by {flags}, which left {n.plural(left_out, 'recorded run')} unchecked."
+    return said if left_out else ""
 
 
 def _is_dearer(change: Change, limit: float) -> bool:
@@ -125,8 +153,8 @@ def _change(run: Run, was: Run, manifest: Manifest, rulings: Rulings) -> Change:
     now, then = count_run(run, was), count_run(was.model_copy(update={"price": run.price}), was)
     record = manifest.tasks[run.task]
     ours, theirs = (rulings.score_run(record.task, record.golden, each) for each in (run, was))
-    is_lost = theirs.success > ours.success or theirs.exact > ours.exact
-    why = (run.replay and run.replay.lost) or [f"what it writes is now graded {ours.outcome}"]
+    is_lost = ours.falls_short_of(theirs)
+    why = (run.replay and run.replay.lost) or [f"{REGRADED} {ours.outcome}"]
     return Change(
         condition=run.condition,
         task=run.task,
@@ -174,17 +202,17 @@ def summed(runs: Iterable[Change]) -> list[Change]:
 
 
 def blocks(found: ReplayGate) -> list[Block]:
-    return [*findings(found.checks), *map(Paragraph, [*found.notes, CAUTION])]
+    return [*findings(found.checks, found.limit), *map(Paragraph, [*found.notes, CAUTION])]
 
 
-def findings(checks: list[Change]) -> Iterator[Block]:
+def findings(checks: list[Change], limit: float = LIMIT) -> Iterator[Block]:
     """Every condition and the tasks that changed most; then what made the difference."""
     tasks = [each for each in checks if each.task and (each.causes or each.losses)]
     tasks.sort(key=lambda each: (not each.worse, not each.losses, -max(each.rises)))
     shown = [each for each in checks if not each.task or each in tasks[:MOST_ROWS]]
     columns = ["Condition", "Task", "Runs", "Old tokens", "New tokens", "Change", "In dollars", ""]
     rest = f"{n.plural(len(tasks) - MOST_ROWS, 'more task')} changed." if tasks[MOST_ROWS:] else ""
-    yield Table(columns, list(map(_row, shown)), rest)
+    yield Table(columns, [_row(each, limit) for each in shown], rest)
     said = []
     for whole in (each for each in shown if not each.task):
         # A rise in one task may be outweighed in its condition.
@@ -196,18 +224,31 @@ def findings(checks: list[Change]) -> Iterator[Block]:
         for verb, causes in ("Dearer", named), ("Cheaper", saved):
             if causes:
                 said.append(f"{verb} under {whole.condition}: {n.listing(map(str, causes))}.")
-        said += [f"Lost under {whole.condition}: {why}." for why in whole.losses[:MOST_ROWS]]
+        for why in whole.losses[:MOST_ROWS]:
+            own = (each for each in tasks if each.condition == whole.condition)
+            where = n.listing((each.task or "" for each in own if why in each.losses), 5)
+            said.append(f"Lost on {where} under {whole.condition}: {why}.")
     if said:
         yield Bullets(said)
     if any(each.losses for each in shown):
         yield Paragraph("The values and errors are under replay_loss, in the table of runs.")
 
 
-def _row(check: Change) -> list[str]:
-    tokens, usd = (
-        f"{100 * rise:+.{1 if abs(rise) > 5e-4 else 3}f}%".replace("-", "−") if rise else "0%"
-        for rise in check.rises
-    )
+def _percent(rise: float, limit: float) -> str:
+    """With as many decimals as keep it from 0, and on its own side of the limit.
+
+    >>> _percent(0.0196, 0.02), _percent(0.0204, 0.02), _percent(-0.0003, 0.02)
+    ('+1.96%', '+2.0%', '−0.03%')
+    """
+    for places in range(1, 8):
+        shown = round(rise, places + 2)
+        if shown and (shown >= limit) == (rise >= limit):
+            return f"{100 * shown:+.{places}f}%".replace("-", "−")
+    return "0%"
+
+
+def _row(check: Change, limit: float) -> list[str]:
+    tokens, usd = (_percent(rise, limit) for rise in check.rises)
     state = ["WORSE"] * check.worse + [f"{check.lost_successes:,} lost"] * bool(
         check.lost_successes
     )

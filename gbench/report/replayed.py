@@ -66,7 +66,7 @@ def _advice(results: Results, runs: pd.DataFrame) -> tuple[pd.DataFrame | None, 
 
 def _change(row: dict, folder: Path | None) -> Change:  # type: ignore[type-arg]
     replay = folder and read_run(run_named(folder, row["run_file"])).replay
-    is_lost = row["outcome"] == "lost"
+    is_lost = pd.notna(row["replay_loss"])
     return Change(
         condition=str(row["condition"]),
         task=str(row["task"]),

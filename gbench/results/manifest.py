@@ -13,6 +13,10 @@ MANIFEST = "study.json"
 IN_PROGRESS = "the command was interrupted; run it again to go on"  # until it says otherwise
 
 
+def is_within(key: RunKey, narrowed_to: dict[str, list[str]]) -> bool:
+    return all(getattr(key, what) in names for what, names in narrowed_to.items())
+
+
 class TaskRecord(BaseModel):
     task: Task
     golden: Golden
@@ -60,6 +64,9 @@ class Manifest(BaseModel):
     unconfirmed_usd: float = 0.0  # the part of it that is the worst case of unanswered calls
     judge_usd: float = 0.0  # the part of it that the judge spent
     replay_of: str | None = None  # the name of the recording, if these runs are replays
+    # Of a replay: what it was narrowed to on purpose, and why other recorded runs were left out.
+    narrowed_to: dict[str, list[str]] = Field(default={}, exclude_if=lambda kept: not kept)
+    not_replayed: list[str] = Field(default=[], exclude_if=lambda notes: not notes)
     unfinished: str | None = None  # why some planned runs have no score, and how to go on
 
     def has_other_data(self, other: "Manifest") -> bool:

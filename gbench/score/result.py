@@ -86,6 +86,9 @@ class Score:
     def success(self) -> bool:
         return self.outcome in SUCCESSES
 
+    def falls_short_of(self, other: "Score") -> bool:
+        return self.success < other.success or self.exact < other.exact
+
     def with_diagnostics(self, more: Mapping[str, Value]) -> "Score":
         return replace(self, diagnostics={**self.diagnostics, **more})
 

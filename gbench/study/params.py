@@ -124,6 +124,7 @@ class Study(Strict):
     _path: Path = PrivateAttr(default_factory=lambda: Path.cwd() / "study.yaml")
     _read: tuple[list[str], list[Listed]] = [], []  # `tasks`, and what they were read as
     _only: set[str] | None = None
+    _has_all_conditions: bool = True
     _left_out: set[str] = set()  # the tasks whose goldens failed
 
     @field_validator("judge", mode="before")
@@ -165,6 +166,12 @@ class Study(Strict):
     @property
     def task_names(self) -> list[str]:
         return [each.task.name for each in self.listed()]
+
+    @property
+    def narrowed_to(self) -> dict[str, list[str]]:
+        """What --task and --condition kept, under "task" and "condition", if they were given."""
+        kept = {"task": self.task_names} if self._only else {}
+        return kept if self._has_all_conditions else kept | {"condition": list(self.conditions)}
 
     def database_of(self, task: Task) -> Database | None:
         return locate(self.database, self.folder, task.db) if self.database else None
@@ -257,7 +264,7 @@ def load_study(
 
     narrowed = validate(Study, content, "")
     narrowed.baseline = study.baseline  # its runs may be in the folder from an earlier command
-    narrowed._path = path
+    narrowed._path, narrowed._has_all_conditions = path, not conditions
     for name, condition in study.conditions.items():
         if condition.tasks:
             pick(condition.tasks, narrowed._task_choices(), f"{path.name}: conditions.{name}: task")

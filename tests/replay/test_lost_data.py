@@ -98,9 +98,9 @@ HIVES = [{"hive": f"HV-{100 + n}", "kg": 10.3 + n, "queenless": n % 5 == 1} for 
 @pytest.mark.parametrize(
     ("change", "of_count", "of_top"),
     [
-        (each(queenless=None), "lack queenless", ""),
-        (each(queenless=lambda row: not row["queenless"]), "have changed queenless", ""),
-        (each(kg=None), "", "lack kg"),
+        (each(queenless=None), "lack the field 'queenless'", ""),
+        (each(queenless=lambda row: not row["queenless"]), "changed the field 'queenless'", ""),
+        (each(kg=None), "", "lack the field 'kg'"),
         (each(kg=lambda row: row["kg"] + (row["hive"] == "HV-103")), "", ""),
         (each(kg=lambda row: row["kg"] + 50 * (row["hive"] == "HV-103")), "", "another row"),
     ],

@@ -13,7 +13,7 @@ import pytest
 from markdown_it import MarkdownIt
 from typer import Exit
 
-from gbench import results, stats
+from gbench import notebook, results, stats
 from gbench.cli import report
 from gbench.collect import collect
 from gbench.collect.replay import replay
@@ -39,8 +39,8 @@ def record(path):
     asyncio.run(collect(load_study(path), OLD.resolve()))
 
 
-def replayed(old=OLD, new=NEW):
-    asyncio.run(replay(load_study("study.yaml"), old, new))
+def replayed(old=OLD, new=NEW, **flags):
+    asyncio.run(replay(load_study("study.yaml", **flags), old, new))
     return replay_gate.compare(new, old)
 
 
@@ -78,7 +78,7 @@ def test_each_kind_of_loss_says_why(shop):
     shop.change = each(amount=None)
     assert {c.task for c in replayed().checks if c.worse} == {None, "sum", "top"}
     view = results.load(NEW).run(task="sum")
-    assert view.score.outcome == "lost" and "lack amount" in view.score.explanation.notes[0]
+    assert view.score.outcome == "lost" and "'amount'" in view.score.explanation.notes[0]
     shop.fault = "the disk is full"
     assert replayed().checks[0].losses == ["a call to read_orders now fails"]
     assert results.load(NEW).table.replay_loss.str.endswith(": the disk is full").all()
@@ -100,13 +100,34 @@ def test_replays_never_join_real_runs(shop):
         stats.analyse(pd.concat([results.load(each).table for each in (OLD, NEW)]), "shop")
 
 
-def test_a_changed_question_is_left_out_and_another_recording_refused(shop):
+def test_a_changed_question_and_another_recording_are_refused(shop):
     Path("day.yaml").write_text("prompt: Another question?\nanswer: 1\n")
-    assert replayed().notes == ["Not replayed: 1 old run, of day under shop."]
+    with pytest.raises(GbenchError, match=r"did not check day under shop.*question has changed"):
+        replayed()
     shutil.rmtree(OLD)
     record(shop.study(Path.cwd()))
     with pytest.raises(GbenchError, match="another recording"):
         replay_gate.compare(NEW, OLD)
+
+
+def test_a_gate_passes_without_a_task_only_if_it_was_narrowed_on_purpose(tmp_path, capsys):
+    with Shop() as shop:
+        both = {name: {"url": f"{shop.url}/mcp"} for name in ("a", "b")}
+        record(shop.study(tmp_path, conditions=both))
+        assert "narrowed" not in replayed(conditions=["a", "b"]).verdict
+        found = replayed(conditions=["a"], tasks=["sum", "top"])
+        assert found.verdict.startswith("PASS") and found.notes == []
+        assert "--task to sum and top and --condition to a, which left 6" in found.verdict
+        assert "lacks" not in capsys.readouterr().err
+        shop.study(tmp_path, conditions={"a": both["a"]})
+        with pytest.raises(GbenchError, match=r"check sum under b\..*lacks the condition b"):
+            replayed(tasks=["sum"])
+        shop.study(tmp_path, conditions=both, tasks=["sum.yaml", "top.yaml"])
+        with pytest.raises(GbenchError, match=r"did not check count and day under a\."):
+            replayed(conditions=["a"])
+        shop.change = each(amount=None)
+        found = replayed(conditions=["a"])
+        assert found.worse and "of count and day under a" in found.notes[0]
 
 
 def test_a_stray_write_that_was_allowed_is_not_sent_again(tmp_path):
@@ -163,7 +184,7 @@ def test_no_data_is_in_a_report_or_a_comment(shop, capsys):
         with pytest.raises(Exit):
             report.command(str(NEW), against=str(OLD), form=form)
     for shown in capsys.readouterr().out, (NEW / "report.html").read_text():
-        assert "lack placed" in shown and day not in shown
+        assert "on day under shop" in shown and "placed" in shown and day not in shown
     assert day in (NEW / "runs_raw.csv").read_text()
     with pytest.raises(GbenchError):
         report.command(str(NEW), against=str(NEW), form=report.Format.MARKDOWN)
@@ -179,6 +200,7 @@ def test_an_unread_answer_was_no_success_to_lose(tmp_path, monkeypatch):
         assert not replayed().worse
     outcomes = [set(results.load(folder).table.outcome) for folder in (OLD, NEW)]
     assert outcomes[0] == outcomes[1] and "unread" in outcomes[0]
+    assert results.load(NEW).table.replay_loss.isna().all()
 
 
 def test_a_write_replays_onto_a_private_copy_and_nothing_else(tmp_path):
@@ -187,8 +209,10 @@ def test_a_write_replays_onto_a_private_copy_and_nothing_else(tmp_path):
         db.executescript("CREATE TABLE notes (body TEXT)")
     Path("add.yaml").write_text(f"prompt: Note tea.\nsql: {sql}\n")
 
-    def study(database):
-        server = {"command": sys.executable, "args": [sql_server.__file__, database]}
+    program = sql_server.__file__
+
+    def study(database, program=program):
+        server = {"command": sys.executable, "args": [program, database]}
         more = {"tasks": ["add.yaml"], "database": "shop.db", "conditions": {"a": server}}
         return write_study(tmp_path, stub.url, **more)
 
@@ -200,6 +224,17 @@ def test_a_write_replays_onto_a_private_copy_and_nothing_else(tmp_path):
     assert not replayed().worse
     assert store.read_run(store.run_files(NEW)[0]).end_state.difference
     assert list(results.load(NEW).table.outcome) == ["clean"]
+    # The changed server forgets to write, and then does not start at all.
+    forgetful = "import shutil, sys, runpy; sys.argv[1] = shutil.copy(sys.argv[1], 'other.db'); "
+    Path("server.py").write_text(f"{forgetful}runpy.run_path({program!r}, run_name='__main__')")
+    study("{database}", str(tmp_path / "server.py"))
+    assert replayed().checks[0].lost_successes == 1
+    assert list(results.load(NEW).table.replay_loss) == ["what it writes is now graded no_writes"]
+    replay_report(results.load(NEW), NEW, report=False)
+    assert json.loads((NEW / "replay.json").read_text())["checks"][0]["lost_successes"] == 1
+    Path("server.py").write_text("raise SystemExit('boom')")
+    with pytest.raises(GbenchError, match="boom"):
+        asyncio.run(notebook.replay(load_study("study.yaml"), OLD, NEW))
     study("shop.db")
     with pytest.raises(GbenchError, match="no private copy"):
         replayed()

@@ -12,6 +12,8 @@ from gbench.score.lost.used import Cell, Column, Use
 from gbench.score.lost.values import Text, Value, is_distinct, readings
 from gbench.study.tasks import Task
 
+REGRADED = "what it writes is now graded"
+
 
 class Results:
     """All that one tool gave in the replay."""
@@ -61,7 +63,7 @@ def lost_data(task: Task, golden: Golden, old: Run, new: Run) -> Iterator[str]:
                 if cell.text not in renewed
             ]
             field, leaders = fields[name], use.leaders.get((tool, name))
-            what = "values" if name[:1] in "#0123456789" else name
+            what = "values" if name[:1] in "#0123456789" else f"the field '{name}'"
             if lost:
                 reported.update(cell.value for cell in lost)
                 values = some(dict.fromkeys(cell.text[:40] for cell in lost), 3)
