@@ -4,12 +4,13 @@ import gc
 import io
 import sys
 from importlib import metadata
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gbench import worlds
-from gbench.cli import compare, goldens, init, prices, report, run, score
+from gbench.cli import compare, goldens, init, pipeline, prices, report, run, score
 from gbench.errors import GbenchError
 from gbench.overhead import start_lean
 
@@ -48,7 +49,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with pipeline.naming_full_disk(Path.cwd()):
+            app()
     except (GbenchError, OSError) as error:
         print(f"gbench: {error}", file=sys.stderr)
         sys.exit(1)

@@ -2,22 +2,34 @@
 
 import logging
 import sys
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gbench import cells, paths
+from gbench import cells, disk, paths
 from gbench.errors import GbenchError, MissingVariableError
 
 REPORT = "report.html"
 
 
-def lock_folder(out_dir: Path) -> AbstractContextManager[None]:
+@contextmanager
+def naming_full_disk(out_dir: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if full := disk.explain(error, out_dir):
+            raise GbenchError(f"{full}, and the same command goes on from here.") from None
+        raise
+
+
+@contextmanager
+def lock_folder(out_dir: Path) -> Iterator[None]:
     """Hold an output folder for one command, and refuse a second."""
     from gbench.files import lock
 
-    return lock(out_dir / ".command.lock")
+    with naming_full_disk(out_dir), lock(out_dir / ".command.lock"):
+        yield
 
 
 def start_kernel() -> None:
@@ -91,6 +103,8 @@ def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
     except papermill.PapermillExecutionError as error:
         if error.ename in (GbenchError.__name__, MissingVariableError.__name__):
             raise GbenchError(error.evalue) from None
+        if disk.SAYS_FULL.search(error.evalue):
+            raise OSError(error.evalue) from None
         raise GbenchError(
             f"{error.ename}: {error.evalue}\nThe traceback is in {executed}"
         ) from None

@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
 from functools import cache
 
+from gbench import disk, paths
 from gbench.collect.private import PLACEHOLDER, Pool, Private, settings, uncopied
 from gbench.collect.same_database import refuse_another
 from gbench.collect.shared import Shared
-from gbench.errors import GbenchError, MissingVariableError
+from gbench.errors import GbenchError, MissingVariableError, RunEndedError
 from gbench.gateway.endpoints import Remote, target
 from gbench.gateway.protocols import Endpoint, RunSetup, members
 from gbench.gateway.session import connect
-from gbench.records import Golden, Run, RunKey
+from gbench.records import Ending, Golden, Run, RunKey
 from gbench.score.safety import wrote_unseen
 from gbench.study.copies import Copies
 from gbench.study.copies.reset import restorable
@@ -100,6 +101,21 @@ class Databases(ExitStack):
         """The tasks whose runs write to the user's own database."""
         shared = dict.fromkeys(key.task for key in keys if self.is_shared(key.condition))
         return [tasks[name] for name in shared if tasks[name].changes_database]
+
+    def check_room(self, run: Run, task: Task) -> None:
+        """What a server fails to do to a copy on a full disk is not the model's failure."""
+        if not self._is_private(run.condition):
+            return
+        is_file, folder = self._pool.source(task).path, paths.cache_folder() / "copies"
+        failed = [call for call in run.server_calls if call.is_error]
+        # The disk may have room again by now. An error may also quote what the model sent.
+        said = any(
+            disk.SAYS_FULL.search(call.result) and not disk.SAYS_FULL.search(call.arguments)
+            for call in failed
+        )
+        if said or (is_file and (failed or task.is_write) and disk.is_full(folder)):
+            place = folder if is_file else "the database server"
+            raise RunEndedError(Ending.STOPPED, disk.no_room(place))
 
     def note_writes(self, run: Run, stop: Callable[[str], None]) -> None:
         """Stop if a condition's writes succeed, and none has ever reached what is graded."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import sniffio
 
+from gbench import disk, paths
 from gbench.collect import preflight, resume
 from gbench.collect.forecast import MARGIN
 from gbench.collect.judge import Judge
@@ -56,11 +57,12 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
 
     for name, count in sorted((+progress.results_cut).items()):
         say(f"{name}: limits.result_chars cut {plural(count, 'tool result')}")
-    if progress.disk_fault:
-        raise GbenchError(
-            f"cannot write to {out_dir}: {progress.disk_fault.strerror}. "
-            "Mend that, and run the same command again to go on."
-        )
+    if fault := progress.disk_fault:
+        # Said apart from the error, which reaches the command in a notebook that cannot be saved.
+        say(_what_is_saved(progress, len(manifest.planned) - len(plan.keys)))
+        why = disk.explain(fault, out_dir)
+        why = why or f"cannot write to {out_dir}: {fault.strerror}. Mend that"
+        raise GbenchError(f"{why}, and the same command goes on from here.")
     if judge:
         await judge.rule(manifest, budget)
     planned, missing = len(manifest.planned), len(plan.keys) - len(progress.scored)
@@ -83,6 +85,15 @@ async def run_pending(runner: Runner, out_dir: Path, budget: Budget) -> Summary:
     return Summary(
         planned, done, len(progress.scored), budget.spent, manifest.unfinished, budget.unconfirmed
     )
+
+
+def _what_is_saved(progress: Progress, earlier: int) -> str:
+    said = f"Finished runs: {earlier + len(progress.scored) - progress.lost:,} saved"
+    if progress.rescued:
+        said += f", {progress.rescued:,} of them for now in {paths.cache_folder() / 'rescued'}"
+    if progress.lost:
+        said += f"; {progress.lost:,} could not be saved, and will be run and paid for again"
+    return f"{said}."
 
 
 def _why_unfinished(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from gbench import retry
+from gbench import disk, retry
 from gbench.collect.forecast import Forecast
 from gbench.endings import INTERRUPTED, OVER_BUDGET
 from gbench.errors import BrokenRunError, RunEndedError
@@ -57,8 +57,9 @@ class Progress:
         self.starts = Starts(out_dir)
         self.open: dict[RunKey, OpenRun] = {}
         self.stopped: dict[str, str] = {}  # why, by provider
-        self.halted: str | None = None  # why the verifier stopped the study
+        self.halted: str | None = None  # why the verifier or a full disk stopped the study
         self.disk_fault: OSError | None = None
+        self.rescued = self.lost = 0  # finished runs that the results folder could not take
         self.interrupted = False
         self.settled = asyncio.Event()  # set whenever a call in flight has ended
         self.scored: set[RunKey] = set()
@@ -94,9 +95,14 @@ class Progress:
             store.write_run(self.out_dir, run)
         except OSError as fault:
             self.disk_fault = fault
-            store.rescue(self.out_dir, run)
+            if store.rescue(self.out_dir, run):
+                self.rescued += run.ending.scored
+            else:
+                self.lost += run.ending.scored
+        if run.ending is Ending.STOPPED and run.error and run.error.endswith(disk.MAKE_ROOM):
+            self.halt(run.error)  # here, since the run may be a worker's
         # An error that comes with Ctrl-C or a full disk falls on the longer runs too.
-        if not (was_cut(run) or self.interrupted or self.disk_fault):
+        if not (was_cut(run) or self.disk_fault or (self.interrupted and not run.ending.scored)):
             with self.writing():
                 self.starts.end(run.key)
         for note in {f"{run.key.model} was {how}" for how in run.served_otherwise} - self._said:

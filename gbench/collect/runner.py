@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol
 
-from gbench import via
+from gbench import disk, via
 from gbench.agents import agent_for
 from gbench.collect.changing_goldens import ClockGoldens
 from gbench.collect.databases import Databases
@@ -166,6 +166,7 @@ class Runner(AsyncExitStack):
                 self._set_up(run, task) as setup,
                 self._pacer.turn(setup.target, proxies + bool(run.agent)) as started,
             ):
+                self.databases.check_room(run, task)
                 await recorder.permit()
                 run.goldens = await self._clock.goldens_now(task)
                 run.started, began = datetime.now(UTC), time.perf_counter()
@@ -180,6 +181,8 @@ class Runner(AsyncExitStack):
                         if setup.disconnect_first:
                             await connected.aclose()
                         run.end_state = await setup.read_back()
+                    self.databases.check_room(run, task)
+                    if setup.read_back:
                         self.databases.note_writes(run, self.stop_study)
                     # Even if it did without: to score only those runs would flatter the server.
                     if need := needs.sign_in(run.server_calls):
@@ -191,6 +194,10 @@ class Runner(AsyncExitStack):
             error = innermost(raised)
             if isinstance(error, ProviderStoppedError):
                 await recorder.stop_provider(_describe(error))
+            if isinstance(error, OSError | GbenchError) and (
+                full := disk.explain(error, self._out_dir)
+            ):
+                error = RunEndedError(Ending.STOPPED, full)
             if not saved:
                 run.ending, run.error = _ending(error), _describe(error)
                 await recorder.save(run)

@@ -14,7 +14,7 @@ from gbench.models import messages
 from gbench.models.configured import ConfiguredModel
 from gbench.models.exchange import Exchange, send
 from gbench.models.faults import Fault, Kind
-from gbench.models.protocols import Meter
+from gbench.models.protocols import Meter, charge_reply
 from gbench.models.settings import CLAUDES_HOSTS
 from gbench.records import Conversation, Ending, Run, Turn, Usage
 from gbench.retry import RETRIES, retrying
@@ -79,7 +79,7 @@ class LanguageModel:
         model.answered |= {None} if turn.calls else {None, self._first_request}
         turn.retries, turn.retry_wait_s = len(waits), sum(waits) + tries.queued_s
         self._counted = self._size, turn.usage.input
-        await self._meter.charge(turn.usage)
+        await charge_reply(self._meter, turn)
         return turn
 
     async def _try(self, conversation: Conversation, tries: _Tries) -> Turn:

@@ -2,7 +2,8 @@
 
 from typing import Protocol
 
-from gbench.records import Conversation, Turn, Usage
+from gbench.errors import RunEndedError
+from gbench.records import Conversation, Ending, Turn, Usage
 
 
 class Model(Protocol):
@@ -20,4 +21,16 @@ class Meter(Protocol):
         """
 
     async def charge(self, usage: Usage | None, lane: int = 0) -> None:
-        """Settle the call. With None, its fate is unknown and its worst case stands."""
+        """Settle the call. With None, its fate is unknown and its worst case stands.
+
+        After Ctrl-C it then raises RunEndedError, so that the reply's tool calls are not made.
+        """
+
+
+async def charge_reply(meter: Meter, turn: Turn, *lane: int) -> None:
+    """A reply that calls no tool outlives a stop: it is paid for, and may finish its run."""
+    try:
+        await meter.charge(turn.usage, *lane)
+    except RunEndedError as ended:
+        if turn.calls or ended.ending is not Ending.STOPPED:
+            raise

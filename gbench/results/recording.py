@@ -4,7 +4,7 @@ import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from lzma import LZMAError
 from pathlib import Path
 from zipfile import BadZipFile
@@ -26,8 +26,9 @@ REPLAY = "replay"  # in the copy of a study's recording: the folder of its repla
 def opened(source: str | Path) -> Iterator[Path]:
     """The recording's folder. That of an archive lasts as long as the block."""
     path = paths.typed(source, "replay")
-    with tempfile.TemporaryDirectory() as scratch:
+    with ExitStack() as stack:
         if path.is_file() and path.name.endswith(ARCHIVES):
+            scratch = stack.enter_context(tempfile.TemporaryDirectory())
             try:
                 safely = {} if path.suffix == ".zip" else {"filter": "data"}
                 shutil.unpack_archive(path, scratch, **safely)  # type: ignore[arg-type]

@@ -74,10 +74,12 @@ def write_run(folder: Path, run: Run) -> None:
     write_atomically(path, run.model_copy(update=masked).model_dump_json())
 
 
-def rescue(folder: Path, run: Run) -> None:
+def rescue(folder: Path, run: Run) -> bool:
     """Keep a run that `folder` cannot take in the user's cache, which may be on another disk."""
     with suppress(OSError):
         write_run(paths.cache_for("rescued", folder), run)
+        return True
+    return False
 
 
 def adopt_rescued(folder: Path) -> None:

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from gbench.records import Price, Usage
 from gbench.results.ledger import Budget
+from gbench.results.starts import Starts
 from tests.stub.server import ANSWER, calls, refusal
 from tests.stub.studies import model
 
@@ -92,6 +93,28 @@ async def test_an_interrupt_lets_calls_end_and_runs_none_of_their_tools(serve, t
     assert (ledger.unconfirmed, stub.counts["tools/call"]) == (0, 0)
     assert 0 < ledger.spent < 0.01
     assert [run.error for run in trial.runs] == ["interrupted"] * 8
+
+
+async def test_an_answer_that_comes_after_an_interrupt_is_scored(serve, trial):
+    released = []
+
+    async def chat(_):
+        while not released:
+            await asyncio.sleep(0.01)
+        return {"content": ANSWER}
+
+    stub = serve(chat=chat)
+    collecting = asyncio.create_task(trial(stub, budget_usd=100))
+    while stub.counts["model_calls"] < 2:
+        await asyncio.sleep(0.01)
+    collecting.cancel()
+    await asyncio.sleep(0)
+    released.append(True)
+    with pytest.raises(asyncio.CancelledError):
+        await collecting
+    summary = await trial(stub, budget_usd=100)
+    assert (summary.scored, summary.new, stub.counts["model_calls"]) == (2, 0, 2)
+    assert not Starts(trial.out).repeated({run.key for run in trial.runs})
 
 
 @pytest.mark.parametrize(("sent", "output"), [(-500, 20), (100, -1), (2**32 - 1, 20)])

@@ -207,20 +207,27 @@ async def test_an_interrupt_keeps_the_money_spent_and_the_same_command_goes_on(
     assert summary.spent_usd == pytest.approx(wasted + sum(run.cost() for run in trial.runs))
 
 
-async def test_a_full_disk_stops_the_study_and_loses_no_finished_run(serve, trial, monkeypatch):
+@pytest.mark.parametrize(
+    ("cache_too", "said"),
+    [(False, "1 saved, 1 of them for now in"), (True, "0 saved; 1 could not")],
+)
+async def test_a_full_disk_stops_the_study_and_says_what_is_saved(
+    serve, trial, monkeypatch, capsys, cache_too, said
+):
     stub, write = serve(), store.write_atomically
 
     def full(path, content):
-        if path.parent == trial.out / "runs":
+        if path.parent == trial.out / "runs" or (cache_too and path.parent.name == "runs"):
             raise OSError(errno.ENOSPC, "No space left on device")
         write(path, content)
 
     with monkeypatch.context() as patched:
         patched.setattr(store, "write_atomically", full)
-        with pytest.raises(GbenchError, match="No space left on device"):
+        with pytest.raises(GbenchError, match=r"is full.*the same command goes on"):
             await trial(stub, runs=3, concurrency=1)
     assert stub.counts["answers"] == 1
-    assert (await trial(stub, runs=3)).scored == stub.counts["answers"] == 6
+    assert said in capsys.readouterr().err
+    assert (await trial(stub, runs=3)).scored == stub.counts["answers"] - cache_too == 6
 
 
 async def test_a_ledger_line_cut_short_spoils_no_other(serve, trial):

@@ -342,9 +342,10 @@ async def test_only_a_limit_that_holds_lowers_the_worst_case(
     assert json.loads(reserved)["usage"]["output"] == worst
 
 
-async def test_ctrl_c_waits_for_the_reply_and_keeps_it(trial, serve, agent, capsys):
+@pytest.mark.parametrize(("turns", "ending"), [(9, Ending.STOPPED), (2, Ending.ANSWERED)])
+async def test_ctrl_c_waits_for_the_reply_and_keeps_it(trial, serve, agent, capsys, turns, ending):
     stub = serve()
-    models = agent(chat, stub.url, "openai/t9-c1-l300")
+    models = agent(chat, stub.url, f"openai/t{turns}-c1-l300")
     collecting = asyncio.create_task(trial.one(stub, models=models))
     while len(stub.requests) < 2:
         await asyncio.sleep(0.01)
@@ -352,7 +353,7 @@ async def test_ctrl_c_waits_for_the_reply_and_keeps_it(trial, serve, agent, caps
     with suppress(asyncio.CancelledError):
         await collecting
     (run,), budget = trial.runs, Budget(1, trial.out)
-    assert (run.ending, len(run.conversation.turns)) == (Ending.STOPPED, len(stub.requests))
+    assert (run.ending, len(run.conversation.turns)) == (ending, len(stub.requests))
     assert "broken" not in capsys.readouterr().err
     assert (budget.spent, budget.unconfirmed) == (pytest.approx(run.cost()), 0)
 

@@ -4,6 +4,7 @@ import os
 import sys
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 
 
 def connect(address):
@@ -26,7 +27,10 @@ if __name__ == "__main__":
 
     @server.tool()
     async def query(sql: str) -> str:
-        cursor = connection.execute(sql)
+        try:
+            cursor = connection.execute(sql)
+        except Exception as error:  # or the SDK hides the database's words
+            raise ToolError(str(error)) from None
         return str(cursor.fetchall()) if cursor.description else "done"
 
     if sys.argv[2:]:

@@ -20,7 +20,7 @@ from gbench.models.configured import ConfiguredModel
 from gbench.models.endpoints import Dialect, Route
 from gbench.models.exchange import send
 from gbench.models.faults import Fault, Kind
-from gbench.models.protocols import Meter
+from gbench.models.protocols import Meter, charge_reply
 from gbench.models.requests import Asked, Body, Contents, Reader
 from gbench.models.served import Serving
 from gbench.models.settings import efforts_in
@@ -143,7 +143,7 @@ class ProviderMeter:
             self._failures.clear()
             if turn.finish_reason == "content_filter":
                 self._watch.end(RunEndedError(Ending.PROVIDER_REFUSAL))
-            await self._meter.charge(turn.usage, lane)
+            await charge_reply(self._meter, turn, lane)
 
     def _admit(self, dialect: Dialect, body: Body, asked: Asked) -> Serving:
         """The prices of the model that is asked for. Raises RunEndedError if it may not be."""
