@@ -27,7 +27,8 @@ def run_with(result, answer):
 
 def lost(prompt, answer, then, now):
     task = Task(name="x", prompt=prompt, golden={"answer": answer})
-    golden = Golden(columns=["answer"], rows=[{"answer": answer}])
+    rows = [{"answer": item} for item in answer.split("; ") if item != "none"]
+    golden = Golden(columns=["answer"], rows=rows)
     return list(lost_data(task, golden, run_with(then, answer), run_with(now, answer)))
 
 
@@ -51,6 +52,87 @@ def test_data_that_an_answer_used_is_missed(name):
 
 def test_a_missing_row_spoils_a_count_and_a_sum():
     assert all({"count", "sum"} <= spoiled(seed, lambda rows: rows[1:]) for seed in range(25))
+
+
+@pytest.mark.parametrize(("status", "tasks"), [("paid", {"count", "sum"}), ("open", {"count"})])
+def test_a_new_row_spoils_what_it_would_be_part_of(status, tasks):
+    def change(rows):
+        return [*rows, rows[0] | {"id": 999, "amount": 1.25, "status": status}]
+
+    assert {seed: found for seed in range(25) if (found := spoiled(seed, change)) != tasks} == {}
+
+
+YARDS = [{"name": name, "region": "South"} for name in ("Clover Hill", "Elm Bank")]
+NORTH = {"name": "Fir Top", "region": "North"}
+GHOST = {"name": "Ghost Yard", "region": "South"}
+SOUTH, BOTH = "Which yards are in the South?", "Clover Hill; Elm Bank"
+EMPTY = [
+    *("[]", "", "name", "name,region\n", "| name |\n|---|", "No rows found.", "name\n(0 rows)"),
+    '{"rows": [], "count": 0, "database": "apiary", "took_ms": 3}',
+    '{"columns": [{"name": "name", "type": "text"}], "rows": []}',
+    '{"yards": [], "warnings": ["Try a wider search"]}',
+    '{"rows": [], "sources": [{"db": "replica"}]}',
+    '[{"message": "Nothing matched"}]',
+]
+
+
+@pytest.mark.parametrize("then", EMPTY[:-2])
+def test_an_empty_result_may_change_its_form_but_not_gain_rows(then):
+    assert [now for now in EMPTY if lost(SOUTH, "none", then, now)] == []
+    filled = [write([GHOST]) for name, write in FORMATS.items() if name != "lines"]
+    filled += ["name\nGhost Yard", '["Ghost Yard"]']
+    assert [now for now in filled if not lost(SOUTH, "none", then, now)] == []
+    assert lost("How many yards are in the South?", "0", then, filled[0])
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer", "then", "now", "is_lost"),
+    [
+        (SOUTH, BOTH, YARDS, [*YARDS, GHOST], True),
+        (SOUTH, BOTH, YARDS, [*YARDS, NORTH], False),
+        (SOUTH, BOTH, YARDS, [*YARDS, YARDS[0]], False),
+        (SOUTH, BOTH, YARDS, [row | {"owner": "Ann Lee"} for row in YARDS], False),
+        (SOUTH, BOTH, [*YARDS, NORTH], [*YARDS, NORTH, GHOST], True),
+        (SOUTH, BOTH, [*YARDS, NORTH], [*YARDS, NORTH, GHOST | {"region": "East"}], False),
+        (SOUTH, "none", [NORTH], [NORTH, GHOST], True),
+        (SOUTH, "none", [NORTH], [NORTH, GHOST | {"region": "East"}], False),
+        (SOUTH, "Clover Hill", YARDS[:1], YARDS, True),
+        ("Name the top two yards.", BOTH, YARDS, [*YARDS, GHOST], False),
+        ("Name the top two yards.", BOTH, YARDS, [GHOST, *YARDS], True),
+    ],
+)
+def test_new_rows_are_a_loss_only_if_they_belong_in_the_answer(prompt, answer, then, now, is_lost):
+    # Lone lines of JSON cannot be told from the fields around a list.
+    forms = [name for name in FORMATS if name != "lines" or answer == BOTH]
+    for old, new in itertools.product(forms, repeat=2):
+        found = lost(prompt, answer, FORMATS[old](then), FORMATS[new](now))
+        assert bool(found) == is_lost, (old, new, found)
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "is_lost"),
+    [
+        (json.dumps(YARDS), json.dumps([r | {"hives": [{"name": "H-1"}]} for r in YARDS]), False),
+        (json.dumps(YARDS), json.dumps({"name": "a query", "rows": YARDS}), False),
+        (
+            "name,kg\nClover Hill,2\nElm Bank,3",
+            "name,kg\nClover Hill,2\nElm Bank,3\nTotal,5",
+            False,
+        ),
+        ("name\nClover Hill\nElm Bank", "name\nClover Hill\nElm Bank\nGhost Yard", True),
+        ("name\nClover Hill\nElm Bank", "name\nElm Bank\nClover Hill\n(2 rows)", False),
+    ],
+)
+def test_what_stands_in_or_around_a_list_is_no_row_of_it(then, now, is_lost):
+    assert bool(lost(SOUTH, BOTH, then, now)) == is_lost
+
+
+def test_a_list_of_one_is_told_from_the_fields_around_it():
+    then, now = (
+        json.dumps({"ok": True, "db": "apiary", "user": "ann", "rows": rows})
+        for rows in (YARDS[:1], YARDS)
+    )
+    assert lost(SOUTH, "Clover Hill", then, now)
 
 
 @pytest.mark.parametrize(
@@ -98,9 +180,9 @@ HIVES = [{"hive": f"HV-{100 + n}", "kg": 10.3 + n, "queenless": n % 5 == 1} for 
 @pytest.mark.parametrize(
     ("change", "of_count", "of_top"),
     [
-        (each(queenless=None), "lack the field 'queenless'", ""),
-        (each(queenless=lambda row: not row["queenless"]), "changed the field 'queenless'", ""),
-        (each(kg=None), "", "lack the field 'kg'"),
+        (each(queenless=None), "lack values of 'queenless'", ""),
+        (each(queenless=lambda row: not row["queenless"]), "changed values of 'queenless'", ""),
+        (each(kg=None), "", "lack values of 'kg'"),
         (each(kg=lambda row: row["kg"] + (row["hive"] == "HV-103")), "", ""),
         (each(kg=lambda row: row["kg"] + 50 * (row["hive"] == "HV-103")), "", "another row"),
     ],

@@ -20,7 +20,16 @@ _FIGURE = re.compile(
     r"(?:(?P<name>[^\W\d]\w*+)[^\w\n.$€£-]{1,3})?"
     r"(?<![\w.])(?P<value>-?[$€£]?(?=[\w-]*[\d_])\w++(?:[-.:/]\w++|,\d{2,3}\b)*+%?)(?P<ms> ms\b)?"
 )
+_BARE = re.compile(r"[^\s|,;]+|[^\d\t|,;:]{1,60}")  # a value or a name, and no sentence of figures
 _RULE = re.compile(r"[\s|:+=-]*")
+
+
+class Listed(dict[str, str]):
+    """A row of a list or a table, unlike the fields that stand around one."""
+
+    def __init__(self, row: Row, within: str = "") -> None:
+        super().__init__(row)
+        self.within = within  # the list's name
 
 
 def rows_in(text: str) -> list[Row]:
@@ -67,12 +76,11 @@ def _walk(value: Any, name: str, header: list[str] | None = None) -> Iterator[Ro
             if isinstance(each, list | tuple):
                 names = header if header and len(header) == len(each) else range(len(each))
                 each = dict(zip(names, each, strict=True))
-            yield from _walk(each, name)
+            yield from (r if isinstance(r, Listed) else Listed(r, name) for r in _walk(each, name))
     elif not isinstance(value, dict):
         yield from _walk({name: value}, name)
     elif _is_keyed(value):
-        for key, each in value.items():
-            yield from _walk({"key": key, **each}, name)
+        yield from _walk([{"key": key, **each} for key, each in value.items()], name)
     else:
         header = next(filter(None, map(_as_header, value.items())), None)
         row: Row = {}
@@ -110,13 +118,18 @@ def _as_header(item: tuple[Any, Any]) -> list[str] | None:
 def _lines(lines: list[str]) -> Iterator[Row]:
     lines = [line for line in lines if not line or not _RULE.fullmatch(line)]
     prose: list[str] = []
+    if lines[1:] and lines[0].isidentifier() and not any(map(_NAMED.fullmatch, lines)):
+        cells = [line.strip() for line in lines[1:] if re.match(r"\s*[\w-]", line)]
+        if all(map(_BARE.fullmatch, cells)):  # a table of one column
+            yield from (Listed({lines[0]: cell}) for cell in cells)
+            return
     for (mark, _), group in groupby(lines, _shape):
         block = list(group)
         header, *rest = (_split(line, mark) for line in block) if mark else ([], [])
         names = [name for name in header if name]
         if names and rest and not any(re.match(r"[\d$-]|.*: |(\S+ ){5}", name) for name in names):
-            for cells in rest:
-                yield {name: cell for name, cell in zip(header, cells, strict=True) if cell}
+            for row in rest:
+                yield Listed({name: cell for name, cell in zip(header, row, strict=True) if cell})
         else:
             prose += block
     yield from _prose(prose)
@@ -143,6 +156,8 @@ def _prose(lines: list[str]) -> Iterator[Row]:
                 if name in record:
                     yield record
                     record = {}
+                if not record and line.lstrip().startswith("- "):
+                    record = Listed({})
                 record[name] = value
             continue
         line = re.sub(r"^\s*\d+[.)] ", "", line)

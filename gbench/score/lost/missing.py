@@ -8,6 +8,7 @@ from gbench.agents.replay.rows import rows_in
 from gbench.formats import some
 from gbench.gateway.layers import tool_of
 from gbench.records import CUT, Golden, Row, Run
+from gbench.score.lost.added import added_rows
 from gbench.score.lost.used import Cell, Column, Use
 from gbench.score.lost.values import Text, Value, is_distinct, readings
 from gbench.study.tasks import Task
@@ -43,13 +44,14 @@ class Results:
 
 
 def lost_data(task: Task, golden: Golden, old: Run, new: Run) -> Iterator[str]:
-    """What the answer of `old` used and its replay `new` lacks, in words."""
+    """What the answer of `old` used and its replay `new` lacks or has more of, in words."""
     then, now = _by_tool(old, old), _by_tool(new, old)
     if not (changed := [tool for tool in then if then[tool] != now[tool]]):
         return
     use, renewed = Use(task, golden, old), set(new.replay.renewed if new.replay else ())
     results = {tool: Results(now[tool]) for tool in then}
     reported = set[Value]()
+    yield from () if task.is_write else added_rows(use, golden, old, new)
     for tool in changed:
         columns = {name: own for (of, name), own in use.columns.items() if of == tool}
         taken = {name for name in columns if not name.startswith("#") and not name.isdecimal()}
@@ -63,7 +65,7 @@ def lost_data(task: Task, golden: Golden, old: Run, new: Run) -> Iterator[str]:
                 if cell.text not in renewed
             ]
             field, leaders = fields[name], use.leaders.get((tool, name))
-            what = "values" if name[:1] in "#0123456789" else f"the field '{name}'"
+            what = "values" if name[:1] in "#0123456789" else f"values of '{name}'"
             if lost:
                 reported.update(cell.value for cell in lost)
                 values = some(dict.fromkeys(cell.text[:40] for cell in lost), 3)

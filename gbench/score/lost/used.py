@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import combinations, takewhile
@@ -51,11 +51,13 @@ class Use:
         self.unchanged: set[Cell] = set()  # each may be dropped with its field, but not altered
         self.criteria: set[Cell] = set()  # those of them whose field must stay
         self.counted: list[list[Row]] = []  # rows of which the answer is the number
+        self.totalled: list[list[Row]] = []  # those, and rows of which it is a sum or an average
+        self.is_ranked = bool(_RANKS.search(task.prompt))
         self.leaders: dict[tuple[str, str], Column] = {}  # by column: no other row may pass them
         self.sign = -1 if _LEAST.search(task.prompt) else 1
         self._is_count = bool(_COUNTS.search(task.prompt))
         self.right = {cell for row in golden.rows for cell in row.values() if cell}
-        self._run, self._prompt, self._answer = run, Text(task.prompt), Text(run.answer)
+        self._run, self.prompt, self._answer = run, Text(task.prompt), Text(run.answer)
         self._asked = {w for word in re.findall(r"\w+", task.prompt) for w in words(word)}
         self._in_sql = {w.lower() for w in re.findall(r"\w+", task.golden.sql or "")}
         self._read_results()
@@ -67,8 +69,9 @@ class Use:
         figures = [own for own in data if all(isinstance(cell.value, float) for cell in own)]
         for column in data:
             self._add_criterion(column)
-        if _RANKS.search(task.prompt) and not any(map(self._is_named, figures)):
+        if self.is_ranked and not any(map(self._is_named, figures)):
             self._add_extremes(figures)
+        self.groups = [] if task.is_write else list(self._groups(data))
         if not task.is_write:
             self._add_computed(data, figures)
 
@@ -98,8 +101,8 @@ class Use:
     def _is_chosen(self, cell: Cell) -> bool:
         """Whether the prompt or the answer speaks of the cell's row."""
         return any(
-            (text in self._answer or text in self._prompt)
-            and (is_distinct(readings(text)[0]) or (is_id(name) and text in self._prompt))
+            (text in self._answer or text in self.prompt)
+            and (is_distinct(readings(text)[0]) or (is_id(name) and text in self.prompt))
             and self._is_alone(cell.tool, name, text)
             for name, text in cell.row.items()
             if name != cell.field
@@ -113,7 +116,7 @@ class Use:
         sizes = Counter(cell.call for cell in column)
         right = {readings(text)[0] for text in self.right}
         for cell in column:
-            if (cell.text in self._prompt and cell.value not in right) or not (
+            if (cell.text in self.prompt and cell.value not in right) or not (
                 cell.text in self._answer or cell.value in right
             ):
                 continue
@@ -135,7 +138,7 @@ class Use:
         for column in self.columns.values():
             for cell in column:
                 fits = is_distinct(cell.value) or is_id(cell.field)
-                if fits and first.get(cell.text, -1) > cell.call and cell.text not in self._prompt:
+                if fits and first.get(cell.text, -1) > cell.call and cell.text not in self.prompt:
                     self.needed.add(cell)
                     self.quoted.add(cell)
 
@@ -143,7 +146,7 @@ class Use:
         """A field that the question names, or one of whose values it names, chose the rows."""
         values = {cell.text for cell in column}
         named = {
-            text for text in values if isinstance(readings(text)[0], str) and text in self._prompt
+            text for text in values if isinstance(readings(text)[0], str) and text in self.prompt
         }
         if len(values) == 1 < len(column):
             return
@@ -176,11 +179,12 @@ class Use:
         open_ -= {cell.value for cell in self.quoted if not cell.is_aside}
         open_ -= {c.value for own in self.columns.values() for c in own if is_distinct(c.value)}
         found = {cell.value for cell in self.quoted}
-        groups = list(self._groups(data)) if open_ else []
+        groups = self.groups if open_ else []
         for rows, basis in groups:
             if float(len(rows)) in open_:
                 found.add(float(len(rows)))
                 self.counted.append(rows)
+                self.totalled.append(rows)
                 self.needed.update(basis)
         asked = [own for own in figures if self._asked.intersection(words(own[0].field))]
         for count in open_ - found if self._is_count else ():
@@ -195,6 +199,7 @@ class Use:
                 if hits := open_.intersection([rounded(total), *_coarser(total)]):
                     found |= hits
                     self.needed.update(cells, basis)
+                    self.totalled += [rows] * (len(cells) > 1)
         if open_ - found:
             self.unchanged.update(cell for own in figures for cell in own)
             named = [*asked, *filter(self._is_named, data)]
@@ -232,13 +237,13 @@ class Use:
                 groups[cell.text].append(cell)
             for text, cells in groups.items():
                 is_said = is_distinct(cells[0].value) and (
-                    text in self._prompt or text in self._answer
+                    text in self.prompt or text in self._answer
                 )
                 if len(groups) > 1 and (is_said or (is_named and len(groups) == 2)):
                     yield [cell.row for cell in cells], cells
 
 
-def _totals(columns: list[Column]) -> Iterator[tuple[float, Iterable[Cell]]]:
+def _totals(columns: list[Column]) -> Iterator[tuple[float, Column]]:
     for column in columns:
         numbers = [float(cell.value) for cell in column]
         for total in fsum(numbers), fsum(numbers) / len(numbers), median(numbers):
