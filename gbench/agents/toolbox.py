@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from mcp import types
 
-from gbench.errors import RunEndedError
+from gbench.errors import BrokenRunError, RunEndedError
 from gbench.gateway.content import flatten, text_result
 from gbench.gateway.http import rate_limit_waits
 from gbench.gateway.layers import tool_of
-from gbench.gateway.layers.protocol import inner_calls
+from gbench.gateway.layers.protocol import HUNG, inner_calls
 from gbench.gateway.layers.write_guard.session import Refusal
 from gbench.gateway.protocols import Session
 from gbench.records import CUT, Call, Ending, Limits, Tool, Turn
@@ -78,9 +78,11 @@ class Toolbox:
         try:
             async with asyncio.timeout(self._limits.tool_seconds):
                 result = await self._session.call(call.name, arguments)
-        except TimeoutError:
+        except TimeoutError as error:
             late = f"{NO_RESULT} {self._limits.tool_seconds:g} s."
             self.record(call, text_result(late, is_error=True))
+            if HUNG in getattr(error.__cause__, "__notes__", ()):
+                raise BrokenRunError(f"{HUNG}. {late}") from None
             raise RunEndedError(Ending.TOOL_TIMEOUT) from None
         finally:
             call.seconds, call.retries = time.perf_counter() - started - sum(waits), len(waits)

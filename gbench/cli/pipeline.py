@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gbench import cells, disk, paths
+from gbench.endings import Ending
 from gbench.errors import GbenchError, MissingVariableError
 
 REPORT = "report.html"
@@ -117,6 +118,17 @@ def execute_all(notebooks: list[Path], out_dir: Path, given: dict[str, Any]) -> 
             execute(notebook, out_dir, given)
 
 
+def _count_timeouts(table: Path) -> None:
+    """Such a run is scored, though the fault may be a server's."""
+    if table.is_file() and Ending.TOOL_TIMEOUT.encode() in table.read_bytes():
+        import pandas as pd
+
+        runs = pd.read_csv(table, dtype=str, keep_default_na=False)
+        late = runs.condition[runs.stop_reason == Ending.TOOL_TIMEOUT].value_counts(sort=False)
+        if counts := ", ".join(f"{count:,} under {name}" for name, count in late.items()):
+            print(f"Runs that ended when a tool call reached limits.tool_seconds: {counts}.")
+
+
 def conclude(out_dir: Path, result: str = REPORT) -> None:
     """Print the report's verdict, and where the result is."""
     if result == REPORT:
@@ -131,5 +143,6 @@ def conclude(out_dir: Path, result: str = REPORT) -> None:
         print(line)
     if (old := out_dir / OUTDATED / REPORT).exists():
         print(f"The earlier report no longer holds, and is now {paths.shown(old)}.")
+    _count_timeouts(out_dir / "runs_raw.csv")
     path = out_dir / result if (out_dir / result).exists() else out_dir
     print(f"Written: {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")

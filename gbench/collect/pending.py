@@ -16,7 +16,7 @@ from gbench.collect.progress import Progress, Summary, what_broke
 from gbench.collect.runner import Runner
 from gbench.collect.schedule import Perform, Schedule
 from gbench.errors import GbenchError
-from gbench.formats import plural, unconfirmed
+from gbench.formats import plural, some, unconfirmed
 from gbench.messages import say
 from gbench.results import outdated, store
 from gbench.results.ledger import Budget
@@ -103,7 +103,9 @@ def _why_unfinished(
         return f"The study was stopped: {progress.halted}. Then run the same command again."
     causes = [f"The provider {name} refused: {why}" for name, why in progress.stopped.items()]
     if progress.errors:
-        causes.append(what_broke(progress.errors))
+        under = progress.broke_under[progress.errors.most_common(1)[0][0]]
+        where = f" (under {some(sorted(under))})" * (len(under) < len(progress.manifest.conditions))
+        causes.append(what_broke(progress.errors).rstrip(".") + where)
     unaffordable = [
         k for keys in not_started for k in keys if providers[k.model] not in progress.stopped
     ]

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -66,6 +66,7 @@ class Progress:
         self.successes = 0
         self._said: set[str] = set()
         self.errors: Counter[str] = Counter()
+        self.broke_under: dict[str, set[str]] = defaultdict(set)  # the conditions, by error
         self.results_cut: Counter[str] = Counter()  # by condition
         self.cut: list[RunKey] = []  # stopped by the budget
         self.broken: Counter[RunKey] = Counter()  # by key, with every repetition as run 0
@@ -119,6 +120,7 @@ class Progress:
         else:
             if run.ending is Ending.ERROR:
                 self.errors[run.error or ""] += 1
+                self.broke_under[run.error or ""].add(run.condition)
             self.broken[run.key._replace(run=0)] += 1
         money = f"${self.budget.spent:,.2f} of ${self.budget.limit_usd:,.2f}"
         broken = f", {self.errors.total()} broken" if self.errors else ""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from mcp import Client, types
 from mcp.client import NotificationFilter
@@ -19,18 +19,21 @@ from gbench.gateway.content import flatten as flatten
 from gbench.gateway.content import text_result as text_result
 from gbench.gateway.http import recording_replies
 from gbench.gateway.joined import join
-from gbench.gateway.transports import CONNECT_SECONDS, explain, open_client
+from gbench.gateway.transports import CONNECT_SECONDS, explain, how_it_ended, open_client
 from gbench.records import Limits
 from gbench.study import secrets
 
+WORDS_CHARS = 300  # of a dead server's stderr, so that a run's error has room for their end
 MAX_LINKS = 20  # that are read for one result
 
 T = TypeVar("T")
 
 
 class Session:
-    def __init__(self, client: Client, tools: tool_list.ToolList, limits: Limits | None) -> None:
-        self._client, self._tools, self._limits = client, tools, limits
+    def __init__(
+        self, client: Client, tools: tool_list.ToolList, limits: Limits | None, log: IO[str] | None
+    ) -> None:
+        self._client, self._tools, self._limits, self._log = client, tools, limits, log
         self.instructions = client.instructions or ""
         self._asked_for: list[str] = []
         decline = client.session.dispatch_input_request
@@ -48,7 +51,7 @@ class Session:
             async with asyncio.timeout(CONNECT_SECONDS):
                 return await get(self._client)
         except (MCPError, OAuthError, ValidationError, TimeoutError) as error:
-            cause = explain(error)
+            cause = self._explain(error)
             match error.errors()[0]["loc"] if isinstance(error, ValidationError) else ():
                 case ("tools", int(place), _, *_):
                     cause += f", in the tool {self._tools.last_page[place].get('name')!r}"
@@ -57,7 +60,7 @@ class Session:
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         """A call is sent once: one whose fate is unknown may have written, so it breaks the run."""
         asked_before, need = len(self._asked_for), None
-        result = await _answer(f"the call to {name}", self._client.call_tool(name, arguments))
+        result = await self._answer(f"the call to {name}", self._client.call_tool(name, arguments))
         self._tools.note_call()
         if isinstance(result, MCPError):
             need = needs.of_error(result)
@@ -88,7 +91,7 @@ class Session:
             texts = list(map(as_text, blocks))
             if sum(map(len, texts)) >= limit:
                 break
-            read = await _answer(f"reading {links[uri].name}", self._client.read_resource(uri))
+            read = await self._answer(f"reading {links[uri].name}", self._client.read_resource(uri))
             if isinstance(read, MCPError):
                 blocks += text_result(f"[{uri} could not be read: {read.message}]").content
                 continue
@@ -97,20 +100,23 @@ class Session:
             blocks[after:after] = [p for p in map(decoded, parts) if as_text(p) not in texts]
         return blocks
 
+    async def _answer(self, what: str, request: Awaitable[T]) -> T | MCPError:
+        """The server's own result or error. Anything else breaks the run."""
+        try:
+            with recording_replies() as replies:
+                return await request
+        except (MCPError, OAuthError) as error:
+            # The SDK also raises MCPError, as if the server had, for a reply that it cannot read.
+            unanswered = replies and not any(reply.is_an_answer() for reply in replies)
+            if unanswered or isinstance(
+                error, ConnectionClosedError | SessionNotFoundError | OAuthError
+            ):
+                raise BrokenRunError(f"{what} failed: {self._explain(error)}") from error
+            return error
 
-async def _answer(what: str, request: Awaitable[T]) -> T | MCPError:
-    """The server's own result or error. Anything else breaks the run."""
-    try:
-        with recording_replies() as replies:
-            return await request
-    except (MCPError, OAuthError) as error:
-        # The SDK also raises MCPError, as if the server had, for a reply that it cannot read.
-        unanswered = replies and not any(reply.is_an_answer() for reply in replies)
-        if unanswered or isinstance(
-            error, ConnectionClosedError | SessionNotFoundError | OAuthError
-        ):
-            raise BrokenRunError(f"{what} failed: {explain(error)}") from error
-        return error
+    def _explain(self, error: Exception) -> str:
+        is_gone = isinstance(error, ConnectionClosedError)
+        return explain(error) + how_it_ended(self._log if is_gone else None, WORDS_CHARS)
 
 
 def connect(
@@ -138,9 +144,9 @@ async def _connect(target: Any, limits: Limits | None) -> AsyncIterator[Session]
     make = partial(Client, cache=None, validate_tool_results=False, middleware=middleware)
     try:
         async with AsyncExitStack() as stack:
-            client = await open_client(target, stack, make)
+            client, log = await open_client(target, stack, make)
             stack.push_async_callback(tools.aclose)
-            yield Session(client, tools, limits)
+            yield Session(client, tools, limits, log)
     except ExceptionGroup as group:
         raise innermost(group) from None
 

@@ -19,6 +19,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+EXITED = "it exited with "  # starts the last line of a failed server's stderr
 QUIET_SECONDS = 0.05
 GRACE_SECONDS = 1  # the MCP SDK kills this process 2 s after asking it to end
 _SET_CHILD_SUBREAPER = 36
@@ -103,7 +104,10 @@ def _server(command: tuple[str, ...], wanted: Callable[[], bool]) -> int:
     finally:
         with suppress(subprocess.TimeoutExpired):
             server.wait(GRACE_SECONDS / 4)  # an idle one ends with its input
-        _end(server, with_strays=server.poll() is None)
+        if status := server.poll():
+            with suppress(OSError):
+                print(f"\n{EXITED}{status if status > 0 else 128 - status}", file=sys.stderr)
+        _end(server, with_strays=status is None)
     return 0
 
 

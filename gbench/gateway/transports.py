@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from tempfile import TemporaryFile
-from typing import Any, TextIO, cast
+from typing import IO, Any, TextIO, cast
 
 from mcp import Client, StdioServerParameters
 from mcp.client.oauth import PreRegistrationRequiredError
@@ -21,7 +21,7 @@ from gbench import network
 from gbench.errors import BrokenRunError, innermost
 from gbench.gateway.http import SseClient, StreamableClient
 from gbench.gateway.protocols import Http, Stdio
-from gbench.gateway.supervisor import supervised
+from gbench.gateway.supervisor import EXITED, supervised
 from gbench.study import secrets
 
 CONNECT_SECONDS = 120  # a stdio server may install itself first, and a sign-in needs a person
@@ -33,14 +33,20 @@ _NODE_SOURCE = re.compile(r"(:\d+\n).*\n[ \t^]+\n")  # a place, the code there, 
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 
-async def open_client(target: Any, stack: AsyncExitStack, make: Callable[..., Client]) -> Client:
-    """A connected client, which lasts as long as `stack`. `make` takes a transport."""
+async def open_client(
+    target: Any, stack: AsyncExitStack, make: Callable[..., Client]
+) -> tuple[Client, IO[str] | None]:
+    """A connected client, and a stdio server's stderr, which last as long as `stack`.
 
-    async def enter(transport: Any, **options: Any) -> Client:
+    `make` takes a transport.
+    """
+    log: IO[str] | None = None
+    first_try = ""
+
+    async def enter(transport: Any, **options: Any) -> tuple[Client, IO[str] | None]:
         async with asyncio.timeout(CONNECT_SECONDS):
-            return await stack.enter_async_context(make(transport, **options))
+            return await stack.enter_async_context(make(transport, **options)), log
 
-    log, first_try = None, ""
     try:
         if isinstance(target, Stdio):
             # A real file, since a notebook's stderr is none.
@@ -65,12 +71,20 @@ async def open_client(target: Any, stack: AsyncExitStack, make: Callable[..., Cl
         )
         return await enter(older, mode="legacy")
     except Exception as error:
-        cause = first_try + explain(error)
-        if log:
-            log.seek(0)
-            if words := last_words(log.read()):
-                cause += f"; the server's last words: {words}"
+        cause = first_try + explain(error) + how_it_ended(log)
         raise BrokenRunError(f"could not connect: {cause}") from error
+
+
+def how_it_ended(log: IO[str] | None, chars: int = 600) -> str:
+    """A stdio server's exit status and last words, to follow an error."""
+    if not log:
+        return ""
+    log.seek(0)
+    said, exited, status = log.read().partition(f"\n{EXITED}")
+    words = last_words(said)[-chars:]
+    if exited:
+        return f"; {EXITED}{status[:3].strip()}{words and ': '}{words}"
+    return words and f"; the server's last words: {words}"
 
 
 def last_words(stderr: str) -> str:

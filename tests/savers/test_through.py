@@ -14,6 +14,7 @@ import pytest
 from aiohttp import web
 
 from gbench import results
+from gbench.cli import pipeline
 from gbench.collect.replay import replay
 from gbench.errors import GbenchError
 from gbench.gateway.install import environment
@@ -160,8 +161,13 @@ async def test_a_write_through_a_program_is_graded_on_its_own_copy(serve, trial)
 @pytest.mark.parametrize(
     ("fault", "ending", "said"),
     [
-        ("proxy dies", "error", "the call to read_page failed"),
-        ("proxy hangs", "tool_timeout", ""),
+        (
+            "proxy dies",
+            "error",
+            "its saver: the call to read_page failed: Connection closed; it ex",
+        ),
+        ("proxy hangs", "error", "its saver hung"),
+        ("server hangs", "tool_timeout", ""),
         ("server breaks", "error", "502"),
         ("key expires", "error", "needs a sign-in"),
     ],
@@ -170,6 +176,8 @@ async def test_a_fault_on_either_side_ends_the_run(serve, trial, fault, ending, 
     def call(name, arguments):
         if fault == "server breaks":
             return web.Response(status=502)
+        if fault == "server hangs":
+            return asyncio.sleep(5)
         if fault == "key expires":
             return text("Your token has expired.", isError=True)
         (proxy,) = (p for p in proxies() if p.cmdline()[1] == "-IS")
@@ -177,11 +185,29 @@ async def test_a_fault_on_either_side_ends_the_run(serve, trial, fault, ending, 
         return text("late")
 
     before, stub = set(proxies()), serve(chat=script([("read_page", {})]), call=call)
-    limits = {"tool_seconds": 1 if fault == "proxy hangs" else 60}
+    limits = {"tool_seconds": 2 if "hangs" in fault else 60}
     run = await trial.one(stub, condition={"through": PLAIN}, limits=limits)
     assert run.ending == ending
     assert said in (run.error or "")
     assert set(proxies()) <= before
+
+
+async def test_an_endless_program_is_the_models_failure_and_is_counted(serve, trial, capsys):
+    stub = serve(chat=script([program("while True:\n    pass")]))
+    run = await trial.one(stub, condition={"through": "fastmcp-code"}, limits={"tool_seconds": 1})
+    assert run.ending == "tool_timeout"
+    trial.table.to_csv(trial.out / "runs_raw.csv")
+    pipeline.conclude(trial.out, "runs_raw.csv")
+    assert "limits.tool_seconds: 1 under a." in capsys.readouterr().out
+
+
+async def test_a_dead_saver_is_named_with_its_status_and_last_words(serve, trial):
+    dies = 'sed -u "/tools.call/Q" | "$@"; echo out of honey >&2; exit 7'
+    proxy = {"command": "sh", "args": ["-c", dies, "sh", "{command}"]}
+    stub = serve(chat=script([("read_page", {})]))
+    server = {"url": f"{stub.url}/mcp"}
+    summary = await trial(stub, conditions={"a": server, "p": server | {"through": proxy}})
+    assert "it exited with 7: out of honey (under p)." in summary.unfinished
 
 
 async def test_a_saver_that_cannot_start_costs_nothing(serve, trial, monkeypatch):

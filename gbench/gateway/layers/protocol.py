@@ -13,6 +13,8 @@ from gbench.study.tasks import Task
 
 # Where a layer lists the calls that reach the servers for the agent's present call.
 inner_calls: ContextVar[list[Call]] = ContextVar("inner_calls")
+# A layer adds this note to a call's cancellation if it alone has kept the call waiting.
+HUNG = "its saver hung, with no call at the servers"
 
 
 class Layer(Protocol):

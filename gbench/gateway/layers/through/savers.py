@@ -18,6 +18,7 @@ class Saver:
     # It shortens only a result's text, so it is given as text all that a model would read.
     text_only: bool = False
     drops_instructions: bool = False  # and has no setting to keep them, so gbench passes them on
+    runs_no_code: bool = False  # of the model's, in any tool of its own
 
 
 def _fastmcp(*args: str) -> Proxy:
@@ -42,13 +43,14 @@ SAVERS = {
         FASTMCP,
         [f"a program may make {MOST_CALLS:,} calls, not 50", _RENAMED],
     ),
-    "fastmcp-search": Saver(_fastmcp("search"), FASTMCP, [_RENAMED]),
+    "fastmcp-search": Saver(_fastmcp("search"), FASTMCP, [_RENAMED], runs_no_code=True),
     "mcp-compressor": Saver(
         Proxy(command="mcp-compressor", args=["--toonify", "--", "{command}"]),
         "mcp-compressor==0.38.2",
         ["--toonify is on", _AS_TEXT, "gbench passes on the instructions that it drops"],
         text_only=True,
         drops_instructions=True,
+        runs_no_code=True,
     ),
     "terse": Saver(
         Proxy(
@@ -59,5 +61,6 @@ SAVERS = {
         "terse-mcp==0.45.1",
         ["its ledger of savings is off", _AS_TEXT],
         text_only=True,
+        runs_no_code=True,
     ),
 }

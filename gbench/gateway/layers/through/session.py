@@ -6,8 +6,8 @@ Every call that the proxy makes passes the run's own layers, and is recorded und
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from functools import cache
@@ -19,7 +19,7 @@ from mcp import types
 from gbench.errors import BrokenRunError
 from gbench.gateway.changes import compare
 from gbench.gateway.content import as_text, flatten, text_result
-from gbench.gateway.layers.protocol import inner_calls
+from gbench.gateway.layers.protocol import HUNG, inner_calls
 from gbench.gateway.layers.through.savers import Saver
 from gbench.gateway.layers.write_guard.calls import parts
 from gbench.gateway.layers.write_guard.session import Refusal
@@ -56,6 +56,9 @@ class Proxied:
         self._waiting: list[_Outer] = []
         self._latest = _Outer(inner=[])
         self._sending: set[asyncio.Task[Any]] = set()
+        self._sent_until = 0.0  # when the servers last ended a call
+        self._shown: list[types.Tool] = []
+        self._called: set[str] = set()
         # What ends the run behind the proxy, which would pass it on as a tool's error.
         self._failure: asyncio.Future[Exception] = asyncio.Future()
 
@@ -88,15 +91,22 @@ class Proxied:
 
     async def list_tools(self) -> list[types.Tool]:
         self._tools = await self._session.list_tools()
-        return await self._proxy.list_tools()
+        with _naming_the_saver():
+            self._shown = await self._proxy.list_tools()
+        return self._shown
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         outer = self._latest = _Outer(json.dumps([name, arguments]))
         self._waiting.append(outer)
-        asking = asyncio.ensure_future(self._proxy.call(name, arguments))
+        self._called.add(name)
+        asking, began = asyncio.ensure_future(self._proxy.call(name, arguments)), time.monotonic()
         either: list[asyncio.Future[Any]] = [asking, self._failure]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError as cancelled:
+            if self._is_hung(began):
+                cancelled.add_note(HUNG)
+            raise
         finally:
             self._waiting.remove(outer)
             asking.cancel()
@@ -105,11 +115,21 @@ class Proxied:
                 await self._stop_sending()
         if self._failure.done():
             raise self._failure.result()
-        result = asking.result()
+        with _naming_the_saver():
+            result = asking.result()
         # A compressor may leave this as it was, and the model would then read both.
         if result.content and result.structured_content in outer.repeated:
             result.structured_content = None
         return result
+
+    def _is_hung(self, began: float) -> bool:
+        """Whether a call's long wait is certainly the saver's, not a server's or the model's."""
+        if self._sending or self._sent_until > (began + time.monotonic()) / 2:
+            return False
+        # A tool that is not the servers' may be running the model's own endless program.
+        theirs = {tool.name: tool.input_schema for tool in self._tools}
+        passed_on = {t.name for t in self._shown if theirs.get(t.name) == t.input_schema}
+        return self._saver.runs_no_code or self._called <= passed_on
 
     async def _stop_sending(self) -> None:
         for task in self._sending:
@@ -160,10 +180,18 @@ class Proxied:
                     self._failure.set_result(error)
                 return None
             finally:
-                call.seconds = time.perf_counter() - began
+                call.seconds, self._sent_until = time.perf_counter() - began, time.monotonic()
         if isinstance(result, Refusal):
             call.executed, call.refused = False, True
         return result
+
+
+@contextmanager
+def _naming_the_saver() -> Iterator[None]:
+    try:
+        yield
+    except BrokenRunError as error:
+        raise BrokenRunError(f"its saver: {error}") from error
 
 
 @cache
