@@ -224,7 +224,7 @@ def test_a_write_replays_onto_a_private_copy_and_nothing_else(tmp_path):
     assert not replayed().worse
     assert store.read_run(store.run_files(NEW)[0]).end_state.difference
     assert list(results.load(NEW).table.outcome) == ["clean"]
-    # The changed server forgets to write, and then does not start at all.
+    # The changed server forgets to write, then dies in a call, and then does not start.
     forgetful = "import shutil, sys, runpy; sys.argv[1] = shutil.copy(sys.argv[1], 'other.db'); "
     Path("server.py").write_text(f"{forgetful}runpy.run_path({program!r}, run_name='__main__')")
     study("{database}", str(tmp_path / "server.py"))
@@ -232,6 +232,11 @@ def test_a_write_replays_onto_a_private_copy_and_nothing_else(tmp_path):
     assert list(results.load(NEW).table.replay_loss) == ["what it writes is now graded no_writes"]
     replay_report(results.load(NEW), NEW, report=False)
     assert json.loads((NEW / "replay.json").read_text())["checks"][0]["lost_successes"] == 1
+    dies = "import os, runpy, sqlite3, types; dead = types.SimpleNamespace(); "
+    dies += "dead.execute = lambda sql: os._exit(1); sqlite3.connect = lambda *a, **k: dead; "
+    Path("server.py").write_text(f"{dies}runpy.run_path({program!r}, run_name='__main__')")
+    with pytest.raises(GbenchError, match=r"1 replay broke.*the call to query failed"):
+        replayed()
     Path("server.py").write_text("raise SystemExit('boom')")
     with pytest.raises(GbenchError, match="boom"):
         asyncio.run(notebook.replay(load_study("study.yaml"), OLD, NEW))

@@ -46,12 +46,14 @@ class Replay:
                     continue
                 try:
                     await toolbox.execute(call)
-                except RunEndedError:
+                except RunEndedError as ended:
+                    if ended.ending is not Ending.TOOL_TIMEOUT:
+                        raise
                     is_stuck = True
                 if _is_refused(call):
                     turn.calls[-1] = _kept(was).model_copy(update={"refused": True})
                     replay.withheld += [] if _is_refused(was) else [tool_of(was)]
-                elif call.is_error and not was.is_error:
+                elif is_stuck or (call.is_error and not was.is_error):
                     if call.executed and replay.withheld and not is_stuck:
                         turn.calls[-1] = _kept(was)  # it may need what that write would have made
                         replay.withheld.append(tool_of(was))
