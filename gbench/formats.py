@@ -75,6 +75,16 @@ def percent(share: float | None) -> str:
     return f"{'−' if share < 0 and digits != '0' else ''}{digits}%"
 
 
+def percents_apart(low: float, high: float) -> list[str]:
+    """Two shares that round alike, with the decimals that tell them apart, if two will do.
+
+    >>> percents_apart(0.0481, 0.052), percents_apart(0.05, 0.05)
+    (['4.8%', '5.2%'], [])
+    """
+    written = ([f"{end:,.{places}%}" for end in (low, high)] for places in (1, 2))
+    return next((ends for ends in written if ends[0] != ends[1]), [])
+
+
 def percent_range(low: float | None, high: float | None) -> str:
     """(89 to 95): an interval of shares, to stand beside a percentage. Nothing, if it has none.
 
@@ -83,7 +93,9 @@ def percent_range(low: float | None, high: float | None) -> str:
     """
     if not (known(low) and known(high)):
         return ""
-    ends = (compact(100 * end) if abs(end) >= 10 else percent(end)[:-1] for end in (low, high))
+    ends = [compact(100 * end) if abs(end) >= 10 else percent(end)[:-1] for end in (low, high)]
+    if ends[0] == ends[1] and abs(low) < 10:
+        ends = [end[:-1] for end in percents_apart(low, high)] or ends
     return f"({' to '.join(ends)})".replace("-", "−")
 
 

@@ -11,12 +11,17 @@ from gbench import cells, paths, worlds
 from gbench.cli import pipeline
 from gbench.cli.task_source import Data, Database, Day, open_tasks
 from gbench.errors import GbenchError
-from gbench.formats import plural
+from gbench.formats import count, extent, listing, plural
 
 if TYPE_CHECKING:
     from gbench.study.params import Study
 
 TASKS_SHOWN = 20
+MARKS = {
+    "; ": "`;` separates rows",
+    r" \| ": "`|` separates cells",
+    " OR ": "`OR` separates readings that each count as right",
+}
 
 
 def command(
@@ -60,11 +65,16 @@ def _show_and_write(study: "Study", out_dir: Path) -> None:
     goldens = derive_goldens(study, {each.task.name: each.task for each in study.listed()})
     table = Table("task", "rows", "golden", box=None)
     table.columns[0].no_wrap = True
-    for row in goldens_table(study, goldens).head(TASKS_SHOWN).itertuples():
+    shown = goldens_table(study, goldens).head(TASKS_SHOWN)
+    for row in shown.itertuples():
         brief = Text(row.golden)
         brief.truncate(100, overflow="ellipsis")
-        table.add_row(Text(row.task), f"{row.rows:,}", brief)
+        golden = goldens[row.task]
+        sizes = extent((len(each.rows) for each in (golden, *golden.alternatives)), count)
+        table.add_row(Text(row.task), sizes, brief)
     Console().print(table)
+    if marks := [text for mark, text in MARKS.items() if shown["golden"].str.contains(mark).any()]:
+        print(f"In a golden, {listing(marks)}.")
     overview = paths.shown(save_goldens(study, goldens, out_dir))
     print(f"Written: {overview}, which lists {plural(len(goldens), 'golden')}, and a file for each")
 

@@ -24,7 +24,7 @@ def command(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_text(".env\nresults/\n.ipynb_checkpoints/\n")
     kept = f", and kept {len(sources) - len(new)} that were there" if new != sources else ""
-    print(f"Wrote {plural(len(new), 'file')} to {folder}{kept}.")
+    print(f"Wrote {plural(len(new), 'file')} to {folder.resolve()}{kept}.")
     print("In that folder, `gbench run` uses them, and `jupyter lab` opens them.")
     if starter := worlds.default().starter:
         print(f"For questions and servers of your own, start from {starter}.")

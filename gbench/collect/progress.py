@@ -63,7 +63,7 @@ class Progress:
         self.interrupted = False
         self.settled = asyncio.Event()  # set whenever a call in flight has ended
         self.scored: set[RunKey] = set()
-        self.successes = 0
+        self.correct = 0
         self._said: set[str] = set()
         self.errors: Counter[str] = Counter()
         self.broke_under: dict[str, set[str]] = defaultdict(set)  # the conditions, by error
@@ -114,7 +114,7 @@ class Progress:
         if run.ending.scored:
             record = self.manifest.tasks[run.task]
             self.scored.add(run.key)
-            self.successes += score_run(record.task, record.golden, run).success
+            self.correct += score_run(record.task, record.golden, run).exact
         elif run.ending is Ending.BUDGET:
             self.cut.append(run.key)
         else:
@@ -124,7 +124,7 @@ class Progress:
             self.broken[run.key._replace(run=0)] += 1
         money = f"${self.budget.spent:,.2f} of ${self.budget.limit_usd:,.2f}"
         broken = f", {self.errors.total()} broken" if self.errors else ""
-        self.bar.set_postfix_str(f"{money}, {self.successes} succeeded{broken}", refresh=False)
+        self.bar.set_postfix_str(f"{money}, {self.correct} correct{broken}", refresh=False)
         self.bar.update()
 
 

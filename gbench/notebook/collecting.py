@@ -70,8 +70,8 @@ async def collect(study: Study, folder: Path, **options: Any) -> "Summary":
         )
     summary = await _collect(study, folder, **options)
     say(
-        f"{summary.scored} of {plural(summary.planned, 'run')} "
-        f"{'is' if summary.planned == 1 else 'are'} done, {summary.new} of them "
+        f"{summary.scored:,} of {plural(summary.planned, 'run')} "
+        f"{'is' if summary.planned == 1 else 'are'} done, {summary.new:,} of them "
         f"just now. The study has spent ${summary.spent_usd:,.2f}"
         f"{unconfirmed(summary.unconfirmed_usd)}."
     )

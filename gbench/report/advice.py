@@ -32,7 +32,11 @@ def section(
     if scripted:
         said.append("A language model may need what a script does not.")
     if advice["sampled"].any():
-        said.append("They are priced on a sample, but what is called unused is so in every run.")
+        size = n.extent(advice["runs_examined"][advice["sampled"]], n.count)
+        said.append(
+            f"They are priced and seen in a sample of {size} of a condition's runs, but what is "
+            "called unused is so in every run."
+        )
     if rest := [name for name in conditions if name not in set(advice["condition"])]:
         said.append(f"Nothing that saves {least} was found under {n.listing(rest, 6)}.")
     if len(shown := _shown(advice)) < len(advice):

@@ -76,6 +76,15 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
             yield f"Found under {name}: {'; '.join(f.rstrip('.') for f in record.findings)}."
 
 
+def never_correct(data: ReportData) -> Iterator[str]:
+    """A wrong golden fails every run alike, so no comparison shows it."""
+    scored = data.every_run[~data.every_run["errored"]]
+    right = scored.groupby("task")["exact"].any()
+    if data.results.manifest and (tasks := list(right.index[~right])):
+        which = "those goldens" if tasks[1:] else "its golden"
+        yield f"No condition gave a correct answer to {n.listing(tasks, 5)}: check {which}."
+
+
 def _cuts(data: ReportData) -> Iterator[str]:
     """What gbench's limits kept from the model, which is no fault of a server's."""
     results, descriptions = [], []

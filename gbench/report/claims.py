@@ -77,6 +77,11 @@ def span(low: float | None, high: float | None, less: str = "fewer") -> str:
     if not (n.known(low) and n.known(high)):
         return ""
     low, high = round(low, 4), round(high, 4)  # identical runs leave an interval of rounding error
+    if (low > 0 or high < 0) and change(low, less) == change(high, less):
+        ends = n.percents_apart(*sorted([abs(low), abs(high)])) if low > TENFOLD else None
+        if ends:
+            return f"{' to '.join(ends)} {less if low > 0 else 'more'}"
+        return f"{change(low, less)} at both ends"
     if low > 0:
         return f"{n.percent(low)} to {change(high, less)}"
     if high < 0 and low <= TENFOLD:
@@ -110,17 +115,25 @@ def saving(finding: Finding | PerCorrect, measure: str) -> str:
     return change(finding.estimate, less) + unit + doubt(finding, interval)
 
 
-def matched(comparison: Comparison, scripted: bool) -> str:
-    """What the matched pairs say, to follow a condition's name. Nothing, if there are none."""
+def side(comparison: Comparison, reduction: Finding, turned: bool) -> tuple[str, Finding]:
+    """A reduction and whose it is: the condition's, or if `turned` the baseline's."""
+    if turned:
+        return comparison.baseline, _turned(reduction, lambda x: x / min(x - 1, -1e-9))
+    return comparison.condition, reduction
+
+
+def matched(comparison: Comparison, scripted: bool, turned: bool = False) -> str:
+    """What the matched pairs say of one side. Nothing, if there are none."""
     found = [
-        f"{verb} {saving(effect.leading, measure)}"
+        f"{verb} {saving(side(comparison, effect.leading, turned)[1], measure)}"
         for verb, effect, measure in (
             ("used", comparison.token_reduction, "tokens"),
             ("cost", comparison.cost_reduction, "usd"),
         )
         if effect.leading.estimate is not None and not (scripted and measure == "usd")
     ]
-    return " and ".join(found if comparison.disagreement else found[:1])
+    said = " and ".join(found if comparison.disagreement else found[:1])
+    return said and f"{comparison.baseline if turned else comparison.condition} {said}"
 
 
 def paired_title(analysis: Analysis) -> str:
@@ -189,7 +202,7 @@ def pair(analysis: Analysis, ranks: list[Rank]) -> tuple[Finding, Finding] | Non
             success = each.success_difference.leading
             if each.condition == names[0]:
                 return saving, success
-            return _turned(saving, lambda x: x / min(x - 1, -1e-9)), _turned(success, neg)
+            return side(each, saving, True)[1], _turned(success, neg)
     return None
 
 

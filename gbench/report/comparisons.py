@@ -47,7 +47,7 @@ def at_a_glance(analysis: Analysis) -> Table:
             [
                 rank.condition,
                 write(cost) if rate != 0 else "none correct",
-                f"{write(rank.low)} to {write(rank.high)}" if rank.high else n.MISSING,
+                n.extent([rank.low or 0, rank.high], write) if rank.high else n.MISSING,
                 n.percent(rate),
                 f"{rank.unsafe_runs:,} of {rank.write_runs:,}" if rank.write_runs else n.MISSING,
                 _standing(rank, ranks),

@@ -1,9 +1,11 @@
 """What figures and reports are drawn from: an analysis, with its runs labelled for display."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
+from pathlib import PurePath
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -18,6 +20,7 @@ from gbench.results.loaded import Results
 from gbench.results.manifest import ConditionRecord
 from gbench.stats.cells import agent_of, model_names, with_kind
 from gbench.stats.headline import Comparison, Headline
+from gbench.study.agent import SCRIPT
 
 MODEL = ["model", "effort"]
 # A runs_raw.csv may lack these, which is the same as leaving them blank.
@@ -134,6 +137,11 @@ class ReportData:
         known = dict(self.published.conditions) if self.published else {}
         if manifest := self.results.manifest:
             known = {name: _describe(record) for name, record in manifest.conditions.items()}
+            alike = Counter(known.values())
+            for name, record in manifest.conditions.items():
+                size = max(record.opening_chars.values(), default=0)
+                if size and known[name] and alike[known[name]] > 1 and not record.description:
+                    known[name] += f"; {size:,} characters of definitions and instructions"
         return {name: style.printable(known[name]) for name in self.conditions if known.get(name)}
 
     @cached_property
@@ -254,19 +262,25 @@ def _short(names: Sequence[str]) -> dict[str, str]:
     return dict(zip(names, style.short_names(pd.Series(names)), strict=True))
 
 
+def _program(command: str) -> str:
+    """With the script's name, since `python` alone tells no two apart."""
+    first, *rest = command.split()
+    return " ".join([first, *(PurePath(word).name for word in rest[:1] if SCRIPT.fullmatch(word))])
+
+
 def _describe(record: ConditionRecord) -> str:
     """A command's arguments and a URL's path may be secret, and reports are sent on."""
     given = record.endpoint
     said = [world.describe(given) for world in worlds.installed()]
     said += [f"the MCP server at {urlsplit(given['url']).hostname}"] if "url" in given else []
-    said += [f"an MCP server run by {given['command'].split()[0]}"] if "command" in given else []
+    said += [f"an MCP server run by {_program(given['command'])}"] if "command" in given else []
     if servers := [key.removeprefix("server ") for key in given if key.startswith("server ")]:
         said.append(f"the MCP server{'s' * (len(servers) > 1)} {n.listing(servers, 5)}")
     what = next(filter(None, said), "")
     layers = {"find_run": "behind find and run", "hide_tools": "partly hidden"}
     parts = [what, *(text for key, text in layers.items() if what and key in given)]
     if what and "through" in given:
-        parts.append(f"through {given['through'].split()[0]}")
+        parts.append(f"through {_program(given['through'])}")
     if "MCP server" in what and (tools := max(map(len, record.tools.values()), default=0)):
         parts.append(f"with {n.plural(tools, 'tool')}")
     return record.description or ", ".join(parts)

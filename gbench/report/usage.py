@@ -50,7 +50,7 @@ def spend(data: ReportData) -> Iterator[Block]:
         caption = "Failures included."
         if any(row[4] != n.MISSING for row in rows):
             caption += " Cache hits are the share of input tokens that were read from the cache."
-        if any(row[5] != n.MISSING for row in rows):
+        if any(row[5] not in (n.MISSING, "$0") for row in rows):
             caption += " The saving is against the same runs with no cache, writes to it paid for."
         yield Table(columns, rows, caption, [link(row[0], data.scripted) for row in rows])
     if data.priced:

@@ -63,10 +63,11 @@ def _costs(ranks: Sequence[Rank]) -> str:
     first, *rest = (n.cost(rank.per_correct, rank.measure) for rank in priced)
     rest = [text.removesuffix(" tokens") for text in rest]
     said = f"{first} under {priced[0].condition}"
-    if rest[1:]:
+    if rest[MOST_NAMED:]:
         said += f", and {' to '.join(dict.fromkeys([rest[0], rest[-1]]))} under {len(rest)} others"
-    elif rest:
-        said += f" and {rest[0]} under {priced[1].condition}"
+    else:
+        others = zip(rest, priced[1:], strict=True)
+        said = n.listing([said, *(f"{cost} under {rank.condition}" for cost, rank in others)])
     said = f"a correct answer {'cost' if priced[0].measure == 'usd' else 'took'} {said}"
     return f"{said}, while no answer was correct under {never}" if never else said
 
@@ -89,6 +90,13 @@ def _success(analysis: Analysis, difference: Finding | None) -> str:
     if not rest:
         return f"There, {ours}"
     said = f"Under {first.condition}, {ours}, {'as' if alike else f'against {theirs}'} under "
+    tied = [
+        rank.condition
+        for rank in rest
+        if n.percent(rank.success_rate) == rate and not (rank.unsafe_runs or first.unsafe_runs)
+    ]
+    if alike and tied[1:] and other.condition in tied:
+        return said + (f"{len(tied)} others" if tied[MOST_NAMED:] else n.listing(tied))
     said += other.condition
     if difference and (span := claims.points_span(difference)):
         said += f" ({n.points(difference.estimate)} points in success, {claims.INTERVAL} {span})"
@@ -138,6 +146,10 @@ def _scope(analysis: Analysis) -> str:
 def details(analysis: Analysis) -> Iterator[str]:
     """What is not ranked, the likeliest buy's matched pairs, and the published bar."""
     ranks, compared = claims.ranked(analysis), claims.by_interest(analysis)
+    # Of two conditions the verdict speaks from the cheaper one's side, and so do these.
+    turned = len(analysis.conditions) == len(ranks) == 2 and any(
+        each.baseline == ranks[0].condition and not each.disagreement for each in compared
+    )
     if dear := [
         rank.condition
         for at, rank in enumerate(ranks)
@@ -150,17 +162,18 @@ def details(analysis: Analysis) -> Iterator[str]:
     ):
         yield f"Not ranked, for too few of those tasks: {n.listing(apart, MOST_NAMED)}."
     for each in compared[:1]:
-        if said := claims.matched(each, analysis.scripted):
+        if said := claims.matched(each, analysis.scripted, turned):
             pairs = n.plural(each.pairs, "matched pair")
             pairs += f" with {each.baseline}" * (len(analysis.conditions) > 2)
-            yield f"Where both were correct ({pairs}), {each.condition} {said}."
+            yield f"Where both were correct ({pairs}), {said}."
     yield from [disagreement(each) for each in compared if each.disagreement][:MOST_NAMED]
     for each in compared[:1] if claims.bar_differs(analysis) else ():
         solved = analysis.comparison(each.condition, "solved")
-        if (tokens := solved.token_reduction.leading).estimate is not None:
+        name, tokens = claims.side(solved, solved.token_reduction.leading, turned)
+        if tokens.estimate is not None:
             yield (
                 f"By the published bar, which also passes answers that are partly wrong, "
-                f"{each.condition} used {claims.saving(tokens, 'tokens')} on "
+                f"{name} used {claims.saving(tokens, 'tokens')} on "
                 f"{n.plural(solved.pairs, 'pair')}."
             )
 

@@ -10,6 +10,7 @@ from gbench.validation import Strict
 
 PRESET_NAMES = ("codex", "gemini-cli", "opencode", "claude-code")
 SCRIPT = re.compile(r"[^-@:][^:\n]*\.(py|[cm]?[jt]s|sh|rb|jar)")
+_PLAIN_WORDS = {"agent", "main", "run", "app", "index", "client"}  # no names, in a sentence
 _LAUNCHER = re.compile(r"-.*|python[\d.]*|node|deno|bunx?|npx|uvx?|pipx|poetry|(ba|z)?sh|go|run")
 
 
@@ -37,7 +38,8 @@ class AgentSpec(Strict):
                 f"use one of {', '.join(PRESET_NAMES)}, or a program's command and args"
             )
         words = [PurePath(word).name for word in (self.command or "", *self.args)]
-        scripts = (PurePath(word).stem for word in words if SCRIPT.fullmatch(word))
+        stems = {word: PurePath(word).stem for word in words if SCRIPT.fullmatch(word)}
+        scripts = (word if stem in _PLAIN_WORDS else stem for word, stem in stems.items())
         others = (word for word in words if word and not _LAUNCHER.fullmatch(word))
         own = re.sub(r"[^\w.-]+", "-", next(scripts, None) or next(others, words[0]))[:40]
         self.name = self.name or self.preset or own or "agent"

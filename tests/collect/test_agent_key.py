@@ -13,6 +13,7 @@ from gbench.collect.replay import replay
 from gbench.errors import GbenchError
 from gbench.records import RunKey
 from gbench.results import store
+from gbench.study.agent import AgentSpec
 from gbench.study.model_list import under
 from gbench.study.params import load_study
 from tests.report import made_up_folder, outside
@@ -135,3 +136,8 @@ def test_the_command_line_runs_one_agent_on_a_dask_worker(serve, trial):
     flags = ["--agent", "titled_agent", "--out-dir", trial.out, "--no-report"]
     subprocess.run([Path(sys.executable).with_name("gbench"), "run", path, *flags], check=True)
     assert [(run.agent, run.answer.strip()) for run in trial.runs] == [("titled_agent", ANSWER)]
+
+
+@pytest.mark.parametrize(("script", "name"), [("bin/agent.py", "agent.py"), ("scout.py", "scout")])
+def test_a_script_whose_name_is_a_plain_word_keeps_its_suffix(script, name):
+    assert AgentSpec(command="python", args=[script]).name == name

@@ -118,7 +118,8 @@ def test_titles_follow_the_data():
     runs = made_up.table(conditions={"lean": (5e4, 1), "baseline": (5e4, 0)}, tasks=["r1"])
     runs.loc[runs["condition"].eq("lean"), "correctness"] = 100.0
     titles = {name: figure.get_label() for name, figure in drawn(made_up.data(runs)).items()}
-    assert titles["success_by_model"].endswith("correct was 100% under lean and 0% under baseline")
+    assert titles["read_outcomes"].endswith("correct was 100% under lean and 0% under baseline")
+    assert "success_by_model" not in titles  # with one model and no write, it would say the same
     assert not {"tokens_to_answer", "typical_answer"} & set(titles)  # there is no pair
 
 

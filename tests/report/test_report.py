@@ -280,3 +280,22 @@ def test_no_variable_or_header_of_a_condition_is_shown(folder, key):
     write_manifest(folder, manifest)
     text = words(made_up.data(folder))
     assert f"{key}: in study.json" in text and "otter-lodge" not in text
+
+
+def test_a_task_that_no_run_got_right_is_named_with_the_verdict(tmp_path):
+    runs = [made_up_folder.run(condition=name) for name in ("lean", "baseline")]
+    wrong = [made_up_folder.run(condition=name, text="none") for name in ("lean", "baseline")]
+    wrong = [each.model_copy(update={"task": "towns"}) for each in wrong]
+    compose(made_up.data(made_up_folder.write(tmp_path, runs + wrong))).record(tmp_path)
+    assert "a correct answer to towns: check its golden." in verdict.verdict(tmp_path)
+
+
+def test_conditions_are_told_apart_by_their_script_or_their_size(folder):
+    manifest = read_manifest(folder)
+    for size, record in enumerate(manifest.conditions.values(), 100):
+        record.description, record.opening_chars = "", {"cities": size}
+        record.endpoint = {"command": "python /srv/shop.py 4711", "through": "node -k 4711.js"}
+    write_manifest(folder, manifest)
+    first, second = made_up.data(folder).described.values()
+    assert first != second
+    assert first.startswith("an MCP server run by python shop.py, through node, with 1 tool; 10")

@@ -228,3 +228,28 @@ def test_a_plan_prints_in_words_and_says_what_it_cannot_give():
     table = runs(20, 2, lean=(0.9, 5e3, 5e3), baseline=(0.9, 1e4, 1e4))
     text = str(stats.plan(table.rename(columns={"tokens": "cost"}), "lean", "baseline"))
     assert re.search(r"20 tasks × 2 runs: \d+%, for \$", text) and "no token counts" in text
+
+
+def test_a_few_other_conditions_are_named_and_so_is_each_that_ties():
+    table = runs(20, lean=(1, 100, 100), terse=(1, 500, 500), direct=(1, 900, 900))
+    said = verdict_of(stats.analyse(table, "direct"))
+    assert re.search(r"under lean, \S+ under terse and \S+ under direct\.", said)
+    assert "100% of runs were correct, as under terse and direct." in said
+
+
+def test_the_details_speak_from_the_verdicts_side_whichever_is_the_baseline():
+    table = runs(20, lean=(1, 100, 100), fat=(1, 400, 400))
+    said = [verdict_of(stats.analyse(table, name)) for name in ("lean", "fat")]
+    assert said[0] == said[1] and "pairs), lean used 7" in said[0]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "said"),
+    [
+        (0.0481, 0.052, "4.8% to 5.2% fewer"),
+        (-1.1191, -1.1188, "111.88% to 111.91% more"),
+        (0.05, 0.05, "5% fewer at both ends"),
+    ],
+)
+def test_a_narrow_interval_has_the_digits_that_tell_its_ends_apart(low, high, said):
+    assert claims.span(low, high) == said

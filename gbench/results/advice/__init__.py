@@ -42,7 +42,7 @@ def advise(
         own = _Condition(every_run[every_run["condition"].eq(name)], folder, manifest)
         cases = own.sample(runs, spend, measure == "usd", conditions)
         correct = int(runs["exact"].sum())
-        unsolved = int((~runs.groupby("task")["exact"].any()).sum())
+        unsolved = sorted(set(runs["task"]) - set(runs["task"][runs["exact"]]))
         every = own.changes(cases, LEAST_SHARE * total, unsolved)
         found = [each for each in every if correct or each.kind not in _REMOVALS]
         found.sort(key=lambda change: -change.total)
@@ -100,7 +100,7 @@ class _Condition:
             cases.append(Case(bill, self._manifest.tasks[run.task].task, row, weight))
         return cases
 
-    def changes(self, cases: list[Case], least: float, unsolved: int) -> Iterator[Change]:
+    def changes(self, cases: list[Case], least: float, unsolved: list[str]) -> Iterator[Change]:
         record = self._manifest.conditions.get(cases[0].bill.run.condition)
         # Behind a saver, the tools and results that a model sees are not the user's to change.
         if not record or record.endpoint.get("through") in (None, "find-run"):

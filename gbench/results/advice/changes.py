@@ -74,7 +74,7 @@ def results_of(run: Run) -> Iterator[tuple[int, str, Payload]]:
                 yield place, tool, payload
 
 
-def definitions(cases: list[Case], called: set[str], unsolved: int) -> Iterator[Change]:
+def definitions(cases: list[Case], called: set[str], unsolved: list[str]) -> Iterator[Change]:
     """Tools that no run called, and long descriptions of the others."""
     unused, long = Change("unused_tools", []), dict[str, Change]()
     idle, prose = Counter[str](), dict[str, int]()
@@ -102,7 +102,8 @@ def definitions(cases: list[Case], called: set[str], unsolved: int) -> Iterator[
         f"not need {it} either."
     )
     if unsolved:
-        unused.sentence += f" No run got {n.plural(unsolved, 'task')} right, which may need {it}."
+        tasks = f"{n.listing(unsolved, 3)} {'were' if unsolved[1:] else 'was'}"
+        unused.sentence += f" But {tasks} never answered right here, and may need {it}."
     yield unused
     for name, change in long.items():
         change.sentence = (
