@@ -68,6 +68,7 @@ class _Replayer(Runner):
     def __init__(self, study: Study, before: Manifest, recorded: list[Run], out_dir: Path) -> None:
         self._before, self._given, self._narrowed_to = before, study, study.narrowed_to
         self._errors, self._withheld = Counter[str](), list[str]()
+        self._ended: dict[RunKey, Run] = {}
         limits = before.limits.model_copy(update=study.limits.model_dump(exclude_unset=True))
         nothing_shared = {"verifier": None, "reset": None, "workers": None}
         study = study.model_copy(
@@ -168,6 +169,7 @@ class _Replayer(Runner):
         async def work() -> None:
             for key in waiting:
                 await self.perform(key, self)
+                self._file(self._ended.pop(key))
 
         with less_overhead():
             async with asyncio.TaskGroup() as group:
@@ -198,6 +200,10 @@ class _Replayer(Runner):
         )
 
     async def save(self, run: Run) -> None:
+        """It is filed after `perform`, which takes any fault from here on for one of closing."""
+        self._ended[run.key] = run
+
+    def _file(self, run: Run) -> None:
         old, task = self._recorded[run.key], self.tasks[run.task]
         assert run.replay
         if not task.is_write:

@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import json
 import shutil
 import sqlite3
@@ -84,6 +85,16 @@ def test_each_kind_of_loss_says_why(shop):
     assert results.load(NEW).table.replay_loss.str.endswith(": the disk is full").all()
     del shop.tools["read_orders"]
     assert replayed().checks[0].losses == ["the tool read_orders is gone"]
+
+
+def test_a_replay_that_cannot_be_saved_stops_and_is_no_pass(shop, monkeypatch):
+    def refuse(folder, run):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(store, "write_run", refuse)
+    with pytest.raises(OSError, match="No space left"):
+        replayed()
+    assert store.read_manifest(NEW).unfinished
 
 
 def test_replays_never_join_real_runs(shop):
