@@ -71,6 +71,9 @@ EMPTY = [
     '{"rows": [], "count": 0, "database": "apiary", "took_ms": 3}',
     '{"columns": [{"name": "name", "type": "text"}], "rows": []}',
     '{"yards": [], "warnings": ["Try a wider search"]}',
+    '{"found": false, "database": "apiary"}',
+    '{"result": null, "database": "apiary"}',
+    '{"message": "Nothing matched", "database": "apiary"}',
     '{"rows": [], "sources": [{"db": "replica"}]}',
     '[{"message": "Nothing matched"}]',
 ]
@@ -79,8 +82,9 @@ EMPTY = [
 @pytest.mark.parametrize("then", EMPTY[:-2])
 def test_an_empty_result_may_change_its_form_but_not_gain_rows(then):
     assert [now for now in EMPTY if lost(SOUTH, "none", then, now)] == []
-    filled = [write([GHOST]) for name, write in FORMATS.items() if name != "lines"]
-    filled += ["name\nGhost Yard", '["Ghost Yard"]']
+    filled = [write([GHOST]) for write in FORMATS.values()]
+    filled += ["name\nGhost Yard", '["Ghost Yard"]', json.dumps({"result": GHOST}, indent=2)]
+    filled += ["\n".join(json.dumps(row | {"tags": []}, indent=2) for row in YARDS)]
     assert [now for now in filled if not lost(SOUTH, "none", then, now)] == []
     assert lost("How many yards are in the South?", "0", then, filled[0])
 
@@ -102,8 +106,8 @@ def test_an_empty_result_may_change_its_form_but_not_gain_rows(then):
     ],
 )
 def test_new_rows_are_a_loss_only_if_they_belong_in_the_answer(prompt, answer, then, now, is_lost):
-    # Lone lines of JSON cannot be told from the fields around a list.
-    forms = [name for name in FORMATS if name != "lines" or answer == BOTH]
+    # One object that holds the answer is a record that was looked up, and no list to extend.
+    forms = [name for name in FORMATS if name != "lines" or answer != "Clover Hill"]
     for old, new in itertools.product(forms, repeat=2):
         found = lost(prompt, answer, FORMATS[old](then), FORMATS[new](now))
         assert bool(found) == is_lost, (old, new, found)

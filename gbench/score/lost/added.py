@@ -17,6 +17,9 @@ _BESIDE |= {"error", "notice", "suggestion", "info"}
 _OF_ROWS = "rows", "records", "result", "results", "data", "items"
 _EMPTY_LIST = re.compile(r"""(?:(\w+)["']?: *)?\[\s*\]""")
 _SAYS_EMPTY = re.compile(r"(?i)\[\s*\]|\b(no|0|none|nothing|empty|null)\b|\A[^\n]*[\s|:+=-]*\Z")
+_COUNTS_NONE = re.compile(
+    rf'(?i)"\w*(count|found|match|matches|{"|".join(_OF_ROWS)})": *(0|null|false)\b'
+)
 
 
 def added_rows(use: Use, golden: Golden, old: Run, new: Run) -> Iterator[str]:
@@ -73,10 +76,20 @@ def _is_data(name: str) -> bool:
 
 
 def _records(text: str) -> list[Row]:
+    rows = _rows(text)
+    # The Python SDK sends a list as one JSON object for each item, with nothing around them.
+    is_unwrapped = text.lstrip().startswith("{") and (
+        len(re.findall(r"(?m)^\{", text)) > 1
+        or not (
+            any(isinstance(row, Listed) or _BESIDE & row.keys() for row in rows)
+            or _EMPTY_LIST.search(text)
+            or _COUNTS_NONE.search(text)
+        )
+    )
     return [
         row
-        for row in _rows(text)
-        if isinstance(row, Listed) and _is_data(row.within)
+        for row in rows
+        if (_is_data(row.within) if isinstance(row, Listed) else is_unwrapped)
         if any(_is_data(name) and readings(cell)[0] for name, cell in row.items())
     ]
 
