@@ -21,8 +21,8 @@ def execute_in_place(path: Path) -> None:
     here = {"metadata": {"path": Path.cwd() / "notebooks"}}
     NotebookClient(notebook, record_timing=False, resources=here, extra_arguments=quiet).execute()
     for cell in notebook.cells:
-        if "nbval-ignore-output" in cell.metadata.get("tags", []):
-            # Progress bars differ each time.
+        if {"nbval-ignore-output", "nbval-skip"} & set(cell.metadata.get("tags", [])):
+            # Progress bars differ each time, and what is installed differs by machine.
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     nbformat.write(notebook, path)
 
