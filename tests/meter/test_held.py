@@ -2,12 +2,16 @@
 
 import json
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 from mcp import Client
 
+from gbench import records
 from gbench.agents.outside import matching
+from gbench.agents.outside.calls import AskedFor, link
 from gbench.agents.outside.held import Scales
+from gbench.agents.outside.mcp_meter import Sent
 from gbench.gateway.content import text_result
 from gbench.models import tokens
 from gbench.records import Call, Tool
@@ -100,6 +104,16 @@ def test_a_scripts_own_choice_is_not_the_clients_cut(printed, checked, cut):
     script = Call(id="2", name="exec", arguments="", result=printed)
     assert matching.note_printing(call, text_result(LISTING), script) is checked
     assert call.cut_by_client is cut
+
+
+def test_scripts_that_run_at_once_keep_their_own_calls_in_any_order():
+    wheres = ["a IN (1, 2) AND b > 3", "a IN (1, 2) AND b > 2", "a > 2", "b > 3 AND a > 2", "b > 2"]
+    given = [json.dumps({"sql": f"SELECT * FROM t WHERE {where}"}) for where in wheres]
+    for order in permutations(given):
+        scripts = [Call(id="1", name="exec", arguments=f"query({g})", own=True) for g in given]
+        sent = [Sent(Call(id="2", name="query", arguments=each), at=1) for each in order]
+        link(sent, [AskedFor(script, "exec", 0) for script in scripts], None, records.Client())
+        assert [[call.arguments for call in s.inner] for s in scripts] == [[g] for g in given]
 
 
 def test_a_result_with_only_structured_content_can_be_dropped():

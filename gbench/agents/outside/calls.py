@@ -5,6 +5,8 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from gbench.agents.outside import matching
@@ -85,8 +87,20 @@ def link(sent: list[Sent], asked: list[AskedFor], toolbox: Toolbox, client: Clie
 
 def _likeliest(scripts: list[AskedFor], made: Call) -> AskedFor:
     """Of scripts that run at once, the one that spells most of a call, and has made fewest."""
-    words = re.findall(r"[^\W_]+", made.name + made.arguments)
-    return max(scripts, key=lambda s: (sum(w in s.call.arguments for w in words), -len(s.printed)))
+    wanted = _phrases(f"{made.name} {made.arguments}")
+
+    def fit(script: AskedFor) -> tuple[int, int, int]:
+        spelt = _phrases(script.call.arguments)
+        return len(wanted & spelt), -len(script.printed), -len(spelt)
+
+    return max(scripts, key=fit)
+
+
+@lru_cache(1024)
+def _phrases(text: str) -> frozenset[str | tuple[str, str]]:
+    """Words and pairs of them: two queries may differ only in the order of the same words."""
+    words = re.findall(r"[^\W_]+", text)
+    return frozenset([*words, *pairwise(words)])
 
 
 def _stand_for(asked: AskedFor, sent: Sent, toolbox: Toolbox) -> None:
