@@ -11,6 +11,7 @@ from pathlib import Path
 from gbench.errors import GbenchError
 from gbench.gateway.serving import LOOPBACK
 from gbench.gateway.supervisor import supervised
+from gbench.gateway.transports import how_it_ended
 from gbench.study.secrets import redact
 
 START_SECONDS = 300
@@ -41,9 +42,8 @@ async def running(
     ):
         stack.callback(process.terminate)
         if not await _listens(process, port):
-            log.seek(0)
-            last = " ".join(log.read().strip().splitlines()[-1:]) or f"silent for {START_SECONDS} s"
-            raise GbenchError(f"{name} did not start: {redact(last)[:300]}")
+            why = how_it_ended(log) or f"; it was silent for {START_SECONDS} s"
+            raise GbenchError(f"{name} did not start{redact(why)}")
         yield
 
 

@@ -96,7 +96,7 @@ async def test_a_gateway_stops_when_gbench_is_killed(tmp_path):
 async def test_a_gateway_that_does_not_start_has_its_say(tmp_path):
     (folder := tmp_path / "private").mkdir()
     command = [sys.executable, "-c", "raise SystemExit('no such option')"]
-    with pytest.raises(GbenchError, match="test did not start: no such option"):
+    with pytest.raises(GbenchError, match="test did not start; it exited with 1: no such option"):
         async with process.running("test", command, {}, folder, process.free_port()):
             pass
 
