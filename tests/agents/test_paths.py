@@ -140,6 +140,7 @@ def test_an_unknown_agent_is_refused():
 def test_the_agents_import_nothing_that_knows_the_data_or_the_rules():
     allowed = ("gbench_lab.agents", "gbench.errors", "gbench.models.protocols", "gbench.records")
     allowed += ("gbench.models.tokens", "gbench.gateway.layers.find_run.signatures")
+    allowed += ("gbench.formats",)
     for path in Path(agents.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("gbench"):

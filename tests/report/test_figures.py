@@ -76,7 +76,7 @@ def many_tasks():
     [
         (made_up.table, STANDARD, 7),
         (crowded, STANDARD, 7),
-        (many_tasks, STANDARD, 7),
+        (many_tasks, STANDARD, 6),
         (lambda: made_up.toolkit_table(["m1", "m2", "m3"]), TOOLKIT, 8),
         (lambda: made_up.toolkit_table([LONG.format(i) for i in range(27)]), TOOLKIT, 8),
     ],

@@ -30,7 +30,8 @@ def calls(*wanted):
     return {
         "tool_calls": [
             {
-                "id": f"call_{time.monotonic_ns()}_{index}",
+                # Of one width, since tokens are counted from a request's length.
+                "id": f"call_{time.monotonic_ns() % 10**14:014}_{index}",
                 "type": "function",
                 "function": {
                     "name": name,
