@@ -197,3 +197,55 @@ def test_a_count_and_a_ranking_rest_on_their_own_fields(change, of_count, of_top
     top = lost("Which hive gave most?", "HV-119", *texts)
     for found, said in (count, of_count), (top, of_top):
         assert [said in why for why in found] == [True] * bool(said)
+
+
+OWNERS = [{"id": n, "name": name} for n, name in enumerate(["Ann Lee", "Bo Kim", "Cy Ray"], 1)]
+BOATS = [
+    {"id": 1, "name": "Gannet", "owner_id": 2, "length": 12.4},
+    {"id": 2, "name": "Puffin", "owner_id": 3, "length": 18.8},
+    {"id": 3, "name": "Skua", "owner_id": 1, "length": 9.1},
+    {"id": 4, "name": "Tern", "owner_id": 1, "length": 7.3},
+]
+
+
+def lost_in_harbour(prompt, answer, change, sql="SELECT length FROM boats"):
+    def run(boats):
+        made = run_with(json.dumps(boats), answer)
+        owners = made.calls[0].model_copy(update={"name": "owners", "result": json.dumps(OWNERS)})
+        made.conversation.turns[0].calls.append(owners)
+        return made
+
+    task = Task(name="x", prompt=prompt, golden={"sql": sql})
+    golden = Golden(columns=["answer"], rows=[{"answer": answer}])
+    return list(lost_data(task, golden, run(BOATS), run(change(BOATS))))
+
+
+def without(field):
+    return lambda rows: [{k: v for k, v in row.items() if k != field} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer"),
+    [("Who owns the Gannet?", "Bo Kim"), ("How many boats does Ann Lee have?", "2")],
+)
+def test_the_key_that_joins_two_results_is_needed(prompt, answer):
+    def is_lost(change):
+        return bool(lost_in_harbour(prompt, answer, change, sql="SELECT 1"))
+
+    assert is_lost(without("owner_id"))
+    assert is_lost(lambda rows: [row | {"owner_id": row["owner_id"] % 3 + 1} for row in rows])
+    assert not is_lost(without("length"))
+    assert not is_lost(lambda rows: rows[::-1])
+    assert not is_lost(lambda rows: json.loads(json.dumps(rows).replace("owner_id", "ownerId")))
+
+
+@pytest.mark.parametrize("answer", ["Puffin", "18.8"])
+def test_a_ranking_is_overtaken_by_a_new_row_but_not_by_a_unit(answer):
+    def is_lost(change):
+        return bool(lost_in_harbour("Tell me about the longest boat.", answer, change))
+
+    new = {"id": 5, "name": "Petrel", "owner_id": 2}
+    assert is_lost(lambda rows: [*rows, new | {"length": 21.2}])
+    assert not is_lost(lambda rows: [*rows, new | {"length": 6.2}])
+    assert not is_lost(lambda rows: [row | {"length": f"{row['length']} m"} for row in rows])
+    assert is_lost(lambda rows: [row | {"length": f"{row['length'] * 3} ft"} for row in rows])

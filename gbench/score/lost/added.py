@@ -54,7 +54,7 @@ def added_rows(use: Use, golden: Golden, old: Run, new: Run) -> Iterator[str]:
         was = calls[min(places)][0]
         if is_totalled and len(table) > len(rows):
             more = f"{len(table):,} for {len(rows):,}"
-            yield f"the results of {tool_of(was)} have more rows than the answer added up: {more}"
+            yield f"the results of {tool_of(was)} have more rows than the answer took in: {more}"
         for name in listed if len(table) > 1 and (rows[1:] or isinstance(rows[0], Listed)) else ():
             if extra := _unlisted(_values(rows, name), fields.get(name), table, use.is_ranked):
                 yield _said(was, "that the answer's list lacks", extra)

@@ -10,7 +10,7 @@ from gbench.gateway.layers import tool_of
 from gbench.records import CUT, Golden, Row, Run
 from gbench.score.lost.added import added_rows
 from gbench.score.lost.used import Cell, Column, Use
-from gbench.score.lost.values import Text, Value, is_distinct, readings
+from gbench.score.lost.values import Text, Value, is_distinct, offered, readings
 from gbench.study.tasks import Task
 
 REGRADED = "what it writes is now graded"
@@ -19,13 +19,15 @@ REGRADED = "what it writes is now graded"
 class Results:
     """All that one tool gave in the replay."""
 
-    def __init__(self, texts: list[str]) -> None:
+    def __init__(self, texts: list[str], old_fields: set[str]) -> None:
         self._texts = texts
+        # A field that is known by its place may hold another column now.
+        self._kept = {name for name in old_fields if name[:1] != "#" and not name.isdecimal()}
         self.rows = [row for text in texts for row in rows_in(text)]
         self.fields: dict[str, Counter[Value]] = defaultdict(Counter)
         for row in self.rows:
             for name, cell in row.items():
-                self.fields[name].update(readings(cell))
+                self.fields[name].update(offered(cell))
         sizes = (Counter(name for row in rows_in(text) for name in row) for text in texts)
         self.row_counts = {float(size) for each in sizes for size in each.values()}
 
@@ -33,12 +35,19 @@ class Results:
     def text(self) -> Text:
         return Text("\n".join(text.partition(CUT)[0] for text in self._texts))
 
-    def field_for(self, column: Column, taken: set[str]) -> str | None:
+    def count(self, cell: Cell) -> int:
+        """How often the text has it. A small number in another old field is there by chance."""
+        others = () if is_distinct(cell.value) else self._kept.intersection(self.fields)
+        return self.text.count(cell.text) - sum(self.fields[name][cell.value] for name in others)
+
+    def field_for(self, column: Column) -> str | None:
         """The field that holds this column now: the one of its name, or else of its values."""
         name = column[0].field
-        if name in self.fields and not name.startswith("#") and not name.isdecimal():
+        if name in self.fields and name in self._kept:
             return name
-        left = {n: len(_absent(column, own)) for n, own in self.fields.items() if n not in taken}
+        left = {
+            n: len(_absent(column, own)) for n, own in self.fields.items() if n not in self._kept
+        }
         best = min(left, key=lambda other: (left[other], other != name), default=None)
         return best if best is not None and 2 * left[best] < len(column) else None
 
@@ -49,13 +58,12 @@ def lost_data(task: Task, golden: Golden, old: Run, new: Run) -> Iterator[str]:
     if not (changed := [tool for tool in then if then[tool] != now[tool]]):
         return
     use, renewed = Use(task, golden, old), set(new.replay.renewed if new.replay else ())
-    results = {tool: Results(now[tool]) for tool in then}
+    results = {t: Results(now[t], {name for of, name in use.columns if of == t}) for t in then}
     reported = set[Value]()
     yield from () if task.is_write else added_rows(use, golden, old, new)
     for tool in changed:
         columns = {name: own for (of, name), own in use.columns.items() if of == tool}
-        taken = {name for name in columns if not name.startswith("#") and not name.isdecimal()}
-        fields = {name: results[tool].field_for(own, taken) for name, own in columns.items()}
+        fields = {name: results[tool].field_for(own) for name, own in columns.items()}
         for name, column in columns.items():
             if use.needed.isdisjoint(column) and use.unchanged.isdisjoint(column):
                 continue
@@ -128,7 +136,7 @@ def _missing(column: Column, field: str | None, now: Results) -> Column:
     """Where no field holds the column, its values are looked for in the text, of any format."""
     if field is not None:
         return _absent(column, now.fields[field])
-    counts = Counter({cell.value: now.text.count(cell.text) for cell in column})
+    counts = Counter({cell.value: now.count(cell) for cell in column})
     return _absent(column, counts)
 
 
@@ -158,7 +166,7 @@ def _altered(
     held: dict[Value, set[Value]] = defaultdict(set)
     for row in now.rows:
         if field in row and (key := row.get(fields[label] or "")):
-            held[readings(key)[0]].update(readings(row[field]))
+            held[readings(key)[0]].update(offered(row[field]))
     return [cell for cell in column if _differs(cell, cell.row, label, held)]
 
 
@@ -174,7 +182,7 @@ def _is_overtaken(leaders: Column, column: Column, field: str, now: Results, sig
         bar = sign * float(leaders[-1].value)
         return sum(isinstance(value, float) and sign * value >= bar for value in values)
 
-    values = (readings(row[field])[0] for row in now.rows if field in row)
+    values = (offered(row[field])[0] for row in now.rows if field in row)
     return reaching(values) > reaching(cell.value for cell in column)
 
 

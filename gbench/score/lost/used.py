@@ -69,9 +69,14 @@ class Use:
         figures = [own for own in data if all(isinstance(cell.value, float) for cell in own)]
         for column in data:
             self._add_criterion(column)
-        if self.is_ranked and not any(map(self._is_named, figures)):
-            self._add_extremes(figures)
-        self.groups = [] if task.is_write else list(self._groups(data))
+        if self.is_ranked:
+            self._add_extremes(list(filter(self._is_named, figures)) or figures)
+        joined = list(self._joined(columns))
+        quoted_rows = {id(cell.row) for cell in self.quoted}
+        for rows, keys in joined:
+            if quoted_rows.intersection(map(id, rows)):
+                self.needed.update(keys)
+        self.groups = [] if task.is_write else [*self._groups(data), *joined]
         if not task.is_write:
             self._add_computed(data, figures)
 
@@ -161,7 +166,7 @@ class Use:
         """The answer names the row with the most or the least of something."""
         ranked = (sorted(own, key=lambda c: c.value, reverse=self.sign > 0) for own in figures)
         led = [own for own in ranked if own[1:] and own[0].value != own[1].value]
-        led = [own for own in led if self._is_chosen(own[0])]
+        led = [own for own in led if self._is_chosen(own[0]) or own[0] in self.quoted]
         # It may lead in another by chance. What is ranked is usually the finer measure.
         fineness = [
             len({cell.value for cell in own}) + max(len(c.text) for c in own) for own in led
@@ -169,7 +174,7 @@ class Use:
         for column, own in zip(led, fineness, strict=True):
             if own == max(fineness):
                 self.needed.add(column[0])
-                leaders = list(takewhile(self._is_chosen, column))
+                leaders = [column[0], *takewhile(self._is_chosen, column[1:])]
                 self.unchanged.update(leaders)
                 self.leaders[column[0].tool, column[0].field] = leaders
 
@@ -223,6 +228,30 @@ class Use:
                 self.unchanged.update(column)
         return bool(fits)
 
+    def _joined(self, columns: list[Column]) -> Iterator[tuple[list[Row], Column]]:
+        """Rows that share a key with one that the question names, and that key on both sides."""
+        keyed: dict[str, Column] = defaultdict(list)
+        for cell in (cell for own in columns if is_id(own[0].field) for cell in own):
+            keyed[cell.text].append(cell)
+        for cells in keyed.values():
+            tables: dict[tuple[int, str], Column] = defaultdict(list)
+            for cell in cells:
+                tables[cell.call, cell.field].append(cell)
+            for own in tables.values() if len(tables) > 1 else ():
+                key = next(filter(self._is_asked_about, own), None)
+                for others in tables.values():
+                    if key and others[0].row is not key.row and _may_refer(key, others[0]):
+                        yield [cell.row for cell in others], [*others, key]
+
+    def _is_asked_about(self, key: Cell) -> bool:
+        return any(
+            is_distinct(readings(text)[0])
+            and text in self.prompt
+            and self._is_alone(key.tool, name, text)
+            for name, text in key.row.items()
+            if name != key.field
+        )
+
     def _groups(self, data: list[Column]) -> Iterator[tuple[list[Row], Column]]:
         """A table's rows: all, each call's, and those with a value that the run speaks of."""
         tables: dict[object, dict[int, Row]] = defaultdict(dict)
@@ -241,6 +270,14 @@ class Use:
                 )
                 if len(groups) > 1 and (is_said or (is_named and len(groups) == 2)):
                     yield [cell.row for cell in cells], cells
+
+
+def _may_refer(one: Cell, other: Cell) -> bool:
+    """Such as `owner_id` and `id`. Two tables both number their rows from 1 by chance."""
+    ours, theirs = (words(cell.field)[:-1] for cell in (one, other))
+    if one.call == other.call and one.field == other.field:
+        return False
+    return is_distinct(one.value) or bool(ours) != bool(theirs) or (bool(ours) and ours == theirs)
 
 
 def _totals(columns: list[Column]) -> Iterator[tuple[float, Column]]:

@@ -15,6 +15,7 @@ Value = float | str
 _TRUTH = dict.fromkeys(("true", "yes"), 1.0) | dict.fromkeys(("false", "no"), 0.0)
 _TOKEN = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:[eE][-+]?\d\d?)?(?![^\W_])|[^\W_]+")
 _GROUPED = re.compile(r"(?<![\w.])-?[$€£]?\d{1,3}(?:[,. \xa0'’]\d{3})*(?:[.,]\d+)?(?!\w)%?")
+_WITH_UNIT = re.compile(r"(-?\d[\d.,]{0,20}) ?(?:[^\W\d_]|[°/]){1,12}")
 _EPOCH = range(900_000_000, 4_000_000_000)
 
 
@@ -42,6 +43,16 @@ def readings(cell: str) -> tuple[Value, ...]:
     days = [day for day, start, end in _days(cell[:60]) if len(cell) - (end - start) <= 4]
     text = " ".join(map(str, tokens(cell)))
     return tuple(days) or (text, *([_TRUTH[text]] if text in _TRUTH else []))
+
+
+def offered(cell: str) -> tuple[Value, ...]:
+    """The old values that a new cell stands for: a number may have gained its unit.
+
+    >>> offered("18.8 m"), readings("18.8 m")
+    ((18.8, '18.8 m'), ('18.8 m',))
+    """
+    found = _WITH_UNIT.fullmatch(cell)
+    return (*(readings(found[1]) if found else ()), *readings(cell))
 
 
 def tokens(text: str) -> list[Value]:
