@@ -42,10 +42,12 @@ def start_kernel() -> None:
 
 def check(notebooks: Iterable[Path], out_dir: Path) -> None:
     """Called before the first is executed, so that nothing is spent on a study that cannot end."""
+    from gbench.results.outdated import is_executed_copy
+
     for path in notebooks:
         cells.refuse_outdated(path.read_text("utf-8"), paths.shown(path))
         copy = out_dir / "notebooks" / path.name
-        if copy.is_file() and copy.stat().st_size and b'"papermill"' not in copy.read_bytes():
+        if copy.is_file() and copy.stat().st_size and not is_executed_copy(copy):
             raise GbenchError(
                 f"an executed copy would replace your {paths.shown(copy)}; pass another --out-dir"
             )

@@ -16,6 +16,7 @@ from gbench.results import scores, sources
 from gbench.results.breakdown import tool_of
 from gbench.results.csvfile import write_csv
 from gbench.results.manifest import Manifest
+from gbench.results.outdated import drop_replaced
 from gbench.results.rulings import Rulings
 from gbench.results.run_view import RunView
 from gbench.results.runs_csv import read_runs_csv
@@ -121,6 +122,7 @@ class Results:
         write_csv(matrix(self.table), matrix_csv)
         if self.folder:
             scores.save(self.table, self.own_rule, self.fingerprint, out_dir)
+        drop_replaced(out_dir)
         return [runs_csv, matrix_csv]
 
     @property

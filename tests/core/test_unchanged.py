@@ -233,6 +233,7 @@ def test_a_report_that_no_longer_holds_is_moved_until_there_is_a_new_one(tmp_pat
         assert "is now out/outdated/report.html" in run(params, "--no-report")[0]
         assert Path("out/outdated/report.html").read_bytes() == old
         assert not [*Path("out").glob("report.*"), *Path("out").glob("headline.json")]
+        assert not [*Path("out/notebooks").glob("0[34]*"), *Path("out/outdated").glob("runs_raw*")]
         assert [path.name for path in Path("out/figures").iterdir()] == ["logo.svg"]
         assert run(params)[1] == 0
     assert Path("out/report.html").read_bytes() != old
