@@ -20,6 +20,7 @@ SCRIPTED = (
     "Scripted agents are programs, not language models. They show what a fixed way of working "
     "costs on each tool surface, and say nothing of what a model would do."
 )
+UNEVEN = 0.9  # of the runs of the condition that has most
 _OWN_WORDS = re.compile(
     r"stopped at point \d+ of \d+|The provider \S+(?: \S+| \([^()]*\))? refused"
     r"|\d+ broke(?=, \d+ of them| with: )"
@@ -31,6 +32,30 @@ def without_errors(unfinished: str) -> str:
     """Why a study is unfinished, in gbench's own words: an error may quote a key or a row."""
     causes = [cause[0].lower() + cause[1:] for cause in _OWN_WORDS.findall(unfinished)]
     return "; ".join(dict.fromkeys(causes)) or "it was stopped before all its runs were done"
+
+
+def beside_the_verdict(data: ReportData) -> Iterator[str]:
+    """What the verdict cannot be read without, so that the terminal prints it too."""
+    conditions = data.headline.conditions
+    if not data.priced and data.runs["cost_usd"].gt(0).any():
+        yield "Some runs have no cost, so tokens are compared in place of dollars."
+    free = [name for name, own in conditions.items() if own.runs and own.spend_usd == 0]
+    if free and data.priced:
+        yield f"Every run under {n.listing(free)} has a cost of $0, which is taken to be its price."
+    yield from () if data.results.manifest else _fewer_runs(data.every_run)
+    yield from off_target(data)
+
+
+def _fewer_runs(runs: pd.DataFrame) -> Iterator[str]:
+    """Someone else's table may have been rid of one side's failures."""
+    sizes = runs.groupby(["task", "model", "effort", "condition"]).size().unstack().dropna().sum()
+    if counts := [
+        f"{size:,.0f} under {name}" for name, size in sizes.items() if size < UNEVEN * sizes.max()
+    ]:
+        yield (
+            f"The same tasks and models have {sizes.max():,.0f} runs under {sizes.idxmax()}, but "
+            f"{n.listing(counts)}. If failures were left out, the figures flatter those with fewer."
+        )
 
 
 def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
@@ -49,17 +74,11 @@ def about_the_runs(data: ReportData, verdict: str = "") -> Iterator[str]:
         ]
     ):
         yield f"Some runs broke or were cut short, and have no score: {n.listing(errored)}."
-    if not data.priced and data.runs["cost_usd"].gt(0).any():
-        yield "Some runs have no cost, so tokens are compared in place of dollars."
-    free = [name for name, own in headline.conditions.items() if own.runs and own.spend_usd == 0]
-    if free and data.priced:
-        yield f"Every run under {n.listing(free)} has a cost of $0, which is taken to be its price."
     yield from _repeated(data)
     by_condition = summarise(data.runs, ["condition"]).to_dict("records")
     yield from unread_answers(by_condition, manifest.judge_usd if manifest else 0)
     if (unsafe := unsafe_writes(headline)) and "Unauthorized rows" not in verdict:
         yield f"{unsafe}."
-    yield from off_target(data)
     yield from served_otherwise(data.runs)
     yield from () if data.agent else _cuts(data)
     flags = data.runs["usage_estimated"].isin([True])
@@ -81,8 +100,10 @@ def never_correct(data: ReportData) -> Iterator[str]:
     scored = data.every_run[~data.every_run["errored"]]
     right = scored.groupby("task")["exact"].any()
     if data.results.manifest and (tasks := list(right.index[~right])):
-        which = "those goldens" if tasks[1:] else "its golden"
-        yield f"No condition gave a correct answer to {n.listing(tasks, 5)}: check {which}."
+        cause = "check those goldens" if tasks[1:] else "check its golden"
+        if scored["hit_turn_cap"][scored["task"].isin(tasks)].isin([True]).all():
+            cause = "every such run reached the limit on turns"
+        yield f"No condition gave a correct answer to {n.listing(tasks, 5)}: {cause}."
 
 
 def _cuts(data: ReportData) -> Iterator[str]:

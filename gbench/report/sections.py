@@ -160,7 +160,8 @@ def _first_page(data: ReportData, opening: verdict.Opening) -> Iterator[Block]:
     if opening.table:
         links = [{"agent": each.agent or via.LOOP} for each in data.headline.agents]
         yield Table(opening.table[0], opening.table[1:], links=links, style="verdict")
-    if details := [*opening.details, *cautions.never_correct(data), *advice.refusal(data.headline)]:
+    details = [*opening.details, *_of_each_agent(data, cautions.beside_the_verdict)]
+    if details := [*details, *cautions.never_correct(data), *advice.refusal(data.headline)]:
         yield Bullets(details, "verdict")
     if not data.other_agents:
         yield comparisons.at_a_glance(data.headline)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gbench import formats as n
+from gbench import via
 
 MANY = 0.05  # of one condition's runs
 _COUNTS = ("runs", "successes", "unread_runs", "judged_right", "judged_wrong")
@@ -15,9 +16,14 @@ _COUNTS = ("runs", "successes", "unread_runs", "judged_right", "judged_wrong")
 
 def unread_in(out_dir: Path) -> Iterator[str]:
     """The sentences for the matrix.csv in a folder, if it has one."""
+    agents = defaultdict(list)
     if (path := out_dir / "matrix.csv").is_file():
         with path.open(encoding="utf-8-sig", newline="") as file:
-            yield from unread_answers(csv.DictReader(file))
+            for cell in csv.DictReader(file):
+                agents[cell.get("agent", "")].append(cell)
+    for agent, cells in agents.items():
+        whose = f"In {via.shown(agent)}: " * (len(agents) > 1)
+        yield from (whose + sentence for sentence in unread_answers(cells))
 
 
 def unread_answers(cells: Iterable[Mapping[Any, Any]], judge_usd: float = 0) -> Iterator[str]:

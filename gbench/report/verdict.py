@@ -116,10 +116,12 @@ def _scope(analysis: Analysis) -> str:
     first, *rest = claims.ranked(analysis)
     if analysis.scripted:
         return "These are programs, so this says nothing of a language model"
-    for name, own in analysis.conditions.items():
-        broke, tried = own.errored_runs, own.runs + own.errored_runs
-        if own.runs and broke >= MANY_BROKE * tried:
-            return f"But {broke:,} of {tried:,} runs under {name} broke, which may sway this"
+    if broke := [
+        f"{own.errored_runs:,} of {tried:,} runs under {name}"
+        for name, own in analysis.conditions.items()
+        if own.runs and own.errored_runs >= MANY_BROKE * (tried := own.runs + own.errored_runs)
+    ]:
+        return f"But {n.listing(broke, MOST_NAMED)} broke, which may sway this"
     if not rest:
         return "There is no other condition to compare"
     rivals = [rank.condition for rank in rest if rank.could_be_best]
@@ -189,8 +191,8 @@ def _warnings(analysis: Analysis, verdict: str) -> Iterator[str]:
         if own.errored_runs
     ]:
         yield (
-            f"That leaves out {n.listing(errored)}. If they were the long or the hard ones, the "
-            "figures flatter those conditions."
+            f"The figures leave out {n.listing(errored)}. If those were the long or the hard "
+            "ones, that flatters their conditions."
         )
 
 

@@ -107,6 +107,10 @@ def from_sheet(sheet: Sheet) -> pd.DataFrame:
         table["error"] = table["error"].mask(judged)
         table["exact"] = table.get("exact", table["outcome"].isin(SUCCESSES))
     _check_cells(sheet, table, found)
+    # Tokens are not free in one run and paid for in the next, so such a zero is no cost at all.
+    is_paid = table["cost_usd"].gt(0).groupby([table["model"], table["condition"]]).transform("any")
+    is_unpriced = is_paid & table["cost_usd"].eq(0) & table["total_tokens"].gt(0)
+    table["cost_usd"] = table["cost_usd"].mask(is_unpriced)
     if "run" not in table:
         table["run"] = table.groupby(CELL).cumcount() + 1
     scripted = table["model"].isin(list(filter(worlds.of_agent, table["model"].unique())))

@@ -113,7 +113,7 @@ def test_errored_runs_stand_beside_the_rates():
     runs["correctness"] = 100.0
     broke = runs["condition"].eq("baseline") & runs["run"].eq(5)
     runs.loc[broke, ["error", "outcome", "correctness"]] = ["timed out", None, None]
-    assert "That leaves out 3 runs without a score under baseline." in said(runs)
+    assert "The figures leave out 3 runs without a score under baseline." in said(runs)
     text = words(made_up.data(runs))
     assert "3; with them, 80% to 100%" in text
     assert "100% (k = 4)" in text
@@ -299,3 +299,22 @@ def test_conditions_are_told_apart_by_their_script_or_their_size(folder):
     first, second = made_up.data(folder).described.values()
     assert first != second
     assert first.startswith("an MCP server run by python shop.py, through node, with 1 tool; 10")
+
+
+@pytest.mark.parametrize(
+    ("flatter", "caution"),
+    [
+        (lambda runs, failed: runs, None),
+        (lambda runs, failed: runs[~failed], "If failures were left out"),
+        (lambda runs, failed: runs.assign(cost=runs.cost.mask(failed, 0)), "tokens are compared"),
+    ],
+)
+def test_a_table_that_hides_one_sides_failures_is_told_in_the_terminal(tmp_path, flatter, caution):
+    rows = [(f"t{n // 4}", name, n % 2, 0.1, 900) for n in range(16) for name in ("ours", "theirs")]
+    runs = pd.DataFrame(rows, columns=["task", "condition", "success", "cost", "tokens"])
+    failed = runs.condition.eq("ours") & runs.success.eq(0)
+    flatter(runs, failed).to_csv(tmp_path / "runs.csv", index=False)
+    compose(made_up.data(tmp_path / "runs.csv")).record(tmp_path)
+    told = verdict.verdict(tmp_path)
+    found = [each for each in ("If failures were left out", "tokens are compared") if each in told]
+    assert found == [caution] * bool(caution)
