@@ -95,6 +95,16 @@ class Forecast:
             for key in keys
         )
 
+    def ample(self, keys: Iterable[RunKey]) -> float:
+        """A budget that should do. A run that was cut says only that the cost is no lower."""
+        return sum(
+            max(
+                2 * MARGIN * self.expected([key]),
+                0 if self.has_scored(key) else self.span([key])[1],
+            )
+            for key in keys
+        )
+
     def span(self, keys: Iterable[RunKey]) -> tuple[float, float]:
         """From low to high. Another model's runs of a task are a rough guide, others are none."""
         low = high = 0.0

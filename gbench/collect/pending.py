@@ -9,7 +9,6 @@ import sniffio
 
 from gbench import disk, paths
 from gbench.collect import preflight, resume
-from gbench.collect.forecast import MARGIN
 from gbench.collect.judge import Judge
 from gbench.collect.plan import MatchedSet
 from gbench.collect.progress import Progress, Summary, what_broke
@@ -106,15 +105,16 @@ def _why_unfinished(
         under = progress.broke_under[progress.errors.most_common(1)[0][0]]
         where = f" (under {some(sorted(under))})" * (len(under) < len(progress.manifest.conditions))
         causes.append(what_broke(progress.errors).rstrip(".") + where)
+        causes += ["runs_raw.csv has each run's error"] * (len(progress.errors) > 1)
     unaffordable = [
         k for keys in not_started for k in keys if providers[k.model] not in progress.stopped
     ]
     if unaffordable or progress.cut:
         budget = progress.budget
         missing = [*unaffordable, *progress.cut, *progress.broken.elements()]
-        likely = progress.forecast.expected(missing)
-        # Any real run is a better guide than the sketch, whose high end is the worst case.
-        needed = budget.spent + (2 * MARGIN * likely or progress.forecast.span(missing)[1])
+        forecast = progress.forecast
+        likely = forecast.expected(missing) * all(map(forecast.has_scored, missing))
+        needed = budget.spent + forecast.ample(missing)
         guide = f", and the runs so far point to ${likely:,.2f} more" if likely >= 0.01 else ""
         causes.append(
             f"The budget does not cover them: ${budget.spent:,.2f} of ${budget.limit_usd:,.2f} is "

@@ -13,7 +13,7 @@ REGAINED_BY_A_REPLY = 1 / 8
 
 class Throttle:
     def __init__(self, most: int, provider: str = "the provider") -> None:
-        self._cause = f"fewer requests at once since HTTP 429 from {provider}"
+        self._provider = provider
         self._most, self.allowed, self._in_flight = most, float(most), 0
         self._slowed_at = 0.0
         self._queue: deque[asyncio.Future[None]] = deque()
@@ -38,10 +38,15 @@ class Throttle:
     async def _wait_for(self, admitted: asyncio.Future[None]) -> None:
         with ExitStack() as stack:
             timer = admitted.get_loop().call_later(
-                retry.LONG_WAIT_S, lambda: stack.enter_context(retry.waiting(self._cause))
+                retry.LONG_WAIT_S, lambda: stack.enter_context(retry.waiting(self._cause()))
             )
             stack.callback(timer.cancel)
             await admitted
+
+    def _cause(self) -> str:
+        if self.allowed < self._most:
+            return f"fewer requests at once since HTTP 429 from {self._provider}"
+        return f"`concurrency` allows {self._most} requests at once to {self._provider}"
 
     def slow_down(self, sent_at: float) -> None:
         """Call this while the refused request still has its slot."""

@@ -85,7 +85,7 @@ def runs_table(folder: Path, score: ScoreRun | None = None) -> pd.DataFrame:
     for path, run in read_runs(folder):
         rows.append(_measurements(run, manifest) | _of_replay(run) | {"run_file": path.name})
         if outside:
-            rows[-1] = {"tokens_client": None if run.client else 0} | rows[-1] | _of_agent(run)
+            rows[-1] = {"tokens_client": None if run.agent else 0} | rows[-1] | _of_agent(run)
         if bool(run.replay) != bool(manifest.replay_of):
             raise GbenchError(f"replays and real runs are never pooled: move {path} away")
         scores.append(_score(run, manifest, score) if run.ending.scored else {})
@@ -184,7 +184,7 @@ def _of_replay(run: Run) -> dict[str, Any]:
 
 def _of_agent(run: Run) -> dict[str, Any]:
     if not (client := run.client):
-        return {"agent": "", "agent_version": "", "side_requests": 0}
+        return {"agent": run.agent, "agent_version": "", "side_requests": 0}
     fates = client.results
     none = 0 if fates.get("unchecked") == 0 else None  # only if each result was checked
     return {

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -15,9 +16,10 @@ from aiohttp import web
 
 from gbench.agents.outside import watch
 from gbench.errors import BrokenRunError, GbenchError
-from gbench.records import Ending
+from gbench.records import Conversation, Ending
 from gbench.results import store
 from gbench.results.ledger import Budget
+from gbench.results.runs import runs_table
 from tests.meter import programs
 from tests.meter.conftest import REAL_KEY
 from tests.meter.programs import chat, post
@@ -295,7 +297,17 @@ async def test_the_budget_ends_it(trial, serve, agent):
     stub = serve(chat=lambda _: calls((f"{programs.PREFIX}read_page", {})) | dear)
     run = await trial.one(stub, models=agent(forgiving, stub.url), budget_usd=1)
     assert (run.ending, len(run.conversation.turns), len(stub.requests)) == (Ending.BUDGET, 3, 3)
-    assert f"point to ${run.cost():.2f} more" in store.read_manifest(trial.out).unfinished
+    said = store.read_manifest(trial.out).unfinished
+    assert "point to" not in said  # a run that was cut gives only a floor
+    assert float(re.search(r"about ([\d.]+) should do", said)[1]) > 3 * run.cost()
+
+
+async def test_a_run_that_never_started_its_program_is_still_that_agents(trial, serve, agent):
+    stub = serve()
+    run = await trial.one(stub, models=agent(forgiving, stub.url))
+    cut = {"client": None, "conversation": Conversation(), "ending": Ending.BUDGET, "error": "cut"}
+    store.write_run(trial.out, run.model_copy(update=cut | {"run": 2}))
+    assert list(runs_table(trial.out)["agent"]) == [run.agent] * 2
 
 
 async def test_a_program_that_hangs_is_shown_and_ended(trial, serve, agent, monkeypatch, capsys):

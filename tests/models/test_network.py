@@ -179,9 +179,10 @@ async def test_a_long_wait_shows_its_cause_beside_the_bar(tmp_path, monkeypatch,
     assert "waiting" not in bars[-1]
 
 
-async def test_a_long_queue_shows_its_cause(monkeypatch):
+@pytest.mark.parametrize(("most", "cause"), [(2, "HTTP 429 from xai"), (1, "`concurrency`")])
+async def test_a_long_queue_shows_its_cause(most, cause, monkeypatch):
     monkeypatch.setattr(retry, "LONG_WAIT_S", 0)
-    throttle, shown = Throttle(1, "xai"), asyncio.Queue()
+    throttle, shown = Throttle(most, "xai"), asyncio.Queue()
     retry.show_waits(shown.put_nowait)
 
     async def enter():
@@ -189,8 +190,9 @@ async def test_a_long_queue_shows_its_cause(monkeypatch):
             pass
 
     async with throttle.slot():
+        throttle.slow_down(sent_at=0)
         queued = asyncio.create_task(enter())
-        assert "HTTP 429 from xai" in await shown.get()
+        assert cause in await shown.get()
     await queued
     assert shown.get_nowait() == ""
 

@@ -159,7 +159,7 @@ class Transcript:
         first = self.main.requests[0].contents if self.main.requests else Contents()
         client.prompt = scales.split(f"{first.system}\n{first.opening}")[1].strip()
         run.instructions_chars = got = scales.instructions_chars
-        if instructions.strip():
+        if instructions.strip() and self.main.requests:
             client.instructions = (
                 "passed" if got == len(instructions) else "cut" if got else "dropped"
             )
