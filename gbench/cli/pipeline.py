@@ -71,6 +71,7 @@ def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
     from nbclient.exceptions import DeadKernelError
 
     from gbench.cli import kernel
+    from gbench.results.outdated import drop_replaced
 
     executed = out_dir / "notebooks" / source.name
     executed.parent.mkdir(parents=True, exist_ok=True)
@@ -91,6 +92,7 @@ def execute(source: Path, out_dir: Path, given: dict[str, Any]) -> None:
             km=kernel.start(),
         )
         kernel.forget_variables()
+        drop_replaced(out_dir)
     except DeadKernelError:
         raise GbenchError(
             f"the kernel of {source.stem} died; the same command goes on from here"
