@@ -49,6 +49,7 @@ def stub() -> Iterator[str]:
 
 
 def measure(command: list[Any], url: str, runs: int) -> dict[str, float]:
+    urlopen(f"{url}/stats").close()  # which clears the counts of whatever used the stub before
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
