@@ -185,3 +185,14 @@ def test_the_caution_is_for_many_unread_answers_or_a_narrow_gap(successes, unrea
     (line,) = unread_answers(cells)
     assert f"{unread} of 100 under a and 0 of 100 under b" in line
     assert ("sway" in line) == sways
+
+
+def test_each_agents_unread_answers_are_counted_apart(tmp_path):
+    (tmp_path / "matrix.csv").write_text(
+        "agent,condition,runs,successes,unread_runs,judged_right,judged_wrong\n"
+        ",lean,10,9,1,0,0\n"
+        "codex,lean,10,6,4,0,0\n"
+    )
+    loop, codex = unread_in(tmp_path)
+    assert loop.startswith("In gbench's loop: ") and "1 of 10 under lean" in loop
+    assert codex.startswith("In codex: ") and "4 of 10 under lean" in codex

@@ -174,6 +174,16 @@ async def test_what_became_of_the_instructions(trial, serve, agent, tell, verdic
     assert "metric" not in run.client.prompt
 
 
+async def test_a_program_that_asks_no_model_has_dropped_no_instructions(trial, serve, agent):
+    async def program(wiring):
+        return ANSWER
+
+    stub = serve(instructions="Tons are metric.")
+    run = await trial.one(stub, models=agent(program, stub.url))
+    assert run.error
+    assert run.client.instructions is None
+
+
 def compact(result):
     return json.dumps(result.structured_content, separators=(",", ":"))
 

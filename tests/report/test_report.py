@@ -282,12 +282,19 @@ def test_no_variable_or_header_of_a_condition_is_shown(folder, key):
     assert f"{key}: in study.json" in text and "otter-lodge" not in text
 
 
-def test_a_task_that_no_run_got_right_is_named_with_the_verdict(tmp_path):
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [
+        (Ending.ANSWERED, "check its golden"),
+        (Ending.TURN_CAP, "every such run reached the limit on turns"),
+    ],
+)
+def test_a_task_that_no_run_got_right_is_named_with_the_verdict(tmp_path, ending, cause):
     runs = [made_up_folder.run(condition=name) for name in ("lean", "baseline")]
     wrong = [made_up_folder.run(condition=name, text="none") for name in ("lean", "baseline")]
-    wrong = [each.model_copy(update={"task": "towns"}) for each in wrong]
+    wrong = [each.model_copy(update={"task": "towns", "ending": ending}) for each in wrong]
     compose(made_up.data(made_up_folder.write(tmp_path, runs + wrong))).record(tmp_path)
-    assert "a correct answer to towns: check its golden." in verdict.verdict(tmp_path)
+    assert f"a correct answer to towns: {cause}." in verdict.verdict(tmp_path)
 
 
 def test_conditions_are_told_apart_by_their_script_or_their_size(folder):
